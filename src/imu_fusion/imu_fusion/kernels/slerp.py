@@ -1,0 +1,69 @@
+"""The complementary filter: integrate the gyro, then SLERP toward the measured attitude."""
+
+import math
+
+from gyrokin_core import rotations
+from gyrokin_core.jit import jit
+from gyrokin_core.rotations import Quaternion
+from gyrokin_core.vectors import Z_AXIS, ZERO, Vector, dot, scale
+from imu_fusion.kernels.records import quaternion, store, vector
+from imu_fusion.kernels.state import FIELD_TIMEOUT, UNKNOWN_ANGLE_VARIANCE, State
+
+_MISMATCH_MEMORY = 1.0  # s
+_LEAST_VARIANCE = math.radians(0.5) ** 2
+_HEADING_DRIFT = math.radians(0.5)  # rad/s, without a field
+
+
+@jit
+def advance(state: State, dt: float, rate: Vector, force: Vector, field: Vector) -> None:
+    """Take one calibrated sample. A zero `field` means that no new one has come."""
+    slerp = state.slerp
+    turn = _turn(scale(rate, dt), slerp.small_angle)
+    predicted = rotations.multiply(quaternion(state.output.attitude), turn)
+
+    if state.field_age > FIELD_TIMEOUT:
+        field = ZERO
+    elif field == ZERO:
+        field = rotations.rotate(rotations.conjugate(turn), vector(slerp.field))
+    store(slerp.field, field)
+
+    measured = measured_attitude(predicted, force, field)
+    gain = slerp.gain
+    if not state.running:
+        gain = 1.0
+    elif slerp.time_constant > 0.0:
+        gain = 1.0 - math.exp(-dt / slerp.time_constant)
+    attitude = rotations.normalize(rotations.slerp(predicted, measured, gain))
+    store(state.output.attitude, attitude)
+    _gauge(state, dt, rotations.multiply(measured, rotations.conjugate(attitude)))
+
+
+@jit
+def measured_attitude(guess: Quaternion, force: Vector, field: Vector) -> Quaternion:
+    """The attitude with `force` up and `field` north. What a zero leaves open, `guess` decides."""
+    level = rotations.multiply(rotations.between(rotations.rotate(guess, force), Z_AXIS), guess)
+    if field == ZERO:
+        return level
+    east, north, _ = rotations.rotate(level, field)
+    to_north = rotations.from_rotation_vector((0.0, 0.0, math.atan2(east, north)))
+    return rotations.multiply(to_north, level)
+
+
+@jit
+def _turn(angle: Vector, small_angle: bool) -> Quaternion:
+    if small_angle:
+        return rotations.normalize((1.0, 0.5 * angle[0], 0.5 * angle[1], 0.5 * angle[2]))
+    return rotations.from_rotation_vector(angle)
+
+
+@jit
+def _gauge(state: State, dt: float, mismatch: Quaternion) -> None:
+    """This filter has no covariance, so report how far it has lately been from its measurements."""
+    slerp, covariance = state.slerp, state.output.covariance
+    angle = rotations.to_rotation_vector(mismatch)
+    slerp.mismatch += (dot(angle, angle) - slerp.mismatch) * dt / (dt + _MISMATCH_MEMORY)
+    variance = _LEAST_VARIANCE + slerp.mismatch
+    covariance[0, 0] = covariance[1, 1] = variance
+    if state.running and state.field_age > FIELD_TIMEOUT:
+        variance = (math.sqrt(covariance[2, 2]) + _HEADING_DRIFT * dt) ** 2
+    covariance[2, 2] = min(variance, UNKNOWN_ANGLE_VARIANCE)
