@@ -1,0 +1,18 @@
+"""Compile the nodes' kernels into the cache, side by side."""
+
+import importlib
+from concurrent.futures import ProcessPoolExecutor
+
+PACKAGES = ("dh_chain", "imu_fusion", "gyro_dynamics")
+
+
+def warm(package: str) -> None:
+    from gyrokin_core.jit import announce_compiling
+
+    with announce_compiling(lambda message: print(f"{package}: {message}", flush=True)):
+        importlib.import_module(f"{package}.warm").warm()
+
+
+if __name__ == "__main__":
+    with ProcessPoolExecutor(len(PACKAGES)) as pool:
+        list(pool.map(warm, PACKAGES))
