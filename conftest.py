@@ -1,0 +1,36 @@
+"""What every test shares: a private DDS domain, seeded properties, and the ROS fixtures."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+os.environ["MPLBACKEND"] = "Agg"
+os.environ.pop("ROS_STATIC_PEERS", None)
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def dds_domain():
+    from support.ros import private_domain
+
+    with private_domain() as domain:
+        yield domain
+
+
+def _ros_fixture(dds_domain):
+    from support.ros import Ros
+
+    with Ros() as ros:
+        yield ros
+
+
+# A `support.ros.Ros` for one test, or for all the tests of a file.
+ros = pytest.fixture(_ros_fixture, name="ros")
+module_ros = pytest.fixture(_ros_fixture, name="module_ros", scope="module")

@@ -1,0 +1,28 @@
+"""Errors whose message is meant for the user: commands and nodes print it as one line."""
+
+import difflib
+from collections.abc import Iterable
+
+_MOST_NAMES_LISTED = 20
+
+
+class GyrokinError(Exception):
+    """The base of every error that Gyrokin raises on purpose."""
+
+
+class InputError(GyrokinError, ValueError):
+    """A value, message or file that cannot be used."""
+
+
+class MissingDependencyError(GyrokinError, ImportError):
+    """An optional package that the requested job needs is not installed."""
+
+
+def unknown_name(kind: str, name: object, valid: Iterable[str]) -> str:
+    """Word the complaint about a wrong name, with the nearest valid one and the choices."""
+    choices = list(valid)
+    nearest = difflib.get_close_matches(str(name)[:100], choices, n=1)
+    hint = f"did you mean {nearest[0]!r}? " if nearest else ""
+    listed = ", ".join(choices[:_MOST_NAMES_LISTED]) or "none"
+    more = ", ..." if len(choices) > _MOST_NAMES_LISTED else ""
+    return f"unknown {kind} {name!r:.100}; {hint}(valid: {listed}{more})"

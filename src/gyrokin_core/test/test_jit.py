@@ -1,0 +1,53 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from gyrokin_core.jit import COMPILED
+
+PROGRAM = """
+from gyrokin_core.jit import announce_compiling
+from outer import answer
+with announce_compiling(lambda message: print("cold", end=" ")):
+    print(answer())
+"""
+HEAD = "from gyrokin_core.jit import jit\n"
+
+needs_numba = pytest.mark.skipif(not COMPILED, reason="needs numba")
+
+
+@pytest.fixture
+def kernels(tmp_path):
+    (tmp_path / "outer.py").write_text(f"{HEAD}from inner import n\n@jit\ndef answer(): return n()")
+    (tmp_path / "inner.py").write_text(f"{HEAD}@jit\ndef n(): return 1")
+    return tmp_path
+
+
+def run(folder, preamble="", **env):
+    env = {**os.environ, "GYROKIN_CACHE_DIR": str(folder / "cache"), **env}
+    command = [sys.executable, "-B", "-c", preamble + PROGRAM]
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=True)
+
+
+@needs_numba
+def test_the_cache_is_reused_until_a_kernel_in_another_file_changes(kernels):
+    assert run(kernels).stdout == "cold 1\n"
+    assert run(kernels).stdout == "1\n"
+    (kernels / "inner.py").write_text(f"{HEAD}@jit\ndef n(): return 2")
+    assert run(kernels).stdout == "cold 2\n"
+
+
+@needs_numba
+def test_a_home_that_cannot_be_written_falls_back_to_the_temporary_folder(kernels):
+    blocked = str(kernels / "outer.py" / "below_a_file")
+    env = {"GYROKIN_CACHE_DIR": "", "XDG_CACHE_HOME": "", "HOME": blocked, "TMPDIR": str(kernels)}
+    assert run(kernels, **env).stdout == "cold 1\n"
+    assert run(kernels, **env).stdout == "1\n"
+
+
+def test_without_numba_kernels_run_with_one_warning_that_says_how_to_add_it(kernels):
+    result = run(kernels, "import sys; sys.modules['numba'] = None", GYROKIN_NO_NUMBA="")
+    assert result.stdout == "1\n"
+    assert len(result.stderr.splitlines()) == 1
+    assert "pip install" in result.stderr
