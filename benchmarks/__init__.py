@@ -1,0 +1,1 @@
+"""Gyrokin beside its peers. `./run bench [NAME...]` runs them."""

@@ -1,0 +1,83 @@
+"""Starting, spinning and stopping a node's process."""
+
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import rclpy
+from rclpy.exceptions import NameValidationException, ParameterException
+from rclpy.executors import Executor, SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
+
+from gyrokin_core.errors import GyrokinError
+
+_STOP_CHECK_PERIOD = 0.25
+_START_UP_ERRORS = (
+    GyrokinError,
+    NameValidationException,
+    ParameterException,
+    rclpy_implementation.RCLError,
+    rclpy_implementation.UnknownROSArgsError,
+)
+
+
+def make_executor() -> Executor:
+    """The events executor, which costs under half as much a message, where rclpy has it.
+
+    GYROKIN_EXECUTOR=default asks for the ordinary one.
+    """
+    if os.environ.get("GYROKIN_EXECUTOR") != "default":
+        with contextlib.suppress(ImportError):
+            from rclpy.experimental import EventsExecutor
+
+            return EventsExecutor()
+    return SingleThreadedExecutor()
+
+
+def run_node(make_node: Callable[[], Node]) -> int:
+    """Run a node until SIGINT or SIGTERM, and return the exit status.
+
+    A GyrokinError at start-up becomes one line and status 1.
+    """
+    # Nothing needs saving yet, and an exception raised inside the compiler can be swallowed.
+    _on_stop_signal(lambda: os._exit(0))
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        node = make_node()
+    except _START_UP_ERRORS as error:
+        print(f"{Path(sys.argv[0]).name}: error: {' '.join(str(error).split())}", file=sys.stderr)
+        rclpy.try_shutdown()
+        return 1
+    try:
+        _spin(node)
+    finally:
+        node.destroy_node()
+        rclpy.try_shutdown()
+    return 0
+
+
+def _spin(node: Node) -> None:
+    stop_requests: list[bool] = []
+    _on_stop_signal(lambda: stop_requests.append(True))
+    executor = make_executor()
+    executor.add_node(node)
+    node.get_logger().info("ready")
+    while not stop_requests:
+        # The events executor's spin() ignores signals; bounded waits do not.
+        executor.spin_until_future_complete(Future(), _STOP_CHECK_PERIOD)
+    # Ctrl-C under `ros2 launch` arrives twice, and the second must not spoil the exit.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    executor.remove_node(node)
+    executor.shutdown()
+
+
+def _on_stop_signal(action: Callable[[], object]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: action())
