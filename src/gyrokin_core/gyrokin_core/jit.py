@@ -56,6 +56,11 @@ def jit_inline(function: Kernel) -> Kernel:
     return _compile(function, inline="always")
 
 
+def jit_lean(function: Kernel) -> Kernel:
+    """Like `jit`, for kernels that allocate nothing: their arrays are not reference-counted."""
+    return _compile(function, _nrt=False, forceinline=True, fastmath={"contract"})
+
+
 def _compile(function: Kernel, **options: Any) -> Kernel:
     if not COMPILED:
         return function
