@@ -79,6 +79,11 @@ class Lookup:
             raise InputError(f"{problem}: {error}") from None
         return xyz_of(found.translation), wxyz_of(found.rotation)
 
+    def close(self) -> None:
+        """Stop hearing /tf."""
+        if tf2_ros:
+            self._listener.unregister()
+
     def _forget_after_rewind(self) -> None:
         """A looping bag would otherwise leave the old pass as the latest for ever."""
         now = self._clock.now()
