@@ -1,0 +1,132 @@
+"""A simulated IMU with a magnetometer, on any body that turns about a fixed point."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gyro_dynamics.kernels.sensing import ACC, GYR, MAG, sense
+from gyro_dynamics.quantities import check_quantities, check_range, quantity, vector_quantity
+from gyro_dynamics.trajectory import Trajectory
+from gyrokin_core.arrays import Floats, as_floats
+from gyrokin_core.vectors import ZERO
+
+
+class Motion(NamedTuple):
+    """A body that turns about a fixed point, one row for each time."""
+
+    quaternions_wxyz: Floats
+    """The body's attitude in {0}, which is east, north, up."""
+    angular_velocity: Floats
+    """In the body's axes, in rad/s."""
+    angular_acceleration: Floats
+    """In the body's axes, in rad/s^2."""
+    gravity: float
+
+
+class Readings(NamedTuple):
+    """In the body's axes, one row for each time."""
+
+    gyr: Floats
+    """Angular velocity, in rad/s."""
+    acc: Floats
+    """Specific force, in m/s^2: +g upward at rest."""
+    mag: Floats
+    """Magnetic field, in tesla."""
+
+
+@dataclass(frozen=True)
+class Imu:
+    """Sensors whose axes are those of the body that carries them. By default they are perfect."""
+
+    position: tuple[float, float, float] = vector_quantity(
+        ZERO, "Place from the pivot, in the mount's axes", "m", 1e3
+    )
+    field: tuple[float, float, float] = vector_quantity(
+        (0.0, 2e-5, -4.5e-5), "Magnetic field in {0}", "T", 1.0
+    )
+    gyr_noise: float = quantity(0.0, "Standard deviation of a rate sample", "rad/s", 0.0, 1e3)
+    acc_noise: float = quantity(0.0, "Standard deviation of a force sample", "m/s^2", 0.0, 1e3)
+    mag_noise: float = quantity(0.0, "Standard deviation of a field sample", "T", 0.0, 1.0)
+    gyr_bias: tuple[float, float, float] = vector_quantity(
+        ZERO, "Added to every rate sample", "rad/s", 1e3
+    )
+    acc_bias: tuple[float, float, float] = vector_quantity(
+        ZERO, "Added to every force sample", "m/s^2", 1e3
+    )
+    mag_bias: tuple[float, float, float] = vector_quantity(
+        ZERO, "Added to every field sample", "T", 1.0
+    )
+    gyr_range: float = quantity(0.0, "Where rates clip (0: nowhere)", "rad/s", 0.0, 1e6)
+    acc_range: float = quantity(0.0, "Where forces clip (0: nowhere)", "m/s^2", 0.0, 1e6)
+    mag_range: float = quantity(0.0, "Where the field clips (0: nowhere)", "T", 0.0, 1.0)
+
+    def __post_init__(self) -> None:
+        check_quantities(self)
+
+    def read(
+        self, motion: Motion, *, time_scale: float = 1.0, seed: int | np.random.Generator = 0
+    ) -> Readings:
+        """Sense the motion as if it were played at `time_scale`, under ordinary gravity.
+
+        To read a motion piece by piece, pass the same generator as `seed` each time.
+        """
+        time_scale = check_range("time_scale", time_scale, "", 0.0, 1e6)
+        count = len(motion.quaternions_wxyz)
+        readings = np.empty((count, 3, 3))
+        sense(
+            as_floats("attitude", motion.quaternions_wxyz, (count, 4), finite=False),
+            as_floats("angular velocity", motion.angular_velocity, (count, 3), finite=False),
+            as_floats(
+                "angular acceleration", motion.angular_acceleration, (count, 3), finite=False
+            ),
+            self.position,
+            float(motion.gravity),
+            self.field,
+            time_scale,
+            readings,
+        )
+        bias, noise, limit = self._errors
+        if self.gyr_noise or self.acc_noise or self.mag_noise:
+            readings += noise * np.random.default_rng(seed).standard_normal(readings.shape)
+        readings = np.minimum(np.maximum(readings + bias, -limit), limit)
+        return Readings(readings[:, GYR], readings[:, ACC], readings[:, MAG])
+
+    @cached_property
+    def _errors(self) -> tuple[Floats, Floats, Floats]:
+        """Bias, noise and range, with one row for each sensor."""
+        ranges = (self.gyr_range, self.acc_range, self.mag_range)
+        return (
+            np.array([self.gyr_bias, self.acc_bias, self.mag_bias]),
+            np.array([[self.gyr_noise], [self.acc_noise], [self.mag_noise]]),
+            np.array([[limit or math.inf] for limit in ranges]),
+        )
+
+
+def frame_motion(trajectory: Trajectory) -> Motion:
+    """The motion of {3}."""
+    return Motion(
+        trajectory.quaternions_wxyz,
+        trajectory.angular_velocity,
+        trajectory.angular_acceleration,
+        trajectory.gyroscope.gravity,
+    )
+
+
+def rotor_motion(trajectory: Trajectory) -> Motion:
+    """The motion of {4}, which is {3} turned by d about z."""
+    d, d_rate = trajectory.states[:, 3], trajectory.states[:, 7]
+    w, x, y, z = trajectory.quaternions_wxyz.T
+    # As complex numbers, turning the axes by d multiplies x + i y by exp(-i d).
+    half_turn = np.exp(-0.5j * d)
+    upright, inverted = (w + 1j * z) / half_turn, (x + 1j * y) * half_turn
+    rate = trajectory.angular_velocity @ (1, 1j, 0) * half_turn**2
+    acceleration = trajectory.angular_acceleration @ (1, 1j, 0) * half_turn**2 - 1j * d_rate * rate
+    return Motion(
+        np.column_stack([upright.real, inverted.real, inverted.imag, upright.imag]),
+        np.column_stack([rate.real, rate.imag, trajectory.spin]),
+        np.column_stack([acceleration.real, acceleration.imag, trajectory.spin_acceleration]),
+        trajectory.gyroscope.gravity,
+    )

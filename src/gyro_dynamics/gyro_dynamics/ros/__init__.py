@@ -1,0 +1,1 @@
+"""The gyro_dynamics node."""

@@ -1,0 +1,144 @@
+"""The gyroscope, or the deck, as markers."""
+
+import collections
+import math
+
+import numpy as np
+from visualization_msgs.msg import Marker
+
+from gyro_dynamics import Gyroscope, Trajectory, shapes, toppling_spin
+from gyro_dynamics.model import GRAVITY
+from gyro_dynamics.ros.settings import Settings
+from gyrokin_core.arrays import Floats
+from gyrokin_core.ros import markers
+from gyrokin_core.ros.markers import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, WHITE, YELLOW
+from gyrokin_core.vectors import ZERO
+
+_BRASS = (0.85, 0.66, 0.28, 1.0)
+_STEEL = (0.80, 0.83, 0.88, 1.0)
+_HULL = (0.20, 0.27, 0.36, 1.0)
+_TRAIL_POINTS = 250
+_TRAIL_INTERVAL = 0.004
+"""In simulated seconds."""
+
+
+def geometry(settings: Settings, gyroscope: Gyroscope) -> list[Marker]:
+    """What TF moves about."""
+    if settings.imu.mount == "deck":
+        return _deck(settings)
+    return [*_rotor(settings, gyroscope), *_frame(settings, gyroscope), *_axes(settings, gyroscope)]
+
+
+def _rotor(settings: Settings, gyroscope: Gyroscope) -> list[Marker]:
+    frame, scale = settings.frame(4), settings.marker_scale
+    radius, thickness = scale * gyroscope.rotor_radius, scale * gyroscope.rotor_thickness
+    height = scale * gyroscope.centre_height
+    bottom, top = (0, 0, height - thickness / 2), (0, 0, height + thickness / 2)
+    stripe = (0.86 * radius, 0.16 * radius, 1.08 * thickness)
+    return [
+        markers.cylinder("rotor", frame, bottom, top, radius, _BRASS),
+        markers.box("rotor", frame, (0.58 * radius, 0, height), stripe, RED),
+    ]
+
+
+def _frame(settings: Settings, gyroscope: Gyroscope) -> list[Marker]:
+    frame, scale = settings.frame(3), settings.marker_scale
+    length, radius = scale * gyroscope.rod_length, scale * gyroscope.rod_radius
+    rings = scale * (shapes.rings(gyroscope) + np.array([0, 0, gyroscope.centre_height]))
+    base_top, base_bottom = (0, 0, -radius), (0, 0, -radius - 0.02 * length)
+    return [
+        markers.cylinder("frame", frame, ZERO, (0, 0, length), radius, _STEEL),
+        markers.triangles("frame", frame, _corners(rings), _STEEL),
+        markers.sphere("frame", frame, (0, 0, length), 2 * radius, _STEEL),
+        markers.sphere("pivot", frame, ZERO, 2 * radius, _STEEL),
+        markers.cylinder("pivot", settings.frame(0), base_bottom, base_top, 0.1 * length, GREY),
+    ]
+
+
+def _axes(settings: Settings, gyroscope: Gyroscope) -> list[Marker]:
+    """Frames {0} to {4}. They share an origin and some axes, so each is shorter than the last."""
+    size = settings.marker_scale * gyroscope.rod_length
+    drawn = []
+    for index in range(5):
+        frame, length = settings.frame(index), size * (0.5 - 0.08 * index)
+        for tip, colour in zip(length * np.eye(3), (RED, GREEN, BLUE), strict=True):
+            drawn.append(markers.arrow("axes", frame, ZERO, tip, 0.006 * size, colour))
+        label = (0, length + 0.04 * size, 0)
+        drawn.append(markers.text("axes", frame, label, f"{{{index}}}", 0.05 * size, WHITE))
+    return drawn
+
+
+def _deck(settings: Settings) -> list[Marker]:
+    """A hull whose top passes through the centre of the motion, with its bow along x."""
+    frame, (length, width) = settings.frame("deck"), settings.deck.size
+    plan = np.array([(-1, -1), (0.6, -1), (1, 0), (0.6, 1), (-1, 1), (-1, -1)])
+    top = np.column_stack([plan * (length / 2, width / 2), np.zeros(len(plan))])
+    keel = top * (0.92, 0.8, 0) - (0, 0, 0.2 * width)
+    sides = np.stack([keel[:-1], keel[1:], top[1:], top[:-1]], axis=1)
+    return [
+        markers.triangles("deck", frame, _fan(top), GREY),
+        markers.triangles("deck", frame, [*_corners(sides), *_fan(keel[::-1])], _HULL),
+        markers.line("deck", frame, top, 0.012 * width, YELLOW),
+    ]
+
+
+def _corners(quadrilaterals: Floats) -> Floats:
+    return quadrilaterals[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+
+
+def _fan(outline: Floats) -> list[Floats]:
+    """The triangles that fill a closed, convex outline."""
+    return [outline[i] for last in range(2, len(outline) - 1) for i in (0, last - 1, last)]
+
+
+class Annotations:
+    """The trail of the tip, and arrows for the angular momentum and the pivot's force."""
+
+    def __init__(self) -> None:
+        self._trail: collections.deque[Trajectory] = collections.deque(maxlen=_TRAIL_POINTS)
+        self._start: Trajectory | None = None
+
+    def record(self, sample: Trajectory, start: Trajectory) -> None:
+        """Extend the trail, or begin a new one if the motion has a new start."""
+        if start is not self._start:
+            self._start = start
+            self._trail.clear()
+        if not self._trail or sample.times[0] - self._trail[-1].times[0] >= _TRAIL_INTERVAL:
+            self._trail.append(sample)
+
+    def draw(self, settings: Settings, sample: Trajectory) -> list[Marker]:
+        if settings.imu.mount == "deck":
+            return []
+        gyroscope, frame = sample.gyroscope, settings.frame(0)
+        size = settings.marker_scale * gyroscope.rod_length
+        momentum = sample.angular_momentum[0] / (
+            toppling_spin(gyroscope) * gyroscope.body.rotor or 1
+        )
+        force = sample.to_ground(sample.reactions.pivot_force)[0] / (gyroscope.mass * GRAVITY)
+        drawn = [
+            *_labelled_arrow("momentum", frame, size, _compressed(momentum, 2.0), PURPLE),
+            *_labelled_arrow("pivot force", frame, size, _compressed(force, 1.6), ORANGE),
+        ]
+        if self._trail:
+            tips = settings.marker_scale * np.array(
+                [each.tip[0] for each in (*self._trail, sample)]
+            )
+            drawn.append(markers.line("trail", frame, tips.tolist(), 0.008 * size, YELLOW))
+        return drawn
+
+
+def _compressed(vector: Floats, longest: float) -> Floats:
+    """The same direction, at a length that grows with the vector's but stays below `longest`."""
+    return longest * vector / math.hypot(1.0, *vector)
+
+
+def _labelled_arrow(
+    name: str, frame: str, size: float, tip: Floats, colour: markers.Colour
+) -> list[Marker]:
+    if np.linalg.norm(tip) < 0.1:
+        return []
+    label = size * (tip + np.array([0, 0, 0.06]))
+    return [
+        markers.arrow(name, frame, ZERO, size * tip, 0.014 * size, colour),
+        markers.text(name, frame, label, name, 0.07 * size, colour),
+    ]

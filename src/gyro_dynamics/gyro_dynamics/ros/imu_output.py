@@ -1,0 +1,86 @@
+"""The simulated IMU's topics."""
+
+import numpy as np
+from geometry_msgs.msg import Vector3
+from rclpy.node import Node
+from sensor_msgs.msg import Imu as ImuMessage
+from sensor_msgs.msg import MagneticField
+
+from gyro_dynamics import Deck, Imu, Motion, Trajectory, frame_motion, rotor_motion
+from gyro_dynamics.playback import Playback
+from gyro_dynamics.quantities import values_for
+from gyro_dynamics.ros.settings import Settings
+from gyrokin_core.arrays import Floats
+from gyrokin_core.ros import messages
+
+_DEPTH = 2000
+_NO_ESTIMATE = -1.0
+"""In the first place of a covariance, this says that the field is not measured."""
+
+
+class ImuOutput:
+    def __init__(self, node: Node, seed: int) -> None:
+        self._raw_publisher = node.create_publisher(ImuMessage, "~/imu/data_raw", _DEPTH)
+        self._mag_publisher = node.create_publisher(MagneticField, "~/imu/mag", _DEPTH)
+        self._truth_publisher = node.create_publisher(ImuMessage, "~/imu/truth", _DEPTH)
+        self.reseed(seed)
+
+    def reseed(self, seed: int) -> None:
+        self._noise = np.random.default_rng(seed)
+
+    def configure(self, settings: Settings) -> None:
+        imu = self._settings = settings.imu
+        self._sensor = Imu(**values_for(Imu, imu))
+        self._perfect_sensor = Imu(position=imu.position)
+        self._deck = Deck(**values_for(Deck, settings.deck))
+        self._raw = ImuMessage(
+            angular_velocity_covariance=_covariance(imu.gyr_noise),
+            linear_acceleration_covariance=_covariance(imu.acc_noise),
+        )
+        self._raw.orientation_covariance[0] = _NO_ESTIMATE
+        self._mag = MagneticField(magnetic_field_covariance=_covariance(imu.mag_noise))
+        self._truth = ImuMessage()
+        self._header = self._mag.header = self._truth.header = self._raw.header
+        self._header.frame_id = settings.frame("imu")
+
+    def stamps(self, after: int, until: int) -> range:
+        """The samples due between two clock times: multiples of the period, if anyone listens."""
+        publishers = (self._raw_publisher, self._mag_publisher, self._truth_publisher)
+        if not self._settings.enabled or not any(p.get_subscription_count() for p in publishers):
+            return range(0)
+        period = round(messages.NANOSECONDS / self._settings.rate)
+        return range((after // period + 1) * period, until + 1, period)
+
+    def publish(self, playback: Playback) -> None:
+        """Send the present sample. The field goes first, so that a filter has it in time."""
+        motion = self._motion(playback.sample)
+        self._header.stamp = messages.stamp(playback.now)
+        readings = self._sensor.read(motion, time_scale=playback.speed, seed=self._noise)
+        if self._mag_publisher.get_subscription_count():
+            _fill(self._mag.magnetic_field, readings.mag)
+            self._mag_publisher.publish(self._mag)
+        _fill(self._raw.angular_velocity, readings.gyr)
+        _fill(self._raw.linear_acceleration, readings.acc)
+        self._raw_publisher.publish(self._raw)
+        if self._truth_publisher.get_subscription_count():
+            self._publish_truth(motion, playback.speed)
+
+    def _publish_truth(self, motion: Motion, speed: float) -> None:
+        readings = self._perfect_sensor.read(motion, time_scale=speed)
+        self._truth.orientation = messages.quaternion(motion.quaternions_wxyz[0].tolist())
+        _fill(self._truth.angular_velocity, readings.gyr)
+        _fill(self._truth.linear_acceleration, readings.acc)
+        self._truth_publisher.publish(self._truth)
+
+    def _motion(self, sample: Trajectory) -> Motion:
+        if self._settings.mount == "deck":
+            return self._deck.motion(sample.times, sample.gyroscope.gravity)
+        return rotor_motion(sample) if self._settings.mount == "rotor" else frame_motion(sample)
+
+
+def _covariance(deviation: float) -> Floats:
+    return (deviation**2 * np.eye(3)).ravel()
+
+
+def _fill(vector: Vector3, row: Floats) -> None:
+    vector.x, vector.y, vector.z = row[0].tolist()

@@ -1,0 +1,130 @@
+"""The node's parameters."""
+
+import dataclasses
+import math
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, get_type_hints
+
+from gyro_dynamics import PRESETS, Deck, Friction, Gyroscope, Imu
+from gyro_dynamics.playback import Scenario
+from gyro_dynamics.quantities import quantities, values_for
+from gyro_dynamics.simulation import check_state
+from gyrokin_core.errors import InputError
+from gyrokin_core.ros.parameters import parameter
+
+FRAMES = ("0", "1", "2", "3", "4", "centre", "imu", "deck")
+"""What follows the prefix in the names of the node's frames."""
+
+
+def _parameters_of(model: type, **defaults: float) -> Any:
+    """A group with one parameter for each quantity that a class of the library declares."""
+    hints = get_type_hints(model)
+    fields = [
+        (
+            name,
+            hints[name],
+            parameter(
+                defaults.get(name, about.default),
+                about.meaning,
+                within=(about.low, about.high),
+                length=None if hints[name] is float else 3,
+            ),
+        )
+        for name, about in quantities(model).items()
+    ]
+    return dataclasses.make_dataclass(f"{model.__name__}Parameters", fields, frozen=True)
+
+
+if TYPE_CHECKING:
+    _Model = Gyroscope
+    _Friction = Friction
+    _Imu = Imu
+    _Deck = Deck
+else:
+    _Model = _parameters_of(Gyroscope)
+    _Friction = _parameters_of(Friction)
+    _Imu = _parameters_of(Imu, gyr_noise=0.002, acc_noise=0.02, mag_noise=2e-7)
+    _Deck = _parameters_of(Deck)
+
+
+@dataclass(frozen=True)
+class ModelSettings(_Model):
+    frame_mass: float = parameter(
+        0.0,
+        "If not 0, the rod and rings share this mass by volume instead of having their own, in kg.",
+        within=(0, 1e4),
+    )
+
+
+@dataclass(frozen=True)
+class ImuSettings(_Imu):
+    enabled: bool = parameter(True, "Whether the IMU's topics are published.")
+    mount: str = parameter("frame", "What carries the IMU.", choices=("frame", "rotor", "deck"))
+    rate: float = parameter(200.0, "Samples per second of the node's clock.", within=(1, 2000))
+    seed: int = parameter(0, "Seed of the noise.", within=(0, 2**31 - 1))
+
+
+@dataclass(frozen=True)
+class DeckSettings(_Deck):
+    size: tuple[float, ...] = parameter(
+        (14.0, 6.0), "Length and width as drawn, in m.", within=(0.01, 1e3), length=2
+    )
+
+
+@dataclass(frozen=True)
+class Settings:
+    preset: str = parameter(
+        "lab_fit", "The starting state. Changing it resets the motion.", choices=tuple(PRESETS)
+    )
+    initial_state: tuple[float, ...] = parameter(
+        (), "a, b, c, d and their rates, in place of the preset. Changing it resets the motion."
+    )
+    start_paused: bool = parameter(False, "Whether to wait for `~/resume`.", fixed=True)
+    time_scale: float = parameter(
+        1.0, "Simulated seconds per second of the node's clock.", within=(0, 100)
+    )
+    fall_tilt: float = parameter(
+        math.pi, "The tilt that counts as a fall, in rad; pi for none.", within=(0, math.pi)
+    )
+    on_fall: str = parameter("stop", "What follows a fall.", choices=("stop", "restart"))
+    torque_duration: float = parameter(
+        0.5, "How long a message on `~/torque` acts, in simulated seconds.", within=(1e-6, 1e9)
+    )
+    publish_rate: float = parameter(
+        200.0, "How often TF, joint states and wrenches go out, in Hz.", within=(0.1, 2000)
+    )
+    publish_tf: bool = parameter(True, "Whether the frames go out on TF.")
+    parent_frame: str = parameter("world", "The frame that {0} is in.", frame=True, fixed=True)
+    frame_prefix: str = parameter("gyro_", "Begins each frame's name.", frame=True, fixed=True)
+    origin: tuple[float, ...] = parameter(
+        (0.0, 0.0, 0.0), "The pivot's place in `parent_frame`, in m.", within=(-1e6, 1e6), length=3
+    )
+    marker_scale: float = parameter(
+        1.0, "Draws the gyroscope this many times larger. TF is unchanged.", within=(0.01, 1e3)
+    )
+    model: ModelSettings = field(default_factory=ModelSettings)
+    friction: _Friction = field(default_factory=_Friction)
+    imu: ImuSettings = field(default_factory=ImuSettings)
+    deck: DeckSettings = field(default_factory=DeckSettings)
+
+    def __post_init__(self) -> None:
+        if self.parent_frame in map(self.frame, FRAMES):
+            raise InputError(f"parent_frame {self.parent_frame!r} is one of the node's own frames")
+        try:
+            check_state(self.start)
+        except InputError as error:
+            raise InputError(f"parameter initial_state: {error}") from None
+
+    @property
+    def start(self) -> tuple[float, ...]:
+        return self.initial_state or PRESETS[self.preset]
+
+    def frame(self, name: str | int) -> str:
+        return f"{self.frame_prefix}{name}"
+
+    def scenario(self) -> Scenario:
+        friction = Friction(**values_for(Friction, self.friction))
+        gyroscope = Gyroscope(**values_for(Gyroscope, self.model), friction=friction)
+        if self.model.frame_mass:
+            gyroscope = gyroscope.with_frame_mass(self.model.frame_mass)
+        return Scenario(gyroscope, self.start, self.fall_tilt, self.on_fall == "restart")

@@ -1,0 +1,171 @@
+"""Solving the motion: all at once with `simulate`, or piece by piece with `Simulation`."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gyro_dynamics.kernels import stepping
+from gyro_dynamics.kernels.layout import COLUMNS
+from gyro_dynamics.kernels.loads import ALL_COLUMNS
+from gyro_dynamics.kernels.stepping import RUNAWAY_RATE, Problem, Samples
+from gyro_dynamics.model import MAX_RATE, Gyroscope
+from gyro_dynamics.quantities import check_range
+from gyro_dynamics.trajectory import STATE_NAMES, Trajectory
+from gyrokin_core.arrays import Floats, as_floats
+from gyrokin_core.errors import GyrokinError, InputError
+from gyrokin_core.vectors import ZERO, Vector
+
+TOLERANCE = 1e-15
+"""The default bound on the last terms of each step's series."""
+MAX_ANGLE = 1e12
+MAX_TIME = 1e9
+MAX_ANGULAR_ACCELERATION = 1e6
+MAX_STEPS = 1e9
+_STEPS_BETWEEN_INTERRUPTS = 100_000
+
+
+class RunawayError(GyrokinError):
+    """An applied torque has driven the rates beyond all reason."""
+
+
+def simulate(
+    gyroscope: Gyroscope,
+    initial_state: ArrayLike,
+    times: ArrayLike,
+    *,
+    fall_tilt: float = math.pi,
+    tolerance: float = TOLERANCE,
+) -> Trajectory:
+    """Solve the motion from a state at `times[0]`, and sample it at `times`, in seconds.
+
+    The state is a, b, c, d in rad and their rates in rad/s. If the axis leans `fall_tilt` from
+    upright, the trajectory ends there, and its `fell_at` says when.
+    """
+    times = _checked_times(times)
+    if len(times) == 0:
+        raise InputError("times must hold at least the time of the initial state")
+    state = check_state(initial_state)
+    simulation = Simulation(gyroscope, state, fall_tilt=fall_tilt, tolerance=tolerance)
+    samples = simulation.advance(times - times[0]).samples
+    samples.states[0] = state  # Upright, the motion alone cannot tell a' from c'.
+    fell_at = None if simulation.fell_at is None else float(times[0]) + simulation.fell_at
+    return Trajectory(gyroscope, times[: len(samples.states)].copy(), samples, fell_at)
+
+
+class Simulation:
+    """A motion that is sampled at ever later times, as a control loop needs."""
+
+    def __init__(
+        self,
+        gyroscope: Gyroscope,
+        initial_state: ArrayLike,
+        *,
+        time: float = 0.0,
+        fall_tilt: float = math.pi,
+        tolerance: float = TOLERANCE,
+    ) -> None:
+        state = check_state(initial_state)
+        time = check_range("time", time, "s", -MAX_TIME, MAX_TIME)
+        tolerance = check_range("tolerance", tolerance, "", 1e-20, 1e-4)
+        fall_tilt = check_range("fall_tilt", fall_tilt, "rad", 0.0, math.pi)
+        if (tilt := abs(math.remainder(state[1], math.tau))) > fall_tilt:
+            raise InputError(f"the start leans {tilt:g} rad, beyond fall_tilt = {fall_tilt:g} rad")
+        self.gyroscope = gyroscope
+        self.fell_at: float | None = None
+        self._problem = Problem(gyroscope.body, gyroscope.loads, tolerance, fall_tilt)
+        # The work of a step grows as order^2, and its length as tolerance^(1 / order).
+        order = 4 + round(-0.5 * math.log(tolerance))
+        self._series = np.zeros((order + 1, ALL_COLUMNS))
+        self._cursor = stepping.launch(self._series, self._problem, state, time)
+
+    @property
+    def time(self) -> float:
+        """How far the motion has been sampled, in seconds."""
+        return self._cursor.time
+
+    @property
+    def steps_per_second(self) -> float:
+        """Roughly how many steps a simulated second now takes."""
+        return self._cursor.rate + self.gyroscope.damping_rate
+
+    def apply_torque(self, *, in_ground: ArrayLike = ZERO, in_frame: ArrayLike = ZERO) -> None:
+        """From `time` on, twist the frame with torques in N m, constant in {0} and in {3}."""
+        ground, frame = self._checked_torque(in_ground), self._checked_torque(in_frame)
+        active = self.gyroscope.loads.active or ground != ZERO or frame != ZERO
+        loads = self.gyroscope.loads._replace(
+            active=active, ground_torque=ground, frame_torque=frame
+        )
+        if loads != self._problem.loads and self.fell_at is None:
+            self._problem = self._problem._replace(loads=loads)
+            self._cursor = stepping.restart(self._series, self._problem, self._cursor, self.time)
+
+    def advance(self, times: ArrayLike) -> Trajectory:
+        """Sample the motion at these times, of which none is before `time`."""
+        times = _checked_times(times)
+        if len(times):
+            self._check_span(times[0], times[-1])
+        count = len(times)
+        samples = Samples(
+            np.empty((count, len(STATE_NAMES))),
+            np.empty((count, COLUMNS)),
+            np.empty((count, COLUMNS)),
+        )
+        if (filled := self._fill(times, samples)) < count:
+            times, samples = times[:filled], Samples(*(array[:filled] for array in samples))
+        return Trajectory(self.gyroscope, times, samples, self.fell_at)
+
+    def _fill(self, times: Floats, samples: Samples) -> int:
+        row = 0
+        while True:
+            self._cursor, row = stepping.advance(
+                self._series,
+                self._problem,
+                self._cursor,
+                times,
+                samples,
+                row,
+                _STEPS_BETWEEN_INTERRUPTS,
+            )
+            if row == len(times):
+                return row
+            if self._cursor.falls and times[row] > self._cursor.end:
+                self.fell_at = float(self._cursor.end)
+                return row
+            if self._cursor.rate > RUNAWAY_RATE:
+                raise RunawayError(f"the rates passed {RUNAWAY_RATE:g} rad/s at {self.time:g} s")
+
+    def _check_span(self, first: float, last: float) -> None:
+        if first < self.time:
+            raise InputError(f"the simulation is already at {self.time:g} s, past {first:g} s")
+        if not last - self.time <= (longest := MAX_STEPS / self.steps_per_second):
+            raise InputError(
+                f"{last - self.time:g} s is too long to simulate at once; "
+                f"at these rates the limit is {longest:.2g} s"
+            )
+
+    def _checked_torque(self, torque: ArrayLike) -> Vector:
+        x, y, z = as_floats("torque", torque, (3,)).tolist()
+        limit = MAX_ANGULAR_ACCELERATION * self.gyroscope.least_inertia
+        check_range("the torque on this gyroscope", math.hypot(x, y, z), "N m", 0.0, limit)
+        return (x, y, z)
+
+
+def check_state(state: ArrayLike) -> Floats:
+    """Return a, b, c, d and their rates as an array, or say what is wrong with them."""
+    checked = as_floats("the state (a, b, c, d and their rates)", state, (len(STATE_NAMES),))
+    a, b, c, d, a_rate, b_rate, c_rate, d_rate = checked.tolist()
+    if max(abs(a), abs(b), abs(c), abs(d)) > MAX_ANGLE:
+        raise InputError(f"the state's angles must be within {MAX_ANGLE:g} rad of zero")
+    # Near the vertical, a' and c' may be large and cancel, so it is the bodies' rates that count.
+    frame_rate = math.hypot(a_rate * math.sin(b), b_rate, a_rate * math.cos(b) + c_rate)
+    if (rate := max(frame_rate, abs(d_rate))) > MAX_RATE:
+        raise InputError(f"the state's rates must be at most {MAX_RATE:g} rad/s, not {rate:g}")
+    return checked
+
+
+def _checked_times(times: ArrayLike) -> Floats:
+    checked = as_floats("times", times, (None,))
+    if (checked[1:] < checked[:-1]).any():
+        raise InputError("times must not decrease")
+    return checked

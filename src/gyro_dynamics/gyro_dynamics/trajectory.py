@@ -1,0 +1,178 @@
+"""A sampled motion, and what follows from it. Every array has one row for each time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gyro_dynamics.kernels.layout import ATTITUDE, RATE, SPIN
+from gyro_dynamics.kernels.stepping import Samples
+from gyro_dynamics.model import Gyroscope
+from gyrokin_core.arrays import Floats
+
+STATE_NAMES = ("a", "b", "c", "d", "a_dot", "b_dot", "c_dot", "d_dot")
+_AXIS = np.array([0.0, 0.0, 1.0])
+
+
+class Reactions(NamedTuple):
+    """The loads in the two joints, in N and N m, in the axes of {3}."""
+
+    pivot_force: Floats
+    """Of the ground on the frame."""
+    pivot_moment: Floats
+    """Of the ground on the frame, about O: the pivot's friction."""
+    bearing_force: Floats
+    """Of the frame on the rotor."""
+    bearing_moment: Floats
+    """Of the frame on the rotor, about G. Its z is the bearing's friction."""
+
+
+@dataclass(frozen=True)
+class Trajectory:
+    """The result of a simulation."""
+
+    gyroscope: Gyroscope
+    times: Floats
+    samples: Samples
+    fell_at: float | None = None
+    """When the gyroscope reached the fall tilt. Later times are left out."""
+
+    @property
+    def states(self) -> Floats:
+        """a, b, c, d in rad, unwrapped, and their rates in rad/s."""
+        return self.samples.states
+
+    @property
+    def quaternions_wxyz(self) -> Floats:
+        """The attitude of {3} in {0}."""
+        return self.samples.values[:, ATTITUDE]
+
+    @property
+    def angular_velocity(self) -> Floats:
+        """Of the frame, in {3}, in rad/s."""
+        return self.samples.values[:, RATE]
+
+    @property
+    def angular_acceleration(self) -> Floats:
+        """Of the frame, in {3}, in rad/s^2."""
+        return self.samples.slopes[:, RATE]
+
+    @property
+    def spin(self) -> Floats:
+        """The rotor's absolute rate about its axis, in rad/s."""
+        return self.samples.values[:, SPIN]
+
+    @property
+    def spin_acceleration(self) -> Floats:
+        return self.samples.slopes[:, SPIN]
+
+    @property
+    def up(self) -> Floats:
+        """The upward direction, in {3}."""
+        return self._rotations[:, 2]
+
+    @property
+    def tilt(self) -> Floats:
+        """The angle from upright, within [0, pi]."""
+        x, y, z = self.up.T
+        tilt: Floats = np.arctan2(np.hypot(x, y), z)
+        return tilt
+
+    @property
+    def tip(self) -> Floats:
+        """The free end of the rod, in {0}, in m."""
+        return self.gyroscope.rod_length * self._rotations[:, :, 2]
+
+    @property
+    def energy(self) -> Floats:
+        """Kinetic plus potential, which is zero at the pivot's height; in J."""
+        body = self.gyroscope.body
+        frame: Floats = self.angular_velocity**2 @ np.array([body.ix, body.iy, body.iz])
+        return 0.5 * (frame + body.rotor * self.spin**2) + body.weight_moment * self.up[:, 2]
+
+    @property
+    def spin_momentum(self) -> Floats:
+        """The rotor's angular momentum about its axis, in N m s."""
+        return self.gyroscope.body.rotor * self.spin
+
+    @property
+    def angular_momentum(self) -> Floats:
+        """Of both bodies about O, in {0}, in N m s."""
+        body = self.gyroscope.body
+        frame = self.angular_velocity * (body.ix, body.iy, body.iz)
+        return self.to_ground(frame + np.outer(self.spin_momentum, _AXIS))
+
+    @property
+    def reactions(self) -> Reactions:
+        """Newton's and Euler's equations, solved for the loads in the joints."""
+        gyroscope, rate = self.gyroscope, self.angular_velocity
+        centre = gyroscope.centre_height * _AXIS
+        # a_G - g = w' x r + w x (w x r) + g u
+        specific_force = (
+            np.cross(self.angular_acceleration, centre)
+            + np.cross(rate, np.cross(rate, centre))
+            + gyroscope.gravity * self.up
+        )
+        return Reactions(
+            pivot_force=gyroscope.mass * specific_force,
+            pivot_moment=self._pivot_moment(),
+            bearing_force=gyroscope.rotor_mass * specific_force,
+            bearing_moment=self._bearing_moment(),
+        )
+
+    def to_ground(self, vectors: Floats) -> Floats:
+        """Turn one vector for each time from the axes of {3} to those of {0}."""
+        return (self._rotations @ vectors[:, :, np.newaxis])[:, :, 0]
+
+    @cached_property
+    def _rotations(self) -> Floats:
+        w, x, y, z = self.quaternions_wxyz.T
+        rows = (
+            (0.5 - y * y - z * z, x * y - w * z, x * z + w * y),
+            (x * y + w * z, 0.5 - x * x - z * z, y * z - w * x),
+            (x * z - w * y, y * z + w * x, 0.5 - x * x - y * y),
+        )
+        return np.moveaxis(2.0 * np.array(rows), -1, 0)
+
+    def _pivot_moment(self) -> Floats:
+        pivot, rate = self.gyroscope.loads.pivot, self.angular_velocity
+        speed = np.hypot(np.linalg.norm(rate, axis=1, keepdims=True), pivot.creep)
+        moment: Floats = -rate * (pivot.viscous + pivot.dry / speed)
+        return moment
+
+    def _bearing_moment(self) -> Floats:
+        """h' + w x h for the rotor's momentum h about G, less the air's share."""
+        inertia, air = self.gyroscope.rotor_inertia, self.gyroscope.loads.air
+        momentum = np.column_stack([self.angular_velocity[:, :2], self.spin]) * inertia
+        change = np.column_stack([self.angular_acceleration[:, :2], self.spin_acceleration])
+        drag = -air.drag * self.spin * np.hypot(self.spin, air.creep)
+        moment: Floats = change * inertia + np.cross(self.angular_velocity, momentum)
+        moment[:, 2] -= drag
+        return moment
+
+
+class Drift(NamedTuple):
+    """The largest relative changes in what is conserved without friction or torque."""
+
+    energy: float
+    """Over |E| + m g L."""
+    vertical_momentum: float
+    """Over |spin momentum| + sqrt(m g L Ix)."""
+    spin_momentum: float
+    """Over the same."""
+
+
+def drift(trajectory: Trajectory, start: Trajectory | None = None) -> Drift:
+    """How far a trajectory strays from its first sample, or from that of `start`."""
+    start = start or trajectory
+    body = start.gyroscope.body
+    energy, spin = start.energy[0], start.spin_momentum[0]
+    vertical = start.angular_momentum[0, 2]
+    energy_scale = abs(energy) + body.weight_moment or 1.0
+    momentum_scale = abs(spin) + np.sqrt(body.weight_moment * body.ix) or 1.0
+    return Drift(
+        float(np.abs(trajectory.energy - energy).max() / energy_scale),
+        float(np.abs(trajectory.angular_momentum[:, 2] - vertical).max() / momentum_scale),
+        float(np.abs(trajectory.spin_momentum - spin).max() / momentum_scale),
+    )
