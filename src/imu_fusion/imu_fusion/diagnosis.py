@@ -10,6 +10,7 @@ from imu_fusion.conventions import ACCEL_UNITS, GRAVITY
 _BLOCK = 0.1  # Seconds over which readings are averaged, to see past noise and vibration.
 _FEWEST_BLOCKS = 8
 _LARGEST_READING = 1e9
+_FAINT = 0.6  # m/s^2: too little to be gravity in any unit.
 _IMPLAUSIBLE_SPIN = 15.0  # rad/s: a sensor 2 cm off such an axis would feel half a g.
 _CLEAR_TILTING = 1.0  # rad/s: beyond any gyro's bias.
 
@@ -44,17 +45,25 @@ def diagnose(dt: Floats, gyr: Floats, acc: Floats, up: Floats | None = None) -> 
         return []
     times, rates, forces = (_block_means(x, starts) for x in (times[:, None], gyr, acc))
     strengths = np.linalg.norm(forces, axis=1)
-    unit = _accel_unit(strengths)
+    strength, unit = float(np.median(strengths)), _accel_unit(strengths)
     if unit is None:
-        return [_missing_gravity(float(np.median(strengths)))]
+        return [_missing_gravity(strength)]
     findings = []
     if unit != "m/s^2":
-        cause = f"gravity reads {np.median(strengths):.3g}, so acceleration is in {unit}"
+        cause = f"gravity reads {strength:.3g}, so acceleration is in {unit}"
         findings.append(Finding(cause, "accel_unit", unit))
     if _rates_outrun_gravity(times[:, 0], rates, forces * ACCEL_UNITS[unit]):
         cause = "rates are far larger than the motion that the accelerometer feels, as in deg/s"
         findings.append(Finding(cause, "gyro_unit", "deg/s"))
     return findings + _inverted_gravity(acc, None if up is None else up[usable])
+
+
+def upward(quaternions_wxyz: Floats) -> Floats:
+    """The `up` that a driver's (N, 4) orientations give; NaN where it left them unset."""
+    w, x, y, z = np.clip(quaternions_wxyz, -2.0, 2.0).T
+    given = (np.abs(w * w + x * x + y * y + z * z - 1.0) < 0.1) & (np.abs(w) != 1.0)
+    up = np.column_stack([2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)])
+    return np.where(given[:, None], up, np.nan)
 
 
 def _block_means(values: Floats, starts: Ints) -> Floats:
@@ -65,7 +74,7 @@ def _block_means(values: Floats, starts: Ints) -> Floats:
 def _accel_unit(strengths: Floats) -> str | None:
     """The unit in which these strengths are about 1 g, if there is one."""
     low, middle, high = np.percentile(strengths, [25, 50, 75])
-    if 0.6 * GRAVITY < middle < 8.0 * GRAVITY:
+    if high > 0.6 * GRAVITY and middle < 8.0 * GRAVITY:
         return "m/s^2"
     for unit, factor in ACCEL_UNITS.items():
         # Motion with gravity removed may average 1 as well, but does not stay there.
@@ -77,6 +86,9 @@ def _accel_unit(strengths: Floats) -> str | None:
 def _missing_gravity(strength: float) -> Finding:
     if strength > GRAVITY:
         return Finding(f"gravity reads {strength:.3g}, which is no known unit", "accel_unit", None)
+    if strength > _FAINT:
+        cause = f"acceleration is only {strength:.2g}, so it is in g or has had gravity removed"
+        return Finding(f"{cause}; a moment at rest will tell", "accel_unit", None)
     cause = (
         f"acceleration is only {strength:.2g} m/s^2, so gravity has been removed, and tilt needs "
         "the raw accelerometer or the driver's own orientation"
@@ -105,7 +117,7 @@ def _inverted_gravity(acc: Floats, up: Floats | None) -> list[Finding]:
     if up is not None and (known := np.isfinite(up).all(axis=1)).any():
         if np.mean(np.sum(acc[known] * up[known], axis=1) < 0.0) < 0.9:
             return []
-        cause = "acceleration points down where the sensor's known attitude says up"
+        cause = "gravity has the wrong sign, if the driver's own orientation is ENU"
         return [Finding(cause, "accel_gravity", "inverted")]
     if np.mean(acc[:, 2] < -0.8 * np.linalg.norm(acc, axis=1)) < 0.9:
         return []

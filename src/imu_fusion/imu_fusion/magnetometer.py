@@ -1,6 +1,7 @@
 """Brings a magnetometer's readings into the IMU's frame, with its iron taken out."""
 
 import dataclasses
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from gyrokin_core.rotations import IDENTITY, Quaternion, to_matrix
 from gyrokin_core.vectors import Vector
 from imu_fusion.calibration import Calibration
 from imu_fusion.calibration_file import StoredCalibration
+
+_UNIT_RATIO = 30.0  # Below the 100 between gauss and microtesla, and above most disturbances.
 
 
 class FieldCorrection:
@@ -30,6 +33,12 @@ class FieldCorrection:
             b[0] * x + b[1] * y + b[2] * z,
             c[0] * x + c[1] * y + c[2] * z,
         )
+
+    def suits(self, strength: float) -> bool:
+        """Whether a reading of this length can be in the unit that the calibration was made in."""
+        expected = self.stored.field_strength
+        most = _UNIT_RATIO * (expected + math.hypot(*self.stored.hard_iron))
+        return not expected or expected / _UNIT_RATIO < strength < most
 
     @property
     def for_filter(self) -> Calibration:

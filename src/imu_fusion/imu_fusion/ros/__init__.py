@@ -1,0 +1,1 @@
+"""The ROS side of imu_fusion: thin modules over the library."""

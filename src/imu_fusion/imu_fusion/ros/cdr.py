@@ -1,0 +1,75 @@
+"""Imu and MagneticField as CDR bytes, which costs a fraction of building message objects.
+
+Both are a header and then only float64s:
+
+    0   encapsulation; its second byte is 0 for big-endian and 1 for little-endian
+    4   int32 sec, uint32 nanosec
+    12  uint32 length of frame_id, with its closing NUL
+    16  frame_id, then padding to a multiple of 8 counted from byte 4
+"""
+
+import struct
+from typing import NamedTuple
+
+from gyrokin_core.errors import InputError
+from gyrokin_core.vectors import Vector
+from imu_fusion.pipeline import Sample
+
+_FRAME_START = 16
+
+
+class _Layout(NamedTuple):
+    header: struct.Struct
+    imu: struct.Struct
+    field: struct.Struct
+
+
+_LAYOUTS = {
+    encapsulation: _Layout(*(struct.Struct(order + part) for part in ("4xiII", "37d", "12d")))
+    for encapsulation, order in ((b"\0\0", ">"), (b"\0\1", "<"))
+}
+
+
+def read_imu(data: bytes) -> tuple[bytes, Sample]:
+    """A sensor_msgs/Imu: its header still serialized, and its content."""
+    header, stamp, body = _read(data, "imu")
+    orientation = (body[3], body[0], body[1], body[2])
+    gyr, acc = (body[13], body[14], body[15]), (body[25], body[26], body[27])
+    return header, Sample(stamp, orientation, body[4:13], gyr, body[16:25], acc, body[28:37])
+
+
+def read_field(data: bytes) -> tuple[bytes, float, Vector]:
+    """A sensor_msgs/MagneticField: its header still serialized, its stamp and the field."""
+    header, stamp, body = _read(data, "field")
+    return header, stamp, (body[0], body[1], body[2])
+
+
+def write_imu(header: bytes, sample: Sample) -> bytes:
+    """A sensor_msgs/Imu under a header that was read, and in its byte order."""
+    _, (w, x, y, z), of_orientation, gyr, of_gyr, acc, of_acc = sample
+    pack = _LAYOUTS[header[:2]].imu.pack
+    return header + pack(x, y, z, w, *of_orientation, *gyr, *of_gyr, *acc, *of_acc)
+
+
+def frame_of(header: bytes) -> str:
+    return header[_FRAME_START:].partition(b"\0")[0].decode(errors="replace")
+
+
+def stamp_of(header: bytes) -> tuple[int, int]:
+    """sec and nanosec, exactly."""
+    sec, nanosec, _ = _LAYOUTS[header[:2]].header.unpack_from(header)
+    return sec, nanosec
+
+
+def _read(data: bytes, kind: str) -> tuple[bytes, float, tuple[float, ...]]:
+    try:
+        layout = _LAYOUTS[data[:2]]
+        sec, nanosec, frame_length = layout.header.unpack_from(data)
+        end = _FRAME_START + frame_length
+        start = end + (4 - end) % 8
+        body = getattr(layout, kind).unpack_from(data, start)
+    except (KeyError, struct.error):
+        raise InputError("a message is cut short, or is not plain CDR") from None
+    if frame_length and data[end - 1]:
+        raise InputError("a message's frame_id has no end")
+    return data[:start], sec + 1e-9 * nanosec, body

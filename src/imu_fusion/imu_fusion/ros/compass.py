@@ -1,0 +1,111 @@
+"""The magnetometer's topic: screens its readings, and finds how it is mounted."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from sensor_msgs.msg import MagneticField
+
+from gyrokin_core.errors import InputError
+from gyrokin_core.ros.node import GyrokinNode
+from gyrokin_core.ros.tf import Lookup
+from gyrokin_core.rotations import IDENTITY, Quaternion
+from gyrokin_core.vectors import Vector
+from imu_fusion.calibration_file import StoredCalibration
+from imu_fusion.magnetometer import FieldCorrection
+from imu_fusion.ros import cdr
+from imu_fusion.ros.topics import Input
+
+_NO_HEADING = "so yaw follows the gyro alone"
+
+
+class Compass:
+    """Hands `deliver` the stamp and field of each sound reading, corrected, in the IMU's frame."""
+
+    def __init__(self, node: GyrokinNode[Any], deliver: Callable[[float, Vector], None]) -> None:
+        self._node, self._deliver = node, deliver
+        self._input: Input | None = None
+        self._lookup: Lookup | None = None
+        self._used = self._used_before = 0
+        self._complaint = ""
+        self.unusable = 0
+        self._imu_header = self._early = b""
+        self.correction = FieldCorrection(StoredCalibration())
+        self._mounted = False
+        self.field: Vector | None = None
+        """The latest reading, while the magnetometer works."""
+
+    def listen(self) -> None:
+        self._input = Input(self._node, MagneticField, "imu/mag", self._on_field)
+
+    def start(self, stored: StoredCalibration, mounting: Quaternion | None) -> None:
+        """Begin afresh. Without a `mounting`, it comes from the frames that the messages name."""
+        self.correction = FieldCorrection(stored, mounting or IDENTITY)
+        self._mounted = mounting is not None
+        self.field = None
+
+    def meet(self, imu_header: bytes) -> None:
+        """Learn the IMU's frame, and take up a reading that was waiting for it."""
+        self._imu_header = imu_header
+        if self._early:
+            early, self._early = self._early, b""
+            self._on_field(early)
+
+    def check(self) -> dict[str, object]:
+        """Once a second: report what keeps the field from being used, and return the counts."""
+        if self._input is None:
+            return {}
+        self._input.report_losses()
+        if silence := self._input.silence():
+            self._complaint = f"{silence}, {_NO_HEADING}: remap imu/mag, or set use_mag to false"
+        if self._used != self._used_before:
+            self._node.health.clear("field")
+            self._complaint = ""
+        elif self._complaint:
+            self._node.health.warn("field", self._complaint)
+            self.field = None
+        self._used_before = self._used
+        return {"mag received": self._input.received, "mag unusable": self.unusable}
+
+    def _on_field(self, data: bytes) -> None:
+        header, stamp, reading = cdr.read_field(data)
+        strength = math.hypot(*reading)
+        if not 0.0 < strength < math.inf:
+            self._refuse(
+                f"the field is zero or not finite, {_NO_HEADING}: "
+                "mend the driver, or set use_mag to false"
+            )
+        elif not self.correction.suits(strength):
+            self._refuse(
+                f"the field reads {strength:.3g} but calibration_file was made for "
+                f"{self.correction.stored.field_strength:.3g}, {_NO_HEADING}: "
+                "calibrate in the driver's unit"
+            )
+        elif not self._imu_header:
+            self._early = data
+        elif self._mounted or self._find_mounting(header):
+            self._used += 1
+            self.field = self.correction(reading)
+            self._deliver(stamp, self.field)
+
+    def _refuse(self, complaint: str) -> None:
+        self.unusable += 1
+        self._complaint = complaint
+
+    def _find_mounting(self, header: bytes) -> bool:
+        imu, mag = (cdr.frame_of(each).lstrip("/") for each in (self._imu_header, header))
+        if imu and mag and imu != mag:
+            self._lookup = self._lookup or Lookup(self._node)
+            try:
+                _, mounting = self._lookup.find(imu, mag)
+            except InputError as error:
+                self._refuse(
+                    f"the magnetometer is in another frame, {_NO_HEADING}: publish its transform, "
+                    f"or set mag_rpy, to [0.0, 0.0, 0.0] if the axes agree ({error})"
+                )
+                return False
+            self._lookup.close()
+            self._lookup = None
+            self.correction = FieldCorrection(self.correction.stored, mounting)
+        self._mounted = True
+        return True

@@ -1,0 +1,163 @@
+"""The node's parameters. Those that imu_filter_madgwick has keep its names and meanings."""
+
+from dataclasses import dataclass
+
+from gyrokin_core.errors import InputError
+from gyrokin_core.ros.parameters import parameter
+from imu_fusion.conventions import (
+    ACCEL_GRAVITIES,
+    ACCEL_UNITS,
+    GYRO_UNITS,
+    WORLD_FRAMES,
+    Conversion,
+    enu_to_world,
+)
+from imu_fusion.options import ALGORITHMS, INTEGRATIONS, MOTIONS, Options
+from imu_fusion.pipeline import Style
+
+_ANGLE = (-10.0, 10.0)
+_ANY_FIELD = (-1e9, 1e9)
+
+
+@dataclass(frozen=True)
+class Settings:
+    # The filter.
+    algorithm: str = parameter(Options.algorithm, "The filter.", choices=ALGORITHMS)
+    motion: str = parameter(
+        Options.motion,
+        "What carries the sensor: `vehicle` for anything that drives on wheels.",
+        choices=MOTIONS,
+    )
+    slerp_gain: float = parameter(
+        Options.slerp_gain,
+        "How far each sample pulls `slerp` toward the measured attitude.",
+        within=(0, 1),
+    )
+    slerp_time_constant: float = parameter(
+        Options.slerp_time_constant,
+        "Seconds. Above 0 it replaces `slerp_gain`, and does not depend on the rate.",
+        within=(0, 3600),
+    )
+    slerp_integration: str = parameter(
+        Options.slerp_integration, "How `slerp` integrates rates.", choices=INTEGRATIONS
+    )
+    stateless: bool = parameter(
+        False, "Take the attitude from the latest acceleration and field alone, unfiltered."
+    )
+    calibration_file: str = parameter(
+        "", "A calibration to start from if the file exists, and where `~/save_calibration` writes."
+    )
+
+    # The input.
+    gyro_topic: str = parameter(
+        "imu/data_raw", "The Imu topic with the rates. Each message gives an output.", fixed=True
+    )
+    accel_topic: str = parameter(
+        "", "The Imu topic with the accelerations, if they come apart from the rates.", fixed=True
+    )
+    gyro_unit: str = parameter(
+        Conversion.gyro_unit, "The unit of the driver's rates.", choices=tuple(GYRO_UNITS)
+    )
+    accel_unit: str = parameter(
+        Conversion.accel_unit, "The unit of the driver's accelerations.", choices=tuple(ACCEL_UNITS)
+    )
+    accel_gravity: str = parameter(
+        Conversion.accel_gravity,
+        "What the driver reads upward at rest: +g, -g or 0. `removed` needs its own orientation.",
+        choices=ACCEL_GRAVITIES,
+    )
+    check_input: bool = parameter(True, "Warn when units or gravity look wrong.")
+    constant_dt: float = parameter(
+        0.0, "Seconds between samples. Above 0, stamps are ignored.", within=(0, 1)
+    )
+    use_mag: bool = parameter(True, "Take the heading from `imu/mag`.", fixed=True)
+    mag_rpy: tuple[float, ...] = parameter(
+        (),
+        "Roll, pitch and yaw of the magnetometer in the IMU's frame. If empty, TF is asked when "
+        "the two frames differ.",
+        within=_ANGLE,
+    )
+    mag_bias_x: float = parameter(
+        0.0,
+        "Hard iron, in the driver's unit. Unless all three are 0, they replace the file's.",
+        within=_ANY_FIELD,
+    )
+    mag_bias_y: float = parameter(0.0, "As `mag_bias_x`.", within=_ANY_FIELD)
+    mag_bias_z: float = parameter(0.0, "As `mag_bias_x`.", within=_ANY_FIELD)
+
+    # The output.
+    world_frame: str = parameter(
+        "enu", "The axes that the orientation refers to.", choices=tuple(WORLD_FRAMES)
+    )
+    yaw_offset: float = parameter(0.0, "Radians added to yaw.", within=_ANGLE)
+    declination: float = parameter(
+        0.0, "Radians taken from yaw: in `enu` and `nwu`, east is positive.", within=_ANGLE
+    )
+    orientation_stddev: float = parameter(
+        0.0, "Radians, on each axis. 0 publishes the filter's own covariance.", within=(0, 10)
+    )
+    remove_gravity_vector: bool = parameter(False, "Take gravity out of the acceleration.")
+    remove_gyro_bias: bool = parameter(
+        True, "Publish rates with the learnt bias, scale and misalignment taken out."
+    )
+    publish_tf: bool = parameter(False, "Broadcast `fixed_frame` to the IMU's frame.")
+    reverse_tf: bool = parameter(False, "Broadcast the IMU's frame to `fixed_frame` instead.")
+    fixed_frame: str = parameter("odom", "The world's frame, for `publish_tf`.", frame=True)
+    publish_debug_topics: bool = parameter(False, "Publish `imu/rpy/filtered` and `imu/rpy/raw`.")
+    gain: float = parameter(0.0, "Unused; imu_filter_madgwick's files have it.", within=(0, 1))
+    zeta: float = parameter(0.0, "Unused; imu_filter_madgwick's files have it.", within=(-1, 1))
+
+    # The drawing.
+    visualize: bool = parameter(False, "Draw the IMU, in frames of its own.", fixed=True)
+    parent_frame: str = parameter("world", "The drawing's parent frame.", frame=True, fixed=True)
+    frame_prefix: str = parameter(
+        "imu_fusion_", "Starts the names of the drawing's frames.", frame=True, fixed=True
+    )
+    origin: tuple[float, ...] = parameter(
+        (0.0, 0.0, 0.0),
+        "Where the drawing stands in `parent_frame`, in metres.",
+        within=(-1e6, 1e6),
+        length=3,
+    )
+    marker_scale: float = parameter(
+        1.0, "The drawing's size; at 1 the body is 0.2 m long.", within=(0.01, 100)
+    )
+
+    def __post_init__(self) -> None:
+        if len(self.mag_rpy) not in (0, 3):
+            raise InputError("parameter mag_rpy must be empty, or hold roll, pitch and yaw")
+
+    @property
+    def options(self) -> Options:
+        if self.stateless:
+            return Options(algorithm="slerp", slerp_gain=1.0)
+        return Options(
+            algorithm=self.algorithm,
+            motion=self.motion,
+            slerp_gain=self.slerp_gain,
+            slerp_time_constant=self.slerp_time_constant,
+            slerp_integration=self.slerp_integration,
+        )
+
+    @property
+    def conversion(self) -> Conversion:
+        return Conversion(self.gyro_unit, self.accel_unit, self.accel_gravity)
+
+    @property
+    def mag_bias(self) -> tuple[float, float, float]:
+        return (self.mag_bias_x, self.mag_bias_y, self.mag_bias_z)
+
+    @property
+    def style(self) -> Style:
+        return Style(
+            constant_dt=self.constant_dt,
+            enu_to_world=enu_to_world(self.world_frame, self.yaw_offset - self.declination),
+            orientation_stddev=self.orientation_stddev,
+            remove_gravity=self.remove_gravity_vector,
+            remove_gyro_bias=self.remove_gyro_bias,
+        )
+
+    @property
+    def foundation(self) -> object:
+        """All that the filter's memory rests on, so that a change to it starts a new filter."""
+        return (self.options, self.conversion, self.calibration_file, self.mag_bias, self.mag_rpy)

@@ -1,0 +1,140 @@
+"""Draws the fused attitude in frames of its own, with the truth beside it when there is one.
+
+parent_frame -> base (level, ENU) -> body, and base -> truth.
+"""
+
+import collections
+import contextlib
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import Imu
+from visualization_msgs.msg import Marker
+
+from gyrokin_core.errors import InputError
+from gyrokin_core.ros import markers, tf
+from gyrokin_core.ros.node import GyrokinNode
+from gyrokin_core.rotations import (
+    IDENTITY,
+    Quaternion,
+    conjugate,
+    multiply,
+    normalize,
+    rotate,
+    to_rotation_vector,
+    to_rpy,
+)
+from gyrokin_core.vectors import ZERO, Vector, norm, scale
+from imu_fusion.conventions import GRAVITY, WORLD_FRAMES
+from imu_fusion.pipeline import Sample, has_orientation
+from imu_fusion.ros import cdr, shapes
+
+_FRAME_RATE = 50.0
+_MARKER_RATE = 10.0
+_BODY_LENGTH = 0.2
+_TRUTH_OFFSET = (0.0, 2.4, 0.0)  # In body lengths.
+_SIGMAS = 3.0
+_RECENT = 200  # Estimates kept for a truth that comes a little later.
+
+
+class _Moment(NamedTuple):
+    fused: Sample
+    acc: Vector
+    field: Vector | None
+
+
+class Visuals:
+    def __init__(self, node: GyrokinNode[Any]) -> None:
+        self._node = node
+        prefix = node.settings.frame_prefix
+        self._base, self._body, self._ghost = (prefix + n for n in ("base", "body", "truth"))
+        self._recent: collections.deque[_Moment] = collections.deque(maxlen=_RECENT)
+        self._truths: collections.deque[Sample] = collections.deque(maxlen=_RECENT)
+        self._shown: object = None
+        self._sent_at: object = None
+        self._broadcaster = tf.Broadcaster(node)
+        self._geometry = markers.Geometry(node)
+        markers.LiveMarkers(node, self._draw, _MARKER_RATE)
+        node.create_subscription(Imu, "~/truth", self._on_truth, qos_profile_sensor_data, raw=True)
+        node.create_wall_timer(1.0 / _FRAME_RATE, self._move)
+
+    def update(self, fused: Sample, acc: Vector, field: Vector | None) -> None:
+        self._recent.append(_Moment(fused, acc, field))
+
+    @property
+    def _size(self) -> float:
+        return float(_BODY_LENGTH * self._node.settings.marker_scale)
+
+    def _on_truth(self, data: bytes) -> None:
+        with contextlib.suppress(InputError):
+            _, truth = cdr.read_imu(data)
+            if has_orientation(truth):
+                self._truths.append(truth._replace(orientation=normalize(truth.orientation)))
+
+    def _in_enu(self, fused: Sample) -> Quaternion:
+        world_to_enu = conjugate(WORLD_FRAMES[self._node.settings.world_frame])
+        return multiply(world_to_enu, fused.orientation)
+
+    def _move(self) -> None:
+        """Stamped with the node's clock, as the driver's may be anything."""
+        self._show_geometry()
+        stamp, settings = self._node.get_clock().now().to_msg(), self._node.settings
+        if stamp == self._sent_at:  # The clock is paused, and TF refuses a stamp twice.
+            return
+        self._sent_at = stamp
+        attitude = self._in_enu(self._recent[-1].fused) if self._recent else IDENTITY
+        frames = [
+            tf.transform(settings.parent_frame, self._base, settings.origin),
+            tf.transform(self._base, self._body, ZERO, attitude),
+        ]
+        if self._truths:
+            beside = scale(_TRUTH_OFFSET, self._size)
+            frames.append(
+                tf.transform(self._base, self._ghost, beside, self._truths[-1].orientation)
+            )
+        self._broadcaster.send(stamp, frames)
+
+    def _show_geometry(self) -> None:
+        size, has_truth = self._size, bool(self._truths)
+        if self._shown != (size, has_truth):
+            self._shown = (size, has_truth)
+            ghost = shapes.body("truth", self._ghost, size, opacity=0.55) if has_truth else []
+            body = shapes.body("body", self._body, size)
+            self._geometry.show([*body, *shapes.compass(self._base, size), *ghost])
+
+    def _draw(self) -> list[Marker]:
+        if not self._recent:
+            return [self._caption("caption", ZERO, "waiting for the IMU")]
+        fused, acc, field = self._recent[-1]
+        size, attitude = self._size, self._in_enu(fused)
+        angles = np.degrees(to_rpy(fused.orientation))
+        drawn = [
+            self._caption("caption", ZERO, "roll {:.0f}  pitch {:.0f}  yaw {:.0f}".format(*angles))
+        ]
+        variances = fused.orientation_covariance[::4]
+        tilt, turn = (_SIGMAS * math.sqrt(each) for each in (max(variances[:2]), variances[2]))
+        drawn += shapes.uncertainty(self._base, size, to_rpy(attitude)[2], turn, tilt)
+        if (strength := norm(acc)) > 0.1 * GRAVITY:
+            down = scale(rotate(attitude, acc), -1.2 / max(GRAVITY, 0.5 * strength))
+            drawn += shapes.labelled_arrow("gravity", self._base, down, size, markers.ORANGE)
+        if field and 0.0 < norm(field) < math.inf:
+            along = scale(rotate(attitude, field), 1.2 / norm(field))
+            drawn += shapes.labelled_arrow("field", self._base, along, size, markers.PURPLE)
+        if self._truths:
+            drawn.append(self._caption("truth", _TRUTH_OFFSET, f"truth{self._error()}"))
+        return drawn
+
+    def _caption(self, name: str, place: Vector, words: str) -> Marker:
+        above = scale((place[0], place[1], 1.4), self._size)
+        return markers.text(name, self._base, above, words, 0.14 * self._size, markers.WHITE)
+
+    def _error(self) -> str:
+        """How far the estimate is from the truth, at the latest stamp that both have."""
+        estimates = {moment.fused.stamp: moment.fused for moment in self._recent}
+        for truth in reversed(self._truths):
+            if fused := estimates.get(truth.stamp):
+                error = multiply(self._in_enu(fused), conjugate(truth.orientation))
+                return f": {math.degrees(norm(to_rotation_vector(error))):.1f} deg away"
+        return ""

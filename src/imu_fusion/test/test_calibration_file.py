@@ -1,0 +1,88 @@
+"""Calibration files keep every number, and a bad one is refused by name."""
+
+import contextlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gyrokin_core.errors import InputError
+from gyrokin_core.rotations import from_rpy
+from imu_fusion import Calibration
+from imu_fusion.calibration_file import StoredCalibration, load_calibration, save_calibration
+from imu_fusion.magnetometer import FieldCorrection
+
+STORED = StoredCalibration(
+    gyro_bias=(0.01, -0.02, 1e-5),
+    gyro_matrix=((1.01, 0.002, 0), (0, 0.99, 0), (0, -0.003, 1)),
+    accel_bias=(0.1, 0, -0.2),
+    hard_iron=(1e-5, -2.5e-6, 0),
+    soft_iron=((1.1, 0.05, 0), (0.05, 0.9, 0), (0, 0, 1)),
+    field_strength=4.8e-5,
+)
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("calibration") / "imu.yaml"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_saved_file_loads_unchanged_however_an_editor_saves_it(path, encoding):
+    save_calibration(path, STORED)
+    path.write_text(path.read_text(), encoding=encoding, newline="\r\n")
+    assert load_calibration(path) == STORED
+
+
+def test_keys_are_optional_and_numbers_may_be_typed_in_any_way(path):
+    path.write_text("version: 1\nhard_iron: [1e-5, 0, -2.5E-6]\n")
+    assert load_calibration(path) == StoredCalibration(hard_iron=(1e-5, 0, -2.5e-6))
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("", "not a calibration file"),
+        ("gyro_bias: [0, 0, 0]", "version is missing"),
+        ("version: 2", "version is 2"),
+        ("version: 1\ngyro_bais: [0, 0, 0]", "did you mean 'gyro_bias'"),
+        ("version: 1\ngyro_bias: [0, 0]", "gyro_bias must have shape"),
+        ("version: 1\nhard_iron: [0, nan, 0]", "hard_iron must be finite"),
+        ("version: 1\nhard_iron: {x: 1}", "hard_iron must hold numbers"),
+        ("version: 1\nsoft_iron: [[1, 0, 0], [1, 0, 0], [0, 0, 1]]", "soft_iron must not"),
+        ("version: 1\nfield_strength: -1", "field_strength must not"),
+        ("version: 1\nfield_strength: 1\nfield_strength: 2", "given twice"),
+        ("version: 1\ngyro_bias: &a [0, 0, 0]\naccel_bias: *a", "aliases"),
+        ("version: [1", "not valid YAML"),
+        pytest.param("- " * 2000, "not valid YAML", id="deep"),
+        pytest.param("#" * 20_000, "longer than the limit", id="long"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_name_and_the_cause(path, text, complaint):
+    path.write_text(text)
+    with pytest.raises(InputError, match=f"imu.yaml: .*{complaint}"):
+        load_calibration(path)
+
+
+@given(st.integers(0, 600), st.integers(0, 8), st.text("[]{}:,-#&*!?|'\" \n\t1e.x\0", max_size=6))
+def test_a_damaged_file_is_refused_or_gives_finite_numbers(path, start, length, noise):
+    save_calibration(path, STORED)
+    text = path.read_text()
+    path.write_text(text[:start] + noise + text[start + length :])
+    with contextlib.suppress(InputError):
+        assert np.isfinite(FieldCorrection(load_calibration(path))((1.0, 2.0, 3.0))).all()
+
+
+def test_a_folder_that_is_missing_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"cannot write in .*absent"):
+        save_calibration(tmp_path / "absent" / "imu.yaml", STORED)
+
+
+def test_iron_that_the_filter_learns_is_stored_in_the_magnetometers_frame():
+    mounting, learnt, mag = from_rpy(0.3, -1.0, 2.0), (3e-6, -1e-6, 2e-6), (2e-5, 1e-5, -4e-5)
+    correction = FieldCorrection(STORED, mounting)
+    refined = correction.refined(Calibration(gyro_bias=(0.5, 0, 0), hard_iron=learnt))
+    expected = np.subtract(correction(mag), learnt)
+    np.testing.assert_allclose(FieldCorrection(refined, mounting)(mag), expected)
+    assert (refined.gyro_bias, refined.soft_iron) == ((0.5, 0, 0), STORED.soft_iron)
