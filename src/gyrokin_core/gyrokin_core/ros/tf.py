@@ -6,6 +6,7 @@ from builtin_interfaces.msg import Time as Stamp
 from geometry_msgs.msg import TransformStamped
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.subscription import Subscription
 from rclpy.time import Time
 from tf2_msgs.msg import TFMessage
 
@@ -92,8 +93,12 @@ class Lookup:
         self._last_time = now
 
 
-def listen(node: Node, callback: Callable[[Sequence[TransformStamped]], None]) -> None:
+def listen(
+    node: Node, callback: Callable[[Sequence[TransformStamped]], None]
+) -> list[Subscription]:
     """Hand every transform, static ones too, to a caller that keeps its own tree."""
     static = QoSProfile(depth=_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    for topic, qos in (("/tf", _DEPTH), ("/tf_static", static)):
+    return [
         node.create_subscription(TFMessage, topic, lambda tf: callback(tf.transforms), qos)
+        for topic, qos in (("/tf", _DEPTH), ("/tf_static", static))
+    ]
