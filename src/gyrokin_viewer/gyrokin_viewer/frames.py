@@ -1,0 +1,96 @@
+"""TF as nested nodes of viser's scene, so that the browser composes the transforms."""
+
+import itertools
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from geometry_msgs.msg import TransformStamped
+
+from gyrokin_core.errors import InputError
+from gyrokin_viewer.shapes import pose_of
+
+if TYPE_CHECKING:
+    from viser import SceneApi, SceneNodeHandle
+
+MOST_FRAMES = 10_000
+MOST_DEPTH = 200
+LONGEST_NAME = 200
+
+ROOT = "/tf"
+
+
+class Frames:
+    """Keeps the transform that arrived last for each frame.
+
+    Stamps are not read, so no clock can make a frame stale. A picture is drawn by asking for the
+    `path` of each frame that it needs and then calling `finish`; other frames cost nothing more.
+    """
+
+    def __init__(self, scene: "SceneApi", fixed_frame: str) -> None:
+        self.fixed_frame = fixed_frame
+        self._scene = scene
+        self._latest: dict[str, TransformStamped] = {}
+        self._numbers: dict[str, int] = {}  # A frame's name may hold slashes; a path's part not.
+        self._unused_numbers = itertools.count()
+        self._handles: dict[str, SceneNodeHandle] = {}
+        self._paths_in_picture: dict[str, str] = {}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._latest)
+
+    def hear(self, transforms: Iterable[TransformStamped]) -> None:
+        for transform in transforms:
+            child = transform.child_frame_id.removeprefix("/")
+            if len(child) <= LONGEST_NAME:
+                self._latest.pop(child, None)  # Keeps the frames in the order last heard.
+                self._latest[child] = transform
+        while len(self._latest) > MOST_FRAMES:
+            oldest = next(iter(self._latest))
+            del self._latest[oldest]
+            self._numbers.pop(oldest, None)
+
+    def path(self, frame: str) -> str:
+        """The scene node of a frame, brought up to date. InputError says why there is none."""
+        unplaced: list[str] = []
+        frame = frame.removeprefix("/")
+        while frame != self.fixed_frame and frame not in self._paths_in_picture:
+            if frame not in self._latest:
+                raise InputError(
+                    f"frame {frame!r:.100} is not below the fixed_frame {self.fixed_frame!r} in TF"
+                )
+            if frame in unplaced:
+                raise InputError(f"frame {frame!r} is its own ancestor in TF")
+            unplaced.append(frame)
+            _check_depth(len(unplaced))
+            frame = self._latest[frame].header.frame_id.removeprefix("/")
+        path = self._paths_in_picture.get(frame, ROOT)
+        for frame in reversed(unplaced):
+            path = self._paths_in_picture[frame] = self._place(frame, path)
+        return path
+
+    def finish(self) -> None:
+        """Remove the nodes that this picture did not ask for, children first."""
+        for path in sorted(self._handles.keys() - self._paths_in_picture.values(), reverse=True):
+            self._handles.pop(path).remove()
+        self._paths_in_picture.clear()
+
+    def _place(self, frame: str, parent_path: str) -> str:
+        _check_depth(parent_path.count("/"))
+        transform = self._latest[frame].transform
+        try:
+            pose = pose_of(transform.translation, transform.rotation)
+        except InputError as error:
+            raise InputError(f"frame {frame!r}: {error}") from None
+        if frame not in self._numbers:
+            self._numbers[frame] = next(self._unused_numbers)
+        path = f"{parent_path}/{self._numbers[frame]}"
+        if path not in self._handles:
+            self._handles[path] = self._scene.add_frame(path, show_axes=False)
+        self._handles[path].position, self._handles[path].wxyz = pose
+        return path
+
+
+def _check_depth(depth: int) -> None:
+    if depth > MOST_DEPTH:
+        raise InputError(f"frames nest more than {MOST_DEPTH} deep in TF")

@@ -1,0 +1,126 @@
+"""The web server, and the way from its thread to the node's."""
+
+import collections
+import contextlib
+import errno
+import io
+import math
+import socket
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from gyrokin_core.errors import InputError
+from gyrokin_core.optional import require
+from gyrokin_viewer.settings import Camera
+
+if TYPE_CHECKING:
+    from viser import GuiApi, SceneApi, ViserServer
+
+Event = TypeVar("Event")
+
+BACKGROUND = (0.08, 0.08, 0.08)
+"""The colour behind the scene in viser's dark theme."""
+
+_FIELD_OF_VIEW = math.pi / 4  # As in RViz, so that one camera position suits both.
+_PORTS_TRIED = 20
+_MOST_WAITING_EVENTS = 100
+
+
+class Page:
+    """A viser server with an empty stage: `scene` is the 3D view, and `gui` the panel beside it."""
+
+    def __init__(self, host: str, port: int) -> None:
+        viser = require("viser", "the browser view")
+        with contextlib.redirect_stdout(io.StringIO()):  # The node logs the address itself.
+            self._server: ViserServer = viser.ViserServer(
+                host, _free_port(host, port), label="Gyrokin", verbose=False
+            )
+        # Hiding the share button is not enough: any client could still ask for the public tunnel.
+        self._server.request_share_url = lambda verbose=True: None
+        self._events: collections.deque[Callable[[], None]] = collections.deque(
+            maxlen=_MOST_WAITING_EVENTS
+        )
+        self.scene: SceneApi = self._server.scene
+        self.gui: GuiApi = self._server.gui
+        self.atomic = self._server.atomic
+        self.port: int = self._server.get_port()
+        self._set_stage()
+
+    @property
+    def address(self) -> str:
+        host = self._server.get_host()
+        if host in ("0.0.0.0", "::"):
+            host = socket.gethostname()
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+    @property
+    def browsers(self) -> int:
+        """How many pages are open."""
+        return len(self._server.get_clients())
+
+    def aim(self, camera: Camera) -> None:
+        """Set the view with which a page opens."""
+        start = self._server.initial_camera
+        start.position, start.look_at = _three(camera.position), _three(camera.look_at)
+
+    def deferred(
+        self, handler: Callable[[Event], None]
+    ) -> Callable[[Event], Coroutine[Any, Any, None]]:
+        """A callback for viser that leaves its event, in order, for `handle_events`."""
+
+        async def callback(event: Event) -> None:
+            self._events.append(lambda: handler(event))
+
+        return callback
+
+    def handle_events(self) -> None:
+        for _ in range(len(self._events)):
+            self._events.popleft()()
+
+    def close(self) -> None:
+        with contextlib.redirect_stdout(io.StringIO()):
+            self._server.stop()
+
+    def _set_stage(self) -> None:
+        self.gui.configure_theme(
+            control_layout="collapsible", dark_mode=True, show_logo=False, show_share_button=False
+        )
+        self._server.initial_camera.fov = _FIELD_OF_VIEW
+        self.scene.configure_environment_map(None)
+        self.scene.configure_default_lights(enabled=False, cast_shadow=False)
+        self.scene.add_light_ambient("/ambient", intensity=0.9)
+        self.scene.add_light_directional("/key", intensity=2.2, position=(2.0, -3.0, 4.0))
+        self.scene.add_light_directional("/fill", intensity=0.9, position=(-3.0, 2.0, 1.0))
+        self.scene.add_grid(
+            "/ground",
+            width=40.0,
+            height=40.0,
+            cell_size=0.25,
+            cell_color=(70, 73, 82),
+            section_color=(78, 82, 92),
+            fade_distance=20.0,
+            fade_from="origin",
+            shadow_opacity=0.0,
+        )
+
+
+def _three(numbers: tuple[float, ...]) -> tuple[float, float, float]:
+    x, y, z = numbers
+    return x, y, z
+
+
+def _free_port(host: str, first: int) -> int:
+    """Find out here what can be bound, because viser waits for ever when nothing can."""
+    ports = range(first, min(first + _PORTS_TRIED, 65536))
+    for port in ports:
+        try:
+            family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+            socket.create_server(address, family=family).close()
+        except (OSError, ValueError) as error:
+            if getattr(error, "errno", None) != errno.EADDRINUSE:
+                raise InputError(
+                    f"cannot listen on host {host!r:.100}, port {port}: {error}"
+                ) from None
+        else:
+            return port
+    raise InputError(f"ports {first} to {ports[-1]} are all busy; set the parameter port")

@@ -1,0 +1,35 @@
+"""Headless Chromium on the viewer's page."""
+
+import contextlib
+import os
+import shutil
+
+import pytest
+
+_FLAGS = [
+    "--enable-unsafe-swiftshader",  # WebGL without a graphics card.
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+def _missing(what):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {what}")
+
+
+@contextlib.contextmanager
+def chromium():
+    """A Playwright browser. Without Chromium or Playwright the test skips, or fails in CI."""
+    executable = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not executable:
+        _missing("chromium on PATH")
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        _missing("the Python package playwright")
+    # ROS's libraries are not for the browser.
+    environment = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=executable, args=_FLAGS, env=environment)
