@@ -1,6 +1,7 @@
 """The sensor topics, as raw bytes and with QoS overrides, and whether input keeps coming."""
 
 import contextlib
+import functools
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
@@ -51,9 +52,10 @@ class Input:
         self._sequence = self._missed = self._rewinds = self._checked = 0
         self._heard_at = time.monotonic()
         qos = QoSProfile(depth=DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
+        callback = _for_any_executor(self._on_message)
         with _refusing_bad_overrides(topic):
             self._subscription = node.create_subscription(
-                kind, topic, self._on_message, qos, raw=True, qos_overriding_options=_OVERRIDES
+                kind, topic, callback, qos, raw=True, qos_overriding_options=_OVERRIDES
             )
         self.topic: str = self._subscription.topic_name
         if self.topic == node.resolve_topic_name(OUTPUT):
@@ -112,6 +114,16 @@ class Input:
             if name != own and kinds[0].endswith(wanted) and self._node.count_publishers(name)
         ]
         return ", ".join(found[:3])
+
+
+def _for_any_executor(callback: Callable[..., None]) -> Callable[..., None]:
+    """Jazzy's events executor passes a message and its info as one pair, and others as two."""
+
+    @functools.wraps(callback)  # rclpy goes by the signature to decide that info is wanted.
+    def either(*arguments: Any) -> None:
+        callback(*(arguments[0] if len(arguments) == 1 else arguments))
+
+    return either
 
 
 @contextlib.contextmanager
