@@ -1,0 +1,80 @@
+"""What the text of one cell means: a number in some locale, a time, or nothing."""
+
+import math
+import re
+from collections.abc import Iterable
+from datetime import datetime, timezone
+
+_EMPTY = {"", "-", "--", "na", "n/a", "#n/a", "null", "none"}
+_MARKS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\u202f": " ", "\0": ""})
+_NUMERAL = re.compile(r"[-+]?[.,]?\d[\d.,' \u2019]*(?:[eE][-+]?\d+)?")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' \u2019])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
+_EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_MOMENT = re.compile(
+    r"(?:(\d{4})[-/](\d\d)[-/](\d\d)[T _])?(\d{1,2}):(\d\d):(\d\d)(?:[.,:](\d+))?"
+    r" ?(?:Z|UTC|([-+])(\d\d):?(\d\d)?)?"
+)
+
+
+def clean(cell: str) -> str:
+    """The cell without padding and typographic marks."""
+    return cell.translate(_MARKS).strip()
+
+
+def is_numeral(cell: str) -> bool:
+    """Whether the cell is written as a number, in any locale."""
+    return _NUMERAL.fullmatch(cell) is not None
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that most of these cells prove to be decimal; `1,234` proves nothing."""
+    votes = {".": 0, ",": 0}
+    for cell in cells:
+        marks = [character for character in cell if character in votes]
+        lone = marks and marks.count(marks[-1]) == 1
+        if lone and is_numeral(cell) and not _EITHER_MARK.fullmatch(cell):
+            votes[marks[-1]] += 1
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def standardize(cell: str, decimal: str | None) -> str:
+    """Spell a number with a decimal point and no grouping; leave other text as it is.
+
+    Raises ValueError for `1,234` in a file whose `decimal` mark is unknown.
+    """
+    if not is_numeral(cell):
+        return cell
+    if _EITHER_MARK.fullmatch(cell):
+        if decimal is None and "," in cell:
+            raise ValueError(
+                f"{cell!r} could be {cell.replace(',', '.')} or {cell.replace(',', '')}; "
+                "save the file with decimal points and no thousands separators"
+            )
+        if (decimal or ".") in cell:
+            return cell.replace(",", ".")
+    if grouped := _GROUPED.fullmatch(cell):
+        cell = cell.replace(grouped[1], "")
+    return cell.replace(",", ".")
+
+
+def to_number(cell: str) -> float:
+    """The value of a standardized cell: NaN if it is empty, seconds if it is a date or time."""
+    try:
+        return float(cell)
+    except ValueError:
+        if cell.lower() in _EMPTY:
+            return math.nan
+        if moment := _MOMENT.fullmatch(cell):
+            return _seconds(moment)
+        raise ValueError(f"{cell[:40]!r} is not a number") from None
+
+
+def _seconds(moment: re.Match[str]) -> float:
+    """Seconds since 1970, or since midnight if there is no date. No zone is taken as UTC."""
+    year, month, day, hour, minute, second, fraction, sign, zone_hour, zone_minute = moment.groups()
+    seconds = 3600 * int(hour) + 60 * int(minute) + float(f"{second}.{fraction or 0}")
+    if year:
+        seconds += datetime(int(year), int(month), int(day), tzinfo=timezone.utc).timestamp()
+    if sign:
+        seconds -= int(f"{sign}1") * (3600 * int(zone_hour) + 60 * int(zone_minute or 0))
+    return seconds

@@ -1,0 +1,118 @@
+"""A bag player for where there is no rosbag2, and for ROS 1 bags."""
+
+import math
+import signal
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import rclpy
+from builtin_interfaces.msg import Time
+from rclpy.duration import Duration
+from rclpy.exceptions import InvalidTopicNameException
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Imu, MagneticField
+
+from gyrokin_core.errors import InputError
+from gyrokin_core.io.bags import IMU, MAGNETIC_FIELD, Bag, Record, Topic
+
+CLOCK_RATE = 100.0
+"""Hz of wall time at which /clock is published."""
+
+_MESSAGE_CLASSES = {IMU: Imu, MAGNETIC_FIELD: MagneticField}
+_QUEUE_DEPTH = 2000
+_PATIENCE = 3.0  # Seconds allowed for discovery, and for the last messages to arrive.
+_SETTLING = 0.3  # Seconds; a subscriber may learn of a match later than its publisher.
+
+
+class Interruption:
+    """Notes SIGINT and SIGTERM from now on, in place of raising."""
+
+    def __init__(self) -> None:
+        self.happened = False
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._note)
+
+    def _note(self, *_: object) -> None:
+        self.happened = True
+
+
+class Player:
+    """Publishes records as they are, paced by the times at which they were recorded."""
+
+    def __init__(self, node: Node, routes: Mapping[Topic, str], interruption: Interruption) -> None:
+        self._logger = node.get_logger()
+        self._interruption = interruption
+        self._clock = node.create_publisher(Clock, "/clock", 10)
+        self._next_tick = 0.0
+        try:
+            self._publishers = {
+                topic.name: node.create_publisher(_MESSAGE_CLASSES[topic.type], to, _QUEUE_DEPTH)
+                for topic, to in routes.items()
+            }
+        except InvalidTopicNameException as error:
+            raise InputError(" ".join(str(error).split()).rstrip(" ^")) from None
+
+    def wait_for_subscribers(self) -> None:
+        """Wait until the first topic is heard, and a little for the others, which may never be."""
+        first, *others = self._publishers.values()
+        self._logger.info(f"waiting for a subscriber to {first.topic_name}")
+        self._wait(first.get_subscription_count, math.inf)
+        self._wait(lambda: all(other.get_subscription_count() for other in others), _PATIENCE)
+        self._wait(lambda: False, _SETTLING)
+
+    def play(self, records: Iterable[Record], rate: float) -> None:
+        """Play once, at `rate` times real time."""
+        began, first_ns = time.monotonic(), None
+        for record in records:
+            first_ns = record.time_ns if first_ns is None else first_ns
+            due = began + (record.time_ns - first_ns) * 1e-9 / rate
+            while not self._interruption.happened:
+                now = time.monotonic()
+                if now >= self._next_tick:
+                    self._tick(min(first_ns + round((now - began) * rate * 1e9), record.time_ns))
+                if now >= due:
+                    break
+                time.sleep(max(0.0, min(due, self._next_tick) - now))
+            else:
+                return
+            self._publishers[record.topic].publish(record.data)
+
+    def flush(self) -> None:
+        """Let reliable subscribers receive what was last sent."""
+        for publisher in self._publishers.values():
+            publisher.wait_for_all_acked(Duration(seconds=_PATIENCE))
+        self._wait(lambda: False, _SETTLING)
+
+    def _tick(self, time_ns: int) -> None:
+        seconds, nanoseconds = divmod(time_ns, 10**9)
+        self._clock.publish(Clock(clock=Time(sec=seconds % 2**31, nanosec=nanoseconds)))
+        self._next_tick = time.monotonic() + 1.0 / CLOCK_RATE
+
+    def _wait(self, condition: Callable[[], object], seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not (condition() or self._interruption.happened) and time.monotonic() < deadline:
+            time.sleep(1.0 / CLOCK_RATE)
+
+
+def play(
+    bag: Bag,
+    routes: Mapping[Topic, str],
+    rate: float,
+    loop: bool,
+    ros_args: Sequence[str],
+    interruption: Interruption,
+) -> None:
+    """Play each topic of `routes` on its new name, until the end or an interruption."""
+    rclpy.init(args=["replay", *ros_args], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        player = Player(Node("replay", start_parameter_services=False), routes, interruption)
+        player.wait_for_subscribers()
+        while not interruption.happened:
+            player.play(bag.records([topic.name for topic in routes]), rate)
+            if not (loop or interruption.happened):
+                player.flush()
+                break
+    finally:
+        rclpy.shutdown()
