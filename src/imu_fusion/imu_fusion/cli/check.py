@@ -1,0 +1,44 @@
+"""Say what is wrong with a recording, and which parameters mend it.
+
+It looks at the rate, gaps, units, the gyro's bias, clipping and the magnetic field.
+"""
+
+import argparse
+import sys
+
+import yaml
+
+from imu_fusion.cli import common
+from imu_fusion.options import Options
+from imu_fusion.recordings import Recording, checks
+
+_PROBLEMS_FOUND = 3
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--strict", action="store_true", help=f"exit with {_PROBLEMS_FOUND} if there is a problem"
+    )
+    common.add_input_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    correction = common.correction_from(arguments)
+    recording = Recording(arguments.inputs, common.overrides_from(arguments))
+    watchers = checks.essential(correction) + ([] if recording.obstacle else [checks.Inertial()])
+    blocks = recording.fuse(Options(motion=arguments.motion), correction)
+    for fused in common.with_progress(blocks, recording.length):
+        for check in watchers:
+            check.add(fused)
+    report = recording.report
+    for check in watchers:
+        check.conclude(report)
+
+    print("Found")
+    common.print_entries(report.facts, sys.stdout, "  ")
+    print("\nProblems" if report.problems else "\nNo problems")
+    common.print_entries(report.problems, sys.stdout, "  ")
+    if report.parameters:
+        print("\nParameters for the node, if its driver gives the same")
+        print(yaml.safe_dump({"/**/imu_fusion": {"ros__parameters": report.parameters}}), end="")
+    return _PROBLEMS_FOUND if arguments.strict and report.problems else 0

@@ -1,0 +1,146 @@
+"""Which columns of which log files hold each sensor."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from gyrokin_core.errors import InputError
+from gyrokin_core.io.tables import Column, Table
+from imu_fusion.recordings.units import unit_named
+
+SENSOR_NAMES = {"gyro": "gyroscope", "accel": "accelerometer", "mag": "magnetometer"}
+
+# Matched against a heading's words, in this order, once its axis and unit are taken out.
+_SENSOR_PATTERNS = {
+    "gravity": r"^(?!.*(with|including)).*\bgrav",
+    "gyro": r"gyr|\bang\w* ?(vel|rate|speed)|\brot\w* ?rate|omega|ω|^(rate|[wg]|w rs s)$",
+    "mag": r"\bmag(?!nitude)|compass|^[mbh]$",
+    "accel": r"^(?!.*\bang).*(acc|\bacl\b|\bg ?f(orce)?\b|specific force)|^(a|a rs s)$",
+}
+_NOT_A_READING = re.compile(r"bias|offset|drift|cov|\bvar|std|sigma|delta|\binc\b|world|earth")
+_SECOND_BEST = re.compile(r"linear|\blin\b|user|free|uncal|\braw\b|filt|high|^a$")
+_BEST = re.compile(r"total|with gravity|including")
+_WORD = re.compile(r"[A-Z]?[a-zµμω]+|[A-Z]+(?![a-z])|\d+|°")
+_AXIS_SETS = (("x", "y", "z"), ("0", "1", "2"), ("1", "2", "3"))
+
+
+class Triple(NamedTuple):
+    """The x, y and z columns of one sensor."""
+
+    table: Table
+    columns: tuple[int, ...]
+    units: tuple[str, ...]
+    signs: tuple[float, ...] = (1.0, 1.0, 1.0)
+
+    def __str__(self) -> str:
+        names = (
+            ("-" if sign < 0 else "") + self.table.columns[column].name
+            for column, sign in zip(self.columns, self.signs, strict=True)
+        )
+        return f"{self.table.path.name}: {', '.join(names)}"
+
+    def unit(self, sensor: str) -> str | None:
+        """The unit that the header gives, if it is one of this sensor's."""
+        units = {unit_named(sensor, unit) for unit in self.units} - {None}
+        if len(units) > 1:
+            raise InputError(f"the axes have different units in {self}")
+        return units.pop() if units else None
+
+
+def find_sensor(tables: Sequence[Table], sensor: str, wanted: str = "") -> Triple | None:
+    """A sensor's columns: those `wanted` as `[FILE:]X,Y,Z` or `FILE`, or else the best named."""
+    for table in tables:
+        if wanted.partition(":")[0] in (table.path.name, str(table.path)):
+            names = wanted.partition(":")[2]
+            return _named_triple([table], sensor, names) if names else _triple_in(table, sensor)
+    if wanted:
+        return _named_triple(tables, sensor, wanted)
+    ranked = defaultdict(list)
+    for table in tables:
+        for stem, triple in _triples(table):
+            label = stem or " ".join(words(table.path.stem))
+            if _sensor_of(label, triple) == sensor:
+                rank = len(_SECOND_BEST.findall(label)) - bool(_BEST.search(label))
+                ranked[rank + bool(stem and "linear" in table.path.stem.lower())].append(triple)
+    if not ranked:
+        return None
+    best, *rivals = ranked[min(ranked)]
+    if rivals and sensor in SENSOR_NAMES:
+        raise InputError(
+            f"the {SENSOR_NAMES[sensor]} could be ({best}) or ({rivals[0]}); choose with --{sensor}"
+        )
+    return best
+
+
+def words(heading: str) -> list[str]:
+    """`rotationRate_X` has the words rotation, rate and x."""
+    return [word.lower() for word in _WORD.findall(heading[:200])]
+
+
+def name_and_unit(column: Column, quantities: Sequence[str]) -> tuple[list[str], str]:
+    """The words of a heading and its unit, which may also be its last words: `gyro_x_deg_s`."""
+    parts = words(column.name)
+    for start in range(max(1, len(parts) - 4), len(parts)):
+        ending = "".join(parts[start:])
+        if not column.unit and any(unit_named(quantity, ending) for quantity in quantities):
+            return parts[:start], ending
+    return parts, column.unit
+
+
+def _triples(table: Table) -> Iterator[tuple[str, Triple]]:
+    """Each set of three columns whose headings differ only in the axis, with the words shared."""
+    groups: dict[tuple[str, int], dict[str, tuple[int, str]]] = defaultdict(dict)
+    for index, column in enumerate(table.columns):
+        parts, unit = name_and_unit(column, tuple(SENSOR_NAMES))
+        if split := _without_axis(parts):
+            stem, axis = split
+            copy = sum(key[0] == stem and axis in axes for key, axes in groups.items())
+            groups[stem, copy][axis] = (index, unit)
+    for (stem, _), axes in groups.items():
+        for names in _AXIS_SETS:
+            if axes.keys() == set(names):
+                columns, units = zip(*(axes[name] for name in names), strict=True)
+                yield stem, Triple(table, columns, units)
+
+
+def _without_axis(parts: list[str]) -> tuple[str, str] | None:
+    text = " ".join(part for part in parts if part != "axis")
+    for pattern in (r"\b[xyz]\b", r"[xyz]\b", r"\b[xyz](?=acc|gyr|mag)", r"\b[0-3]$"):
+        if axis := re.search(pattern, text):
+            return " ".join(f"{text[: axis.start()]} {text[axis.end() :]}".split()), axis[0]
+    return None
+
+
+def _sensor_of(label: str, triple: Triple) -> str | None:
+    if _NOT_A_READING.search(label):
+        return None
+    if label == "g" and unit_named("accel", triple.units[0]):
+        return "gravity"
+    for sensor, pattern in _SENSOR_PATTERNS.items():
+        if re.search(pattern, label):
+            return sensor
+    return next((sensor for sensor in SENSOR_NAMES if unit_named(sensor, triple.units[0])), None)
+
+
+def _triple_in(table: Table, sensor: str) -> Triple:
+    triples = [triple for _, triple in _triples(table)]
+    if triple := triples[0] if len(triples) == 1 else find_sensor([table], sensor):
+        return triple
+    raise InputError(f"name the columns too: --{sensor} {table.path.name}:X,Y,Z")
+
+
+def _named_triple(tables: Sequence[Table], sensor: str, wanted: str) -> Triple:
+    names = [name.strip() for name in wanted.split(",")]
+    if len(names) != 3:
+        raise InputError(f"--{sensor} takes three columns, X,Y,Z, or a file's name; not {wanted!r}")
+    if len(tables) > 1:
+        raise InputError(f"there are several files, so name one: --{sensor} FILE:{wanted}")
+    table = tables[0]
+    columns = tuple(table.index(name.removeprefix("-")) for name in names)
+    return Triple(
+        table,
+        columns,
+        units=tuple(name_and_unit(table.columns[index], [sensor])[1] for index in columns),
+        signs=tuple(-1.0 if name.startswith("-") else 1.0 for name in names),
+    )

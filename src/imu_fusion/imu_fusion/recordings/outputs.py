@@ -1,0 +1,94 @@
+"""Fused attitudes as a CSV file or a bag."""
+
+import contextlib
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from gyrokin_core.arrays import Floats
+from gyrokin_core.errors import InputError
+from gyrokin_core.io.bags import IMU, BagWriter, header, write_bag
+from gyrokin_core.io.tables import write_csv
+from gyrokin_core.rotations import Quaternion, multiply, to_matrix
+from imu_fusion.estimates import Estimates, Status
+from imu_fusion.recordings.recording import Fused
+
+TOPIC = "/imu/data"
+
+_CSV_FORMATS = {
+    "t": "%r",
+    **dict.fromkeys(("qw", "qx", "qy", "qz"), "%.9f"),
+    **dict.fromkeys(("roll_deg", "pitch_deg", "yaw_deg"), "%.4f"),
+    **dict.fromkeys(("tilt_sigma_deg", "heading_sigma_deg"), "%.3f"),
+}
+_CSV_SUFFIXES = (".csv", ".txt")
+_BAG_SUFFIXES = ("", ".mcap", ".db3", ".bag")
+
+
+@contextlib.contextmanager
+def open_output(
+    path: str, frame_id: str, storage: str = "mcap"
+) -> Iterator[Callable[[Fused], None]]:
+    """Yield a function that writes a block. The name decides the format; `-` is standard output."""
+    suffix = Path(path).suffix
+    if path == "-" or suffix.lower() in _CSV_SUFFIXES:
+        with write_csv(path, list(_CSV_FORMATS), list(_CSV_FORMATS.values())) as table:
+            yield lambda fused: table.write(_csv_rows(fused))
+    elif suffix in _BAG_SUFFIXES:
+        with write_bag(path, storage) as bag:
+            yield lambda fused: _write_messages(bag, fused, frame_id)
+    else:
+        raise InputError(f"{path}: end the name in .csv, .mcap or .db3, or in nothing for a folder")
+
+
+def in_world(estimates: Estimates, enu_to_world: Quaternion) -> Estimates:
+    """The same estimates, with attitudes and their covariances in another world frame."""
+    product = np.array([multiply(enu_to_world, (w, x, y, z)) for w, x, y, z in np.eye(4).tolist()])
+    turn = np.array(to_matrix(enu_to_world))
+    return Estimates(
+        estimates.quaternions_wxyz @ product,
+        turn @ estimates.orientation_covariances @ turn.T,
+        estimates.gyro_biases,
+        estimates.statuses,
+    )
+
+
+def angles_deg(estimates: Estimates) -> Floats:
+    """(N, 5): roll, pitch and yaw as ROS has them, and the sigmas of tilt and heading."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Gimbal lock")
+        rpy = Rotation.from_quat(estimates.quaternions_wxyz[:, [1, 2, 3, 0]]).as_euler("xyz")
+    east, north, up = np.diagonal(estimates.orientation_covariances, axis1=1, axis2=2).T
+    angles: Floats = np.degrees(np.column_stack([rpy, np.sqrt(east + north), np.sqrt(up)]))
+    return angles
+
+
+def _csv_rows(fused: Fused) -> Floats:
+    samples, estimates = fused
+    return np.column_stack([samples.times, estimates.quaternions_wxyz, angles_deg(estimates)])
+
+
+def _write_messages(bag: BagWriter, fused: Fused, frame_id: str) -> None:
+    """As the node does, leave out the samples that were skipped."""
+    samples, estimates = fused
+    stamps_ns = np.round(samples.times * 1e9) if samples.stamps_ns is None else samples.stamps_ns
+    kept = np.flatnonzero(~fused.flagged(Status.SKIPPED))
+    for stamp_ns, xyzw, covariance, rate, force in zip(
+        stamps_ns[kept].tolist(),
+        estimates.quaternions_wxyz[kept][:, [1, 2, 3, 0]].tolist(),
+        estimates.orientation_covariances[kept],
+        (samples.gyr - estimates.gyro_biases)[kept].tolist(),
+        samples.acc[kept].tolist(),
+        strict=True,
+    ):
+        fields = {
+            "header": header(stamp_ns, frame_id),
+            "orientation": xyzw,
+            "orientation_covariance": covariance,
+            "angular_velocity": rate,
+            "linear_acceleration": force,
+        }
+        bag.write(TOPIC, IMU, stamp_ns, fields)

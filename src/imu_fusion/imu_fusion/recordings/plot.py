@@ -1,0 +1,56 @@
+"""A picture of a fused recording."""
+
+from pathlib import Path
+
+import numpy as np
+
+from gyrokin_core.errors import InputError
+from gyrokin_core.io.atomic import atomic_path
+from gyrokin_core.optional import require
+from imu_fusion.recordings.outputs import angles_deg
+from imu_fusion.recordings.recording import Fused
+from imu_fusion.recordings.thinning import Thinned
+
+_SUFFIXES = (".png", ".svg", ".pdf")
+_MOST_POINTS = 8000
+_PANELS = (
+    ("attitude (deg)", ("roll", "pitch", "yaw")),
+    ("uncertainty, 1 sigma (deg)", ("tilt", "heading")),
+    ("gyro bias (deg/s)", ("x", "y", "z")),
+)
+
+
+class Plot:
+    """Gathers a bounded number of points, and draws them. A bad name is refused at once."""
+
+    def __init__(self, path: str | Path, title: str) -> None:
+        self._path, self._title = Path(path), title
+        if self._path.suffix.lower() not in _SUFFIXES:
+            raise InputError(f"{path}: a plot's name must end in {', '.join(_SUFFIXES)}")
+        if not self._path.resolve().parent.is_dir():
+            raise InputError(f"{path}: there is no such folder")
+        self._figures = require("matplotlib.figure", "A plot")
+        self._points = Thinned(1 + sum(len(names) for _, names in _PANELS), _MOST_POINTS)
+
+    def add(self, fused: Fused) -> None:
+        samples, estimates = fused
+        biases = np.degrees(estimates.gyro_biases)
+        self._points.add(np.column_stack([samples.times, angles_deg(estimates), biases]))
+
+    def save(self) -> None:
+        times, *curves = self._points.rows.T
+        figure = self._figures.Figure(figsize=(10, 7.5), layout="constrained")
+        figure.suptitle(self._title, parse_math=False)
+        panels = figure.subplots(len(_PANELS), sharex=True, height_ratios=(2, 1, 1))
+        for axes, (label, names) in zip(panels, _PANELS, strict=True):
+            for name in names:
+                curve = curves.pop(0)
+                wraps = np.abs(np.diff(curve, prepend=curve[0])) > 180.0
+                axes.plot(times - times[0], np.where(wraps, np.nan, curve), label=name, lw=1)
+            axes.set_ylabel(label)
+            axes.grid(alpha=0.3)
+            axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+        panels[1].set_yscale("log")
+        panels[-1].set_xlabel("time from the start (s)")
+        with atomic_path(self._path) as scratch:
+            figure.savefig(scratch, dpi=120)
