@@ -1,0 +1,95 @@
+"""YAML as plain dictionaries, lists and text.
+
+It is built from the parser's events, so that no tag constructs anything, `no` and `1e-3` are not
+guessed at, a repeated key is noticed, and neither nesting nor aliases can blow up.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from gyrokin_core.errors import InputError
+
+_DEEPEST = 8
+_MOST_KEYS = 32
+_MOST_ITEMS = 10_000
+_NULLS = ("", "~", "null", "Null", "NULL")
+
+
+def parse_yaml(text: str) -> Any:
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    try:
+        return _Builder(yaml.parse(text.replace("\N{NO-BREAK SPACE}", " "), loader)).document()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        line = f"line {mark.line + 1}: " if mark else ""
+        tabbed = mark and "\t" in "".join(text.split("\n")[mark.line : mark.line + 1])
+        hint = "; indent with spaces, not tabs" if tabbed else ""
+        raise InputError(f"{line}not valid YAML: {error.problem}{hint}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(f"not valid YAML: {' '.join(str(error).split())}") from None
+
+
+class _Builder:
+    def __init__(self, events: Iterator[Any]) -> None:
+        self._events = events
+        self._anchors: dict[str, Any] = {}
+
+    def document(self) -> Any:
+        starts = (event for event in self._events if isinstance(event, yaml.DocumentStartEvent))
+        found = None
+        for start in starts:
+            document = self._node(next(self._events), 0)
+            if found is not None and document is not None:
+                raise _at(start, "a file holds one chain, but a second document starts here")
+            found = found if document is None else document
+        return found
+
+    def _node(self, event: Any, depth: int) -> Any:
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self._anchors:
+                raise _at(event, f"unknown alias {event.anchor!r:.100}")
+            return self._anchors[event.anchor]
+        if event.tag not in (None, "!"):
+            raise _at(event, f"tags such as {event.tag!r:.100} are not allowed")
+        if depth > _DEEPEST:
+            raise _at(event, f"nested more than {_DEEPEST} deep")
+        value: Any
+        if isinstance(event, yaml.ScalarEvent):
+            value = None if not event.style and event.value in _NULLS else event.value
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = [self._node(item, depth + 1) for item in self._until_end(_MOST_ITEMS)]
+        else:
+            value = self._mapping(depth + 1)
+        if event.anchor:
+            self._anchors[event.anchor] = value
+        return value
+
+    def _mapping(self, depth: int) -> dict[str, Any]:
+        mapping: dict[str, Any] = {}
+        for event in self._until_end(_MOST_KEYS):
+            key = self._node(event, depth)
+            if not isinstance(key, str):
+                raise _at(event, "a key must be text")
+            if key in mapping:
+                raise _at(event, f"key {key!r:.100} is given twice")
+            mapping[key] = self._node(next(self._events), depth)
+        merged = mapping.pop("<<", {})
+        if not isinstance(merged, dict) or len(merged) > _MOST_KEYS:
+            raise InputError("<< must merge a single mapping")
+        return merged | mapping
+
+    def _until_end(self, most: int) -> Iterator[Any]:
+        for count, event in enumerate(self._events):
+            if isinstance(event, yaml.CollectionEndEvent):
+                return
+            if count >= most:
+                raise _at(event, f"past the limit of {most:,} entries")
+            yield event
+
+
+def _at(event: Any, problem: str) -> InputError:
+    return InputError(f"line {event.start_mark.line + 1}: {problem}")

@@ -1,0 +1,158 @@
+"""What a link is asked to do."""
+
+import copy
+import enum
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from dh_chain.kernels.poses import Pose, compose
+from dh_chain.transforms import ORIGIN, as_pose, as_quaternion, as_vector, bounded, inverse
+from gyrokin_core import rotations
+from gyrokin_core.errors import InputError, unknown_name
+from gyrokin_core.rotations import Quaternion
+from gyrokin_core.vectors import X_AXIS, Y_AXIS, Z_AXIS, ZERO, Vector, scale
+
+MOST_GOALS = 64
+"""How many goals a chain can hold at once."""
+
+STILL = (0.0,) * 6
+
+
+class Axes(enum.IntFlag):
+    """What a goal holds. The bits are those of gyrokin_msgs/ChainGoal."""
+
+    X = 1
+    Y = 2
+    Z = 4
+    ROLL = 8
+    PITCH = 16
+    YAW = 32
+    POINTING_X = 64
+    POINTING_Y = 128
+    POINTING_Z = 256
+    POSITION = X | Y | Z
+    ORIENTATION = ROLL | PITCH | YAW
+    POSE = POSITION | ORIENTATION
+    POINTING = POINTING_Z
+
+
+Mode = Axes | int | str
+"""Axes, or their names joined by +, such as "position+pointing" or "x+y+yaw"."""
+
+_POINTERS = {Axes.POINTING_X: X_AXIS, Axes.POINTING_Y: Y_AXIS, Axes.POINTING_Z: Z_AXIS}
+_NAMED = {name.lower(): axes for name, axes in Axes.__members__.items()}
+
+
+@dataclass(frozen=True)
+class Held:
+    """Axes taken apart: 1.0 for each position and angle that counts, and any pointing axis."""
+
+    axes: Axes
+    position: Vector
+    angles: Vector
+    pointer: Vector | None
+
+    @property
+    def turns(self) -> bool:
+        return self.pointer is not None or any(self.angles)
+
+    @property
+    def count(self) -> int:
+        """How many degrees of freedom this takes."""
+        return int(sum(self.position) + sum(self.angles)) + 2 * (self.pointer is not None)
+
+    @property
+    def some_angles(self) -> bool:
+        return any(self.angles) and not all(self.angles)
+
+
+@functools.lru_cache(maxsize=1024)
+def parse_mode(mode: Mode) -> Held:
+    bits = _bits_named(mode) if isinstance(mode, str) else int(mode)
+    if not 0 < bits < 2 * Axes.POINTING_Z:
+        raise InputError(f"axes must be a sum of the bits 1 to {Axes.POINTING_Z:d}, not {bits}")
+    x, y, z, roll, pitch, yaw = (float(bits >> place & 1) for place in range(6))
+    pointers = [axis for bit, axis in _POINTERS.items() if bits & bit]
+    if len(pointers) + bool(bits & Axes.ORIENTATION) > 1:
+        raise InputError(f"mode {mode!r}: a goal holds either angles or one pointing axis")
+    return Held(Axes(bits), (x, y, z), (roll, pitch, yaw), pointers[0] if pointers else None)
+
+
+def _bits_named(mode: str) -> int:
+    bits = 0
+    for term in mode.lower().replace(" ", "").split("+"):
+        if term not in _NAMED:
+            raise InputError(unknown_name("mode", term, _NAMED))
+        bits |= _NAMED[term]
+    return bits
+
+
+@dataclass(init=False)
+class Goal:
+    """Where a link (by default the tool) must be, in metres and radians.
+
+    The orientation is a quaternion, or `angles` about the fixed X, Y and Z axes: applied in that
+    order (roll, pitch, yaw), or with `zyx` in the opposite one. `mode` says what is held, by
+    default all that is given. Everything is expressed in `frame`, a pose in the world; so is
+    `twist` (vx vy vz wx wy wz), the velocity asked of the link's origin.
+    """
+
+    link: str
+    pose: Pose
+    held: Held
+    zyx: bool
+    frame: Pose
+    twist: tuple[float, ...]
+
+    def __init__(
+        self,
+        position: Iterable[float] | None = None,
+        quaternion_wxyz: Iterable[float] | None = None,
+        *,
+        angles: Iterable[float] | None = None,
+        zyx: bool = False,
+        link: str = "",
+        mode: Mode | None = None,
+        frame: Pose = ORIGIN,
+        twist: Iterable[float] = STILL,
+    ) -> None:
+        if mode is None:
+            turned = quaternion_wxyz is not None or angles is not None
+            mode = (position is not None) * Axes.POSITION + turned * Axes.ORIENTATION or Axes.POSE
+        self.link, self.zyx, self.held = link, zyx, parse_mode(mode)
+        self.frame = frame if frame is ORIGIN else as_pose("frame", frame)
+        self.twist = twist if twist is STILL else bounded("twist", twist, 6)  # type: ignore[assignment]
+        self.pose = Pose(
+            ZERO if position is None else as_vector("position", position),
+            self._rotation(quaternion_wxyz, angles),
+        )
+
+    def _rotation(self, wxyz: Iterable[float] | None, angles: Iterable[float] | None) -> Quaternion:
+        if angles is None:
+            return rotations.IDENTITY if wxyz is None else as_quaternion("orientation", wxyz)
+        if wxyz is not None:
+            raise InputError("a goal takes a quaternion or angles, not both")
+        given = as_vector("angles", angles)
+        if self.held.some_angles:  # A free pitch past 90 degrees would turn the others half round.
+            given = (given[0], given[1] * self.held.angles[1], given[2])
+        if self.zyx:  # Rx Ry Rz is the inverse of Rz Ry Rx with the angles negated.
+            return rotations.conjugate(rotations.from_rpy(*scale(given, -1.0)))
+        return rotations.from_rpy(*given)
+
+    def moved_to(self, pose: Pose) -> "Goal":
+        moved = copy.copy(self)
+        moved.pose = pose
+        return moved
+
+    def seen_from(self, base: Pose) -> "Goal":
+        """The same goal, for a chain whose start frame stands at `base` in the world."""
+        if base == ORIGIN:
+            return self
+        seen = copy.copy(self)
+        seen.frame = compose(inverse(base), self.frame)
+        return seen
+
+    @property
+    def world_pose(self) -> Pose:
+        return self.pose if self.frame is ORIGIN else compose(self.frame, self.pose)

@@ -1,0 +1,162 @@
+"""The errors of goals and loops, and their Jacobian.
+
+A small step dq changes the errors by -J dq, so that Newton's step solves J dq = errors.
+"""
+
+import math
+
+from dh_chain.kernels.forward import place_frames
+from dh_chain.kernels.layout import ORIENTATION, POINTING, POSITION, Record, Tables, unpack
+from dh_chain.kernels.poses import Pose, compose, load_pose, load_vector, store_vector, z_axis
+from gyrokin_core import rotations
+from gyrokin_core.arrays import Floats
+from gyrokin_core.jit import jit_lean
+from gyrokin_core.rotations import Matrix, Quaternion
+from gyrokin_core.vectors import X_AXIS, Y_AXIS, Z_AXIS, Vector, cross, dot, norm, scale, subtract
+
+_MARGIN = 0.99
+"""Errors end this far inside the tolerance, so that anyone's rounding finds them inside too."""
+
+
+@jit_lean
+def measure(tables: Tables, blocks: int) -> float:
+    """Place the frames, and find the errors of the first blocks. Returns their weighted |e|^2."""
+    frames = tables.frames
+    place_frames(frames, tables.joints)
+    cost = 0.0
+    for index in range(blocks):
+        block = tables.blocks[index]
+        end = compose(load_pose(frames[block["frame"]]["pose"]), load_pose(block["end"]))
+        anchor = load_pose(block["anchor"])
+        if block["anchor_frame"]:
+            anchor = compose(load_pose(frames[block["anchor_frame"]]["pose"]), anchor)
+        error, projection = _compare(block, end, anchor)
+        block["squared_error"] = dot(error, error)
+        store_vector(block["end_point"], end.position)
+        store_vector(block["anchor_point"], anchor.position)
+        _store_rows(block["projection"], projection)
+        error = scale(error, float(block["weight"]))
+        row = 3 * index
+        tables.errors[row], tables.errors[row + 1], tables.errors[row + 2] = error
+        cost += dot(error, error)
+    return cost
+
+
+@jit_lean
+def satisfied(tables: Tables, blocks: int, tolerance: float) -> bool:
+    """Whether the first blocks were within tolerance when last measured."""
+    within = True
+    for index in range(blocks):
+        within &= tables.blocks[index]["squared_error"] <= (_MARGIN * tolerance) ** 2
+    return within
+
+
+@jit_lean
+def _compare(block: Record, end: Pose, anchor: Pose) -> tuple[Vector, Matrix]:
+    """A block's error, and the projection from the end's velocity to its three rates."""
+    if block["kind"] == POSITION:
+        axes = _mask(rotations.to_matrix(rotations.conjugate(anchor.rotation)), block["held"])
+        return _apply(axes, subtract(anchor.position, end.position)), axes
+    if block["kind"] == ORIENTATION:
+        turn = rotations.multiply(anchor.rotation, rotations.conjugate(end.rotation))
+        return rotations.to_rotation_vector(turn), (X_AXIS, Y_AXIS, Z_AXIS)
+    if block["kind"] == POINTING:
+        return _compare_pointing(end.rotation, anchor.rotation)
+    return _compare_angles(block, end.rotation, anchor.rotation)
+
+
+@jit_lean
+def _compare_pointing(end: Quaternion, anchor: Quaternion) -> tuple[Vector, Matrix]:
+    """The turn from one z axis to the other, along the end's x and y: spin about z is free."""
+    x_axis, y_axis, _ = rotations.to_matrix(rotations.conjugate(end))
+    wanted = z_axis(anchor)
+    about = (-dot(y_axis, wanted), dot(x_axis, wanted), 0.0)
+    sine = norm(about)
+    angle = math.atan2(sine, dot(z_axis(end), wanted))
+    error = scale(about, angle / sine) if sine > 1e-100 else (angle, 0.0, 0.0)
+    return error, (x_axis, y_axis, (0.0, 0.0, 0.0))
+
+
+@jit_lean
+def _compare_angles(block: Record, end: Quaternion, anchor: Quaternion) -> tuple[Vector, Matrix]:
+    """Differences in the end's roll, pitch and yaw, as the anchor sees them."""
+    roll, pitch, yaw = rotations.to_rpy(rotations.multiply(rotations.conjugate(anchor), end))
+    gap = subtract(load_vector(block["angles"]), (roll, pitch, yaw))
+    held = load_vector(block["held"])
+    error = (
+        held[0] * rotations.wrap(gap[0]),
+        held[1] * rotations.wrap(gap[1]),
+        held[2] * rotations.wrap(gap[2]),
+    )
+    # With h the heading: roll' = h.w / cos(pitch), pitch' = (z x h).w, yaw' = z.w + sin(pitch) roll'
+    heading = rotations.rotate(anchor, (math.cos(yaw), math.sin(yaw), 0.0))
+    up = z_axis(anchor)
+    rolling = scale(heading, 1.0 / max(math.cos(pitch), 1e-6))
+    yawing = subtract(up, scale(rolling, -math.sin(pitch)))
+    return error, _mask((rolling, cross(up, heading), yawing), block["held"])
+
+
+@jit_lean
+def linearize(tables: Tables, blocks: int) -> None:
+    """Fill the Jacobian's rows for the first blocks, which must have been measured."""
+    for row in range(3 * blocks):
+        for column in range(len(tables.joints)):
+            tables.jacobian[row, column] = 0.0
+    for index in range(blocks):
+        block = tables.blocks[index]
+        weight = float(block["weight"])
+        _add_path(tables, index, block["frame"], load_vector(block["end_point"]), weight)
+        _add_path(tables, index, block["anchor_frame"], load_vector(block["anchor_point"]), -weight)
+
+
+@jit_lean
+def _add_path(tables: Tables, index: int, tip: int, point: Vector, weight: float) -> None:
+    """Add to a block's rows what each joint between the start and frame `tip` does to `point`."""
+    block, row = tables.blocks[index], 3 * index
+    projection = _load_rows(block["projection"])
+    linear = block["kind"] == POSITION
+    while tip:
+        frame = tables.frames[tip]
+        tip, column = frame["parent"], frame["joint"]
+        motion = load_vector(frame["axis"])
+        if frame["slides"] and not linear:
+            continue
+        if linear and not frame["slides"]:
+            motion = cross(motion, subtract(point, load_vector(frame["pose"])))
+        gain = float(weight * frame["gain"] * tables.joints[column]["unit"])
+        rates = _apply(projection, motion)
+        tables.jacobian[row, column] += gain * rates[0]
+        tables.jacobian[row + 1, column] += gain * rates[1]
+        tables.jacobian[row + 2, column] += gain * rates[2]
+
+
+@jit_lean
+def examine(memory: Floats) -> float:
+    """Measure and linearize every block at the joints' values, and return the cost."""
+    tables = unpack(memory)
+    cost = measure(tables, len(tables.blocks))
+    linearize(tables, len(tables.blocks))
+    return cost
+
+
+@jit_lean
+def _apply(rows: Matrix, vector: Vector) -> Vector:
+    return (dot(rows[0], vector), dot(rows[1], vector), dot(rows[2], vector))
+
+
+@jit_lean
+def _mask(rows: Matrix, held: Floats) -> Matrix:
+    first, second, third = load_vector(held)
+    return (scale(rows[0], first), scale(rows[1], second), scale(rows[2], third))
+
+
+@jit_lean
+def _store_rows(cells: Floats, rows: Matrix) -> None:
+    store_vector(cells, rows[0])
+    store_vector(cells[3:], rows[1])
+    store_vector(cells[6:], rows[2])
+
+
+@jit_lean
+def _load_rows(cells: Floats) -> Matrix:
+    return (load_vector(cells), load_vector(cells[3:]), load_vector(cells[6:]))

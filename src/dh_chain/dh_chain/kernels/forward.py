@@ -1,0 +1,78 @@
+"""Forward kinematics of the tree: poses and velocities."""
+
+import math
+
+from dh_chain.kernels.layout import Table, unpack
+from dh_chain.kernels.poses import (
+    Pose,
+    compose,
+    load_pose,
+    load_vector,
+    store_pose,
+    store_vector,
+    z_axis,
+)
+from gyrokin_core.arrays import Floats
+from gyrokin_core.jit import jit_lean
+from gyrokin_core.rotations import Quaternion
+from gyrokin_core.vectors import add, cross, scale
+
+
+@jit_lean
+def place_frames(frames: Table, joints: Table) -> None:
+    """pose = parent's pose * origin * (Tz or Rz)(gain * q), for every frame."""
+    for index in range(1, len(frames)):
+        frame = frames[index]
+        parent = load_pose(frames[frame["parent"]]["pose"])
+        position, rotation = compose(parent, load_pose(frame["origin"]))
+        axis = z_axis(rotation)
+        motion = float(frame["gain"] * joints[frame["joint"]]["value"])
+        if frame["slides"]:
+            position = add(position, scale(axis, motion))
+        else:
+            rotation = _turn_about_z(rotation, motion)
+        store_pose(frame["pose"], Pose(position, rotation))
+        store_vector(frame["axis"], axis)
+
+
+@jit_lean
+def _turn_about_z(rotation: Quaternion, angle: float) -> Quaternion:
+    w, x, y, z = rotation
+    sine, cosine = math.sin(0.5 * angle), math.cos(0.5 * angle)
+    return (
+        w * cosine - z * sine,
+        x * cosine + y * sine,
+        y * cosine - x * sine,
+        z * cosine + w * sine,
+    )
+
+
+@jit_lean
+def place_links(memory: Floats, links: Table, poses: Floats) -> None:
+    """Fill a row of `poses` for each link, from the joints' values."""
+    tables = unpack(memory)
+    place_frames(tables.frames, tables.joints)
+    for index in range(len(links)):
+        link = links[index]
+        frame = load_pose(tables.frames[link["frame"]]["pose"])
+        store_pose(poses[index], compose(frame, load_pose(link["offset"])))
+
+
+@jit_lean
+def move_frames(memory: Floats, rates: Floats, linear: Floats, angular: Floats) -> None:
+    """Fill in the twist of each placed frame, given the start frame's in row 0.
+
+    `linear` is the velocity of the point of the frame's body that lies at the origin.
+    """
+    frames = unpack(memory).frames
+    for index in range(1, len(frames)):
+        frame = frames[index]
+        motion = scale(load_vector(frame["axis"]), frame["gain"] * rates[frame["joint"]])
+        velocity, spin = load_vector(linear[frame["parent"]]), load_vector(angular[frame["parent"]])
+        if frame["slides"]:
+            velocity = add(velocity, motion)
+        else:
+            velocity = add(velocity, cross(load_vector(frame["pose"]), motion))
+            spin = add(spin, motion)
+        store_vector(linear[index], velocity)
+        store_vector(angular[index], spin)

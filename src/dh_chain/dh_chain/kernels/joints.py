@@ -1,0 +1,66 @@
+"""Moving joint values about, within their limits."""
+
+import math
+
+from dh_chain.kernels.layout import Record, Table, Tables
+from gyrokin_core.jit import jit_lean
+
+# Park and Miller's generator: small enough to give the same numbers compiled and uncompiled.
+_RANDOM_MULTIPLIER = 48271
+_RANDOM_MODULUS = 2**31 - 1
+
+
+@jit_lean
+def fit(joint: Record, value: float, wraps: bool) -> float:
+    """`value` within the limits; if it wraps, on the turn nearest the seed that they allow."""
+    lower, upper = float(joint["lower"]), float(joint["upper"])
+    if wraps and joint["periodic"]:
+        value -= math.tau * math.floor((value - joint["seed"]) * (1.0 / math.tau) + 0.5)
+        if value > upper and value - math.tau >= lower:
+            value -= math.tau
+        elif value < lower and value + math.tau <= upper:
+            value += math.tau
+    return min(max(value, lower), upper)
+
+
+@jit_lean
+def take_step(tables: Tables) -> None:
+    wraps = tables.search["wraps"] != 0
+    for index in range(len(tables.joints)):
+        joint = tables.joints[index]
+        joint["value"] = fit(joint, joint["value"] + joint["step"], wraps)
+
+
+@jit_lean
+def scatter(tables: Tables) -> None:
+    """Move every joint to the next value of a fixed pseudo-random sequence."""
+    search = tables.search
+    for index in range(len(tables.joints)):
+        joint = tables.joints[index]
+        search["random"] = search["random"] * _RANDOM_MULTIPLIER % _RANDOM_MODULUS
+        value = joint["sample_from"] + joint["sample_span"] * search["random"] / _RANDOM_MODULUS
+        joint["value"] = fit(joint, value, True)
+
+
+@jit_lean
+def overrun(joints: Table) -> float:
+    """How far the joints are past their limits, in their units."""
+    total = 0.0
+    for index in range(len(joints)):
+        joint = joints[index]
+        past = max(joint["lower"] - joint["value"], joint["value"] - joint["upper"])
+        if past > 0.0:
+            total += past / joint["unit"]
+    return total
+
+
+@jit_lean
+def remember(joints: Table) -> None:
+    for index in range(len(joints)):
+        joints[index]["previous"] = joints[index]["value"]
+
+
+@jit_lean
+def restore(joints: Table) -> None:
+    for index in range(len(joints)):
+        joints[index]["value"] = joints[index]["previous"]

@@ -1,0 +1,108 @@
+"""Moving a closed chain without leaving its assembly branch.
+
+Each stride goes along the tangent, and then the passive joints close the loops again with the
+driven ones held. A tangent that reaches past a dead point, where two branches meet, asks the
+driven joints for more than the loop can give: that stride fails, and a shorter one is tried.
+"""
+
+from dh_chain.kernels.equations import linearize, measure, satisfied
+from dh_chain.kernels.joints import overrun
+from dh_chain.kernels.layout import Table, Tables
+from dh_chain.kernels.steps import hold, propose
+from gyrokin_core.jit import jit_lean
+
+LONGEST_STRIDE = 0.3
+SHORTEST_STRIDE = 1e-4
+"""Shorter strides could slip through a dead point inside the closing tolerance."""
+
+CLOSED = 1e-10
+"""Loops are closed at least this well, whatever the goals' tolerance."""
+
+_MOST_CORRECTIONS = 8
+
+
+@jit_lean
+def loops_closed(tables: Tables) -> bool:
+    search = tables.search
+    return satisfied(tables, search["loop_blocks"], min(search["tolerance"], CLOSED))
+
+
+@jit_lean
+def aim_at_targets(tables: Tables) -> None:
+    """Set the step that takes the driven joints to their targets, and the others along."""
+    blocks = tables.search["loop_blocks"]
+    linearize(tables, blocks)
+    for column in range(len(tables.joints)):
+        joint = tables.joints[column]
+        if not joint["yields"]:
+            change = (joint["target"] - joint["value"]) / joint["unit"]
+            for row in range(3 * blocks):
+                tables.errors[row] -= tables.jacobian[row, column] * change
+    _propose_passive(tables)
+    for column in range(len(tables.joints)):
+        joint = tables.joints[column]
+        if not joint["yields"]:
+            joint["step"] = joint["target"] - joint["value"]
+
+
+@jit_lean
+def stride(tables: Tables, limited: bool) -> bool:
+    """Take as much of the step as is safe, and close the loops. Returns whether that worked."""
+    search, joints = tables.search, tables.joints
+    allowed = overrun(joints)
+    length = _shorten_step(joints, search["stride"], limited)
+    for index in range(len(joints)):
+        joint = joints[index]
+        joint["value"] += joint["step"]
+        if limited and allowed == 0.0:  # Rounding must not carry it past the limit it stops at.
+            joint["value"] = min(max(joint["value"], joint["lower"]), joint["upper"])
+    worked = _correct(tables, 0.5 * length + 1e-6) and not (limited and overrun(joints) > allowed)
+    search["stride"] = min(2.0 * search["stride"], LONGEST_STRIDE) if worked else 0.5 * length
+    return worked
+
+
+@jit_lean
+def _shorten_step(joints: Table, longest: float, limited: bool) -> float:
+    """Scale the whole step, which keeps it on the tangent. Returns its new length."""
+    length, fraction = 0.0, 1.0
+    for index in range(len(joints)):
+        joint = joints[index]
+        step = joint["step"]
+        length = max(length, abs(step) / joint["unit"])
+        room = joint["upper"] - joint["value"] if step > 0.0 else joint["value"] - joint["lower"]
+        if limited and 0.0 <= room < fraction * abs(step):
+            fraction = room / abs(step)
+    if fraction * length > longest:
+        fraction = longest / length
+    for index in range(len(joints)):
+        joints[index]["step"] *= fraction
+    return fraction * length
+
+
+@jit_lean
+def _correct(tables: Tables, reach: float) -> bool:
+    """Close the loops by Newton's method, moving no joint further than `reach`."""
+    blocks = tables.search["loop_blocks"]
+    for _ in range(_MOST_CORRECTIONS):
+        measure(tables, blocks)
+        if loops_closed(tables):
+            return True
+        linearize(tables, blocks)
+        _propose_passive(tables)
+        length = 0.0
+        for index in range(len(tables.joints)):
+            joint = tables.joints[index]
+            joint["value"] += joint["step"]
+            length = max(length, abs(joint["step"]) / joint["unit"])
+        reach -= length
+        if not reach >= 0.0:
+            break
+    return False
+
+
+@jit_lean
+def _propose_passive(tables: Tables) -> None:
+    for column in range(len(tables.joints)):
+        if not tables.joints[column]["yields"]:
+            hold(tables, column)
+    propose(tables, tables.search["loop_blocks"], 0.0)

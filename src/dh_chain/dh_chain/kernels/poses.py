@@ -1,0 +1,84 @@
+"""Rigid transforms as tuples, and their places in arrays."""
+
+from typing import NamedTuple
+
+from gyrokin_core import rotations
+from gyrokin_core.arrays import Floats
+from gyrokin_core.jit import jit_lean
+from gyrokin_core.rotations import Quaternion
+from gyrokin_core.vectors import ZERO, Vector, add, dot, subtract
+
+RIGID_TOLERANCE = 1e-2
+"""How far a matrix may be from a rotation, so that one typed with few digits is accepted."""
+
+LARGEST = 1e9
+"""No length, angle or rate is larger than this, so that nothing computed from them overflows."""
+
+
+class Pose(NamedTuple):
+    """A frame's position, m, and its rotation as a unit quaternion (w, x, y, z)."""
+
+    position: Vector = ZERO
+    rotation: Quaternion = rotations.IDENTITY
+
+
+@jit_lean
+def compose(outer: Pose, inner: Pose) -> Pose:
+    """The pose `inner`, given in the frame `outer`, in the frame that `outer` is given in."""
+    return Pose(
+        add(outer.position, rotations.rotate(outer.rotation, inner.position)),
+        rotations.multiply(outer.rotation, inner.rotation),
+    )
+
+
+@jit_lean
+def z_axis(rotation: Quaternion) -> Vector:
+    w, x, y, z = rotation
+    return (2.0 * (x * z + w * y), 2.0 * (y * z - w * x), 1.0 - 2.0 * (x * x + y * y))
+
+
+@jit_lean
+def load_vector(cells: Floats) -> Vector:
+    return (float(cells[0]), float(cells[1]), float(cells[2]))
+
+
+@jit_lean
+def store_vector(cells: Floats, vector: Vector) -> None:
+    cells[0], cells[1], cells[2] = vector
+
+
+@jit_lean
+def load_pose(cells: Floats) -> Pose:
+    """Read seven cells: x y z, then w x y z."""
+    rotation = (float(cells[3]), float(cells[4]), float(cells[5]), float(cells[6]))
+    return Pose(load_vector(cells), rotation)
+
+
+@jit_lean
+def store_pose(cells: Floats, pose: Pose) -> None:
+    store_vector(cells, pose.position)
+    cells[3], cells[4], cells[5], cells[6] = pose.rotation
+
+
+@jit_lean
+def load_matrix(matrix: Floats) -> tuple[bool, Pose]:
+    """Whether a 4x4 matrix is a rigid transform, and if so its pose."""
+    rows = (load_vector(matrix[0]), load_vector(matrix[1]), load_vector(matrix[2]))
+    position = load_vector(matrix[:, 3])
+    rotation = rotations.from_matrix(rows)
+    ideal = rotations.to_matrix(rotation)
+    flaw = (
+        _squared_distance(rows[0], ideal[0])
+        + _squared_distance(rows[1], ideal[1])
+        + _squared_distance(rows[2], ideal[2])
+        + _squared_distance(load_vector(matrix[3]), ZERO)
+        + abs(matrix[3, 3] - 1.0)
+    )
+    rigid = flaw <= RIGID_TOLERANCE**2 and dot(position, position) <= LARGEST**2
+    return rigid, Pose(position, rotation)
+
+
+@jit_lean
+def _squared_distance(u: Vector, v: Vector) -> float:
+    gap = subtract(u, v)
+    return dot(gap, gap)

@@ -1,0 +1,52 @@
+"""What every solver answers."""
+
+import enum
+from typing import NamedTuple
+
+from gyrokin_core.arrays import Floats
+
+
+class Reason(enum.IntEnum):
+    """The codes of gyrokin_msgs/ChainSolution. The library raises InputError for a bad request."""
+
+    SOLVED = 0
+    NOT_REACHED = 1
+    JOINT_LIMIT = 2
+    LOOP_OPEN = 3
+    CONFLICT = 4
+    OUT_OF_ITERATIONS = 5
+    BAD_REQUEST = 6
+    BRANCH_JUMP = 7
+    PENDING = 8
+
+
+class Solution(NamedTuple):
+    """A configuration: the answer if solved, and otherwise the closest one found."""
+
+    q: Floats
+    """Every joint, passive ones included."""
+    reason: Reason = Reason.SOLVED
+    message: str = ""
+    position_errors: tuple[float, ...] = ()
+    """For each goal, on the axes that it holds, m."""
+    angle_errors: tuple[float, ...] = ()
+    """Likewise, rad."""
+    loop_error: float = 0.0
+    """The widest gap in any loop, m or rad."""
+    iterations: int = 0
+
+    @property
+    def solved(self) -> bool:
+        """Within tolerance and within limits."""
+        return not self.reason
+
+    @property
+    def position_error(self) -> float:
+        return max(self.position_errors, default=0.0)
+
+    @property
+    def angle_error(self) -> float:
+        return max(self.angle_errors, default=0.0)
+
+    def because(self, reason: Reason, message: str) -> "Solution":
+        return self._replace(reason=reason, message=message)
