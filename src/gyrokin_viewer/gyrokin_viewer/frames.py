@@ -52,7 +52,7 @@ class Frames:
 
     def path(self, frame: str) -> str:
         """The scene node of a frame, brought up to date. InputError says why there is none."""
-        unplaced: list[str] = []
+        unplaced: dict[str, None] = {}  # An ordered set, from the frame upward.
         frame = frame.removeprefix("/")
         while frame != self.fixed_frame and frame not in self._paths_in_picture:
             if frame not in self._latest:
@@ -61,7 +61,7 @@ class Frames:
                 )
             if frame in unplaced:
                 raise InputError(f"frame {frame!r} is its own ancestor in TF")
-            unplaced.append(frame)
+            unplaced[frame] = None
             _check_depth(len(unplaced))
             frame = self._latest[frame].header.frame_id.removeprefix("/")
         path = self._paths_in_picture.get(frame, ROOT)

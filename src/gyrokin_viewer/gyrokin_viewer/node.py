@@ -24,10 +24,13 @@ from gyrokin_viewer.settings import Settings
 
 PICTURES_PER_SECOND = 30.0
 
+_ATTENDANCE_PERIOD = 0.25
 _ABOUT_GYROSCOPE = "Simulates a spinning gyroscope, and the IMU that rides on it."
 _ABOUT_FUSION = "Works out which way an IMU is turned from its noisy readings."
 _ABOUT_CHAIN = "Finds the joint positions that put a robot's tool on its goal."
 _ABOUT_VIEWER = "Drag to orbit, right-drag to pan, scroll to zoom."
+
+_Control = FrameAxes | GoalHandle | GyroscopeControls
 
 
 class ViewerNode(GyrokinNode[Settings]):
@@ -35,23 +38,34 @@ class ViewerNode(GyrokinNode[Settings]):
 
     def __init__(self) -> None:
         super().__init__("gyrokin_viewer", Settings)
-        self._page = Page(self.settings.host, self.settings.port)
-        self._page.aim(self.settings.camera)
-        self._frames = Frames(self._page.scene, self.settings.fixed_frame)
+        settings = self.settings
+        gyroscope = self._full_name("gyroscope_node", settings.gyroscope_node)
+        fusion = self._full_name("fusion_node", settings.fusion_node)
+        chain = self._full_name("chain_node", settings.chain_node)
+        self._shown = {gyroscope: _ABOUT_GYROSCOPE, fusion: _ABOUT_FUSION, chain: _ABOUT_CHAIN}
+        for name in settings.other_nodes:
+            self._shown.setdefault(self._full_name("other_nodes", name), "")
+        self._shown.pop("", None)
+
+        self._open_page()
+        self._frames = Frames(self._page.scene, settings.fixed_frame)
         self._cards: dict[str, Card] = {}
         self._topics: list[MarkerTopic] = []
-        self._controls: list[FrameAxes | GoalHandle | GyroscopeControls] = []
+        for name, about in self._shown.items():
+            self._add_card(name, about)
+            self._add_markers(name)
+        own_card = self._add_card(self.get_fully_qualified_name(), _ABOUT_VIEWER)
+        self._controls: list[_Control] = [FrameAxes(self._page, self._frames, own_card)]
+        if not settings.read_only:
+            self._add_controls(gyroscope, chain)
+
         self._while_watched: list[Subscription] = []
         self._problems: list[str] = []
-        self._troubled = False
-        self._add_nodes()
+        self._had_problems = False
         self.create_subscription(DiagnosticArray, "/diagnostics", self._hear_diagnostics, 50)
-        self.create_wall_timer(0.25, self._attend)
+        self.create_wall_timer(_ATTENDANCE_PERIOD, self._attend)
         self._pictures = self.create_wall_timer(1 / PICTURES_PER_SECOND, self._draw)
         self._pictures.cancel()
-        if self.settings.port not in (0, self._page.port):
-            self.get_logger().warning(f"port {self.settings.port} is busy; using {self._page.port}")
-        self.get_logger().info(f"open {self._page.address} in a browser")
 
     def reconfigure(self, new: Settings) -> None:
         self._page.aim(new.camera)
@@ -72,38 +86,42 @@ class ViewerNode(GyrokinNode[Settings]):
         self._page.close()
         super().destroy_node()
 
-    def _add_nodes(self) -> None:
-        settings, page = self.settings, self._page
-        gyroscope = self._add_node("gyroscope_node", settings.gyroscope_node, _ABOUT_GYROSCOPE)
-        self._add_node("fusion_node", settings.fusion_node, _ABOUT_FUSION)
-        chain = self._add_node("chain_node", settings.chain_node, _ABOUT_CHAIN)
-        for name in settings.other_nodes:
-            self._add_node("other_nodes", name, "")
-        if gyroscope and not settings.read_only:
-            self._controls.append(GyroscopeControls(self, page, self._cards[gyroscope], gyroscope))
-        if chain and not settings.read_only:
-            self._controls.append(GoalHandle(self, page, self._frames, self._cards[chain], chain))
-        self._shown_nodes = list(self._cards)
-        own = self._cards[self.get_fully_qualified_name()] = Card(page.gui, "View", _ABOUT_VIEWER)
-        self._controls.append(FrameAxes(page, self._frames, own))
+    def _open_page(self) -> None:
+        self._page = Page(self.settings.host, self.settings.port)
+        self._page.aim(self.settings.camera)
+        if self.settings.port not in (0, self._page.port):
+            self.get_logger().warning(f"port {self.settings.port} is busy; using {self._page.port}")
+        self.get_logger().info(f"open {self._page.address} in a browser")
 
-    def _add_node(self, parameter: str, name: str, about: str) -> str:
-        """Give a node its card and its marker topics, and return its full name."""
+    def _full_name(self, parameter: str, name: str) -> str:
+        """Resolve a node's name in this node's namespace. An empty name stays empty."""
         if not name:
-            return ""
+            return name
         try:
             full_name: str = expand_topic_name(name, self.get_name(), self.get_namespace())
-            validate_full_topic_name(f"{full_name}/set_parameters_atomically")
+            validate_full_topic_name(f"{full_name}/set_parameters_atomically")  # The longest.
         except (NameValidationException, ValueError):
             raise InputError(
                 f"parameter {parameter} must be a node's name, not {name!r:.80}"
             ) from None
-        if full_name not in self._cards:
-            self._cards[full_name] = Card(self._page.gui, name, about)
-            for topic, qos in (("markers", messages.LATCHED), ("live_markers", 1)):
-                drawing = Drawing(self._page.scene, self._frames)
-                self._topics.append(MarkerTopic(self, f"{full_name}/{topic}", qos, drawing))
         return full_name
+
+    def _add_card(self, name: str, about: str) -> Card:
+        title = name.removeprefix(self.get_namespace().rstrip("/") + "/")
+        self._cards[name] = Card(self._page.gui, title, about)
+        return self._cards[name]
+
+    def _add_markers(self, name: str) -> None:
+        for topic, qos in (("markers", messages.LATCHED), ("live_markers", 1)):
+            drawing = Drawing(self._page.scene, self._frames)
+            self._topics.append(MarkerTopic(self, f"{name}/{topic}", qos, drawing))
+
+    def _add_controls(self, gyroscope: str, chain: str) -> None:
+        page, cards = self._page, self._cards
+        if gyroscope:
+            self._controls.append(GyroscopeControls(self, page, cards[gyroscope], gyroscope))
+        if chain:
+            self._controls.append(GoalHandle(self, page, self._frames, cards[chain], chain))
 
     def _hear_diagnostics(self, array: DiagnosticArray) -> None:
         for status in array.status:
@@ -136,13 +154,13 @@ class ViewerNode(GyrokinNode[Settings]):
 
     def _report_problems(self) -> None:
         """Only what lasts is reported, because markers often arrive before their frames."""
-        if self._problems and self._troubled:
+        if self._problems and self._had_problems:
             self.health.warn("markers", f"{len(self._problems)} not drawn; {self._problems[0]}")
         else:
             self.health.clear("markers")
-        self._troubled = bool(self._problems)
-        if self._page.browsers and not any(self._cards[name].alive for name in self._shown_nodes):
-            self.health.warn("nodes", f"waiting for {', '.join(self._shown_nodes)}")
+        self._had_problems = bool(self._problems)
+        if self._page.browsers and not any(self._cards[name].alive for name in self._shown):
+            self.health.warn("nodes", f"waiting for {', '.join(self._shown)}")
         else:
             self.health.clear("nodes")
 

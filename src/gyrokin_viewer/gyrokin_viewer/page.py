@@ -82,9 +82,8 @@ class Page:
             self._server.stop()
 
     def _set_stage(self) -> None:
-        self.gui.configure_theme(
-            control_layout="collapsible", dark_mode=True, show_logo=False, show_share_button=False
-        )
+        self.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
+        self.gui.main_panel.dock_right()
         self._server.initial_camera.fov = _FIELD_OF_VIEW
         self.scene.configure_environment_map(None)
         self.scene.configure_default_lights(enabled=False, cast_shadow=False)

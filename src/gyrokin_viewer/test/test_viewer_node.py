@@ -1,0 +1,48 @@
+"""The installed node, before any browser opens its page."""
+
+import re
+import signal
+import socket
+import urllib.parse
+
+import psutil
+import pytest
+
+from support.ros import values_of
+
+pytest.importorskip("viser")
+
+
+def start(ros, parameters, **options):
+    return ros.start("gyrokin_viewer", parameters, executable="viewer_node", **options)
+
+
+def test_a_busy_port_gives_way_to_the_next_on_loopback_and_the_log_says_so(ros):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        busy = taken.getsockname()[1]
+        viewer = start(ros, {"port": busy})
+    [address] = re.findall(r"http://\S+", viewer.output)
+    port = urllib.parse.urlsplit(address).port
+    assert f"port {busy} is busy; using {port}" in viewer.output
+    connections = psutil.Process(viewer.pid).net_connections("tcp")
+    assert [each.laddr for each in connections if each.status == "LISTEN"] == [("127.0.0.1", port)]
+
+    assert values_of(ros.diagnostic("gyrokin_viewer"))["address"] == address
+    assert ros.node.count_subscribers("/tf") == 0
+    assert ros.node.count_subscribers("/gyro_dynamics/live_markers") == 0
+    assert viewer.stop(signal.SIGTERM) == 0
+
+
+@pytest.mark.parametrize(
+    ("parameters", "complaint"),
+    [
+        ({"host": "x" * 300}, "cannot listen on host"),
+        ({"chain_node": "my arm"}, "parameter chain_node must be a node's name, not 'my arm'"),
+        ({"camera.position": [0.0, 0.0, 0.3]}, "camera.position and camera.look_at must differ"),
+    ],
+)
+def test_a_bad_parameter_ends_the_node_with_one_line(ros, parameters, complaint):
+    viewer = start(ros, {"port": 0, **parameters}, wait=False)
+    assert viewer.wait() == 1
+    [line] = viewer.output.splitlines()
+    assert complaint in line
