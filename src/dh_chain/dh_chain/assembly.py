@@ -66,7 +66,7 @@ def assemble(tree: Tree, wanted: Floats, present: Floats, effort: Effort) -> Job
         started = effort.used
         solution = yield from _close(tree, target, present, effort)
         solution = _check_surplus(tree, wanted, solution)._replace(iterations=effort.used - started)
-    return _check_limits(tree, solution)
+    return check_limits(tree, solution)
 
 
 def _close(tree: Tree, target: Floats, present: Floats, effort: Effort) -> Job[Solution]:
@@ -101,7 +101,7 @@ def _turns_to_skip(tree: Tree, change: Floats) -> list[Floats]:
     """Whole turns that a walk leaves out: first going the way asked, then the short way round."""
     turns = np.where(tree.joints["periodic"] > tree.joints["yields"], change / math.tau, 0.0)
     whole, nearest = np.trunc(turns), np.round(turns)
-    return [math.tau * whole] + ([math.tau * nearest] if (whole != nearest).any() else [])
+    return list(math.tau * np.array([whole, nearest] if (whole != nearest).any() else [whole]))
 
 
 def _loops_as_goals(tree: Tree, q: Floats, moving: Bools, limited: bool = False) -> Workspace:
@@ -138,7 +138,7 @@ def _check_surplus(tree: Tree, wanted: Floats, solution: Solution) -> Solution:
     )
 
 
-def _check_limits(tree: Tree, solution: Solution) -> Solution:
+def check_limits(tree: Tree, solution: Solution) -> Solution:
     allowed = tree.clamp(solution.q)
     past = np.flatnonzero(allowed != solution.q)
     if not (solution.solved and past.size):

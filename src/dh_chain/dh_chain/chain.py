@@ -91,7 +91,7 @@ class Chain:
         """
         shortcut = self._thread.shortcuts.get((link, mode)) or self._mechanism.shortcut(link, mode)
         start: Any = self.home if seed is None else seed
-        return shortcut.attempt(pose, start, tolerance, max_iterations, local) or self.solve(  # type: ignore[arg-type]
+        return shortcut.attempt(pose, start, tolerance, max_iterations, local) or self.solve(
             [self._goal(pose, link, mode)],
             seed,
             tolerance=tolerance,

@@ -122,7 +122,7 @@ class Goal:
             mode = (position is not None) * Axes.POSITION + turned * Axes.ORIENTATION or Axes.POSE
         self.link, self.zyx, self.held = link, zyx, parse_mode(mode)
         self.frame = frame if frame is ORIGIN else as_pose("frame", frame)
-        self.twist = twist if twist is STILL else bounded("twist", twist, 6)  # type: ignore[assignment]
+        self.twist = twist if twist is STILL else bounded("twist", twist, 6)
         self.pose = Pose(
             ZERO if position is None else as_vector("position", position),
             self._rotation(quaternion_wxyz, angles),
@@ -145,13 +145,14 @@ class Goal:
         moved.pose = pose
         return moved
 
+    def within(self, frame: Pose) -> "Goal":
+        moved = copy.copy(self)
+        moved.frame = frame
+        return moved
+
     def seen_from(self, base: Pose) -> "Goal":
         """The same goal, for a chain whose start frame stands at `base` in the world."""
-        if base == ORIGIN:
-            return self
-        seen = copy.copy(self)
-        seen.frame = compose(inverse(base), self.frame)
-        return seen
+        return self if base == ORIGIN else self.within(compose(inverse(base), self.frame))
 
     @property
     def world_pose(self) -> Pose:

@@ -18,7 +18,7 @@ class Effort:
     used: int = 0
     pause_at: int = sys.maxsize
     latest: Floats | None = None
-    """The configuration that the job last worked on."""
+    """The last configuration, with its loops closed, that the job worked on."""
 
 
 def finish(job: Job[Result]) -> Result:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dh_chain import assembly, inverse, links, paths
-from dh_chain.goals import Goal, Mode
+from dh_chain.goals import Goal, Mode, parse_mode
 from dh_chain.inverse import Options
 from dh_chain.jobs import Effort, Job, finish
 from dh_chain.kernels.poses import LARGEST, Pose, compose
@@ -60,7 +60,7 @@ class Mechanism:
         places: list[int] | None = None
         if isinstance(values, Mapping):
             places, values = [self._joint_number(each) for each in values], list(values.values())
-        given = as_floats(name, values, (None,), finite=False)  # type: ignore[arg-type]
+        given = as_floats(name, values, (None,), finite=False)
         if not np.abs(given).max(initial=0.0) <= LARGEST:
             raise InputError(f"{name} must be finite and at most {LARGEST:g}")
         if places is not None:
@@ -153,8 +153,7 @@ class Mechanism:
 
     def singular_values(self, q: Floats, link: str, mode: Mode, base: Pose = ORIGIN) -> Floats:
         rows = self.jacobian(q, link, mode, base)
-        values: Floats = np.linalg.svd(rows, compute_uv=False)[: Goal(mode=mode).held.count]
-        return values
+        return np.asarray(np.linalg.svd(rows, compute_uv=False)[: parse_mode(mode).count], float)
 
     def forward_rates(self, q: Floats, given: Floats) -> Rates:
         """`given` is as `expand` returns it."""

@@ -5,6 +5,7 @@ import dataclasses
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from dh_chain.goals import MOST_GOALS, Goal, parse_mode
 from dh_chain.kernels.poses import Pose
@@ -23,8 +24,7 @@ START_AXES = ("x", "y", "z")
 LINK_NUMBERS = ("a", "alpha", "d", "theta", "direction", "min", "max", "max_speed", "home")
 
 
-@dataclass(frozen=True)
-class Mimic:
+class Mimic(NamedTuple):
     """A joint's value as multiplier * (another joint's) + offset."""
 
     joint: str
@@ -58,6 +58,8 @@ class Link:
     def __post_init__(self) -> None:
         with about(f"link {self.name!r:.100}"):
             _check_name(self.name)
+            if "/" in self.name:
+                raise InputError("name must not hold a slash")
             _check_choice("type", self.type, LINK_TYPES)
             object.__setattr__(self, "origin", as_pose("origin", self.origin))
             for key in ("a", "alpha", "d", "theta"):
@@ -83,6 +85,11 @@ class Link:
             _check_number("mimic: offset", self.mimic.offset)
             if abs(self.mimic.multiplier) < 1 / LARGEST_NUMBER:
                 raise InputError("mimic: multiplier must not be zero; use a fixed link")
+
+    @property
+    def source(self) -> Mimic:
+        """The joint that moves this link: its own, unless it is a mimic."""
+        return self.mimic or Mimic(self.name)
 
     @property
     def has_joint(self) -> bool:

@@ -59,7 +59,7 @@ def as_pose(name: str, pose: Pose | ArrayLike) -> Pose:
     return converted
 
 
-def from_xyz_rpy(xyz: Vector = ZERO, rpy: Vector = ZERO) -> Pose:
+def from_xyz_rpy(xyz: Iterable[float] = ZERO, rpy: Iterable[float] = ZERO) -> Pose:
     """The pose at `xyz`, turned by roll, pitch and yaw about the fixed X, Y and Z axes."""
     return Pose(as_vector("xyz", xyz), rotations.from_rpy(*as_vector("rpy", rpy)))
 

@@ -10,6 +10,7 @@ from dh_chain.kernels.layout import FRAME, JOINT, LINK, Record, Table
 from dh_chain.kernels.poses import Pose, compose
 from dh_chain.model import Link, Mimic, Model
 from dh_chain.transforms import ORIGIN, from_cells, from_xyz_rpy, to_cells
+from gyrokin_core import rotations
 from gyrokin_core.arrays import Bools, Floats
 from gyrokin_core.errors import InputError, unknown_name
 from gyrokin_core.vectors import ZERO
@@ -29,6 +30,13 @@ class Segment(NamedTuple):
     before: Pose
     after: Pose
 
+    def shift(self, value: float) -> Pose:
+        """The joint's motion, at this value."""
+        along_z = (0.0, 0.0, self.link.direction * value)
+        if self.link.type == "prismatic":
+            return Pose(along_z)
+        return Pose(ZERO, rotations.from_rotation_vector(along_z))
+
 
 class Tree:
     """Links are numbered with the base first and the tool last; joints in the file's order."""
@@ -36,6 +44,8 @@ class Tree:
     def __init__(self, model: Model) -> None:
         self.model = model
         self.segments = _segments(model)
+        self.mount = compose(model.base, from_xyz_rpy(rpy=START_ROTATIONS[model.start_axis]))
+        """The base link, in the start frame."""
         self.link_names = (model.base_link, *(segment.link.name for segment in self.segments))
         self.joint_names = tuple(link.name for link in model.links if link.has_joint)
         self._link_numbers = {name: number for number, name in enumerate(self.link_names)}
@@ -66,6 +76,11 @@ class Tree:
         """The frame that a link moves with, and where `offset` on that link lies in it."""
         row = self.links[self.link_number(link)]
         return int(row["frame"]), compose(from_cells(row["offset"]), offset)
+
+    def value_of(self, link: Link, q: Floats) -> float:
+        """The value of a moving link's joint, be it a mimic or not."""
+        joint, multiplier, offset = link.source
+        return float(multiplier * q[self.joint_numbers[joint]] + offset)
 
     def named(self, chosen: Sequence[bool] | Table) -> list[str]:
         return [self.joint_names[number] for number in np.flatnonzero(chosen)]
@@ -131,28 +146,25 @@ class Tree:
         moving = sum(segment.link.type != "fixed" for segment in self.segments)
         frames = np.zeros(1 + moving, FRAME)
         frames[0]["pose"] = to_cells(ORIGIN)
-        start = from_xyz_rpy(rpy=START_ROTATIONS[self.model.start_axis])
-        places = [(0, compose(self.model.base, start))]
+        places = [(0, self.mount)]
         count = 0
-        for link, parent, before, after in self.segments:
-            frame, offset = places[self._link_numbers[parent]]
-            offset = compose(offset, before)
-            if link.type == "fixed":
-                places.append((frame, compose(offset, after)))
+        for segment in self.segments:
+            frame, offset = places[self._link_numbers[segment.parent]]
+            offset = compose(offset, segment.before)
+            if segment.link.type == "fixed":
+                places.append((frame, compose(offset, segment.after)))
             else:
                 count += 1
-                self._fill_frame(frames[count], link, frame, offset)
-                places.append((count, after))
+                self._fill_frame(frames[count], segment, frame, offset)
+                places.append((count, segment.after))
         return frames, np.array([(frame, to_cells(pose)) for frame, pose in places], LINK)
 
-    def _fill_frame(self, frame: Record, link: Link, parent: int, origin: Pose) -> None:
-        source = link.mimic or Mimic(link.name)
+    def _fill_frame(self, frame: Record, segment: Segment, parent: int, origin: Pose) -> None:
+        link, source = segment.link, segment.link.source
         frame["parent"], frame["joint"] = parent, self.joint_numbers[source.joint]
         frame["slides"] = link.type == "prismatic"
         frame["gain"] = link.direction * source.multiplier
-        along_z = (0.0, 0.0, link.direction * source.offset)
-        shift = from_xyz_rpy(xyz=along_z) if frame["slides"] else from_xyz_rpy(rpy=along_z)
-        frame["origin"] = to_cells(compose(origin, shift))
+        frame["origin"] = to_cells(compose(origin, segment.shift(source.offset)))
 
 
 def _segments(model: Model) -> list[Segment]:

@@ -65,7 +65,9 @@ class Workspace:
             self.search["iterations"] = effort.used
             last = min(end, effort.used + self.slice, effort.pause_at)
             status = advance(self.memory, method, last, fresh)
-            effort.used, effort.latest, fresh = int(self.search["iterations"]), self.q, False
+            effort.used, fresh = int(self.search["iterations"]), False
+            if self.search["loop_blocks"] == self.loop_blocks:
+                effort.latest = self.q
             if status != RUNNING or effort.used >= end:
                 return status
             yield

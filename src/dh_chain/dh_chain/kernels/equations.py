@@ -88,7 +88,8 @@ def _compare_angles(block: Record, end: Quaternion, anchor: Quaternion) -> tuple
         held[1] * rotations.wrap(gap[1]),
         held[2] * rotations.wrap(gap[2]),
     )
-    # With h the heading: roll' = h.w / cos(pitch), pitch' = (z x h).w, yaw' = z.w + sin(pitch) roll'
+    # For the heading h and angular velocity w:
+    # roll' = h.w / cos(pitch), pitch' = (z x h).w, yaw' = z.w + sin(pitch) roll'
     heading = rotations.rotate(anchor, (math.cos(yaw), math.sin(yaw), 0.0))
     up = z_axis(anchor)
     rolling = scale(heading, 1.0 / max(math.cos(pitch), 1e-6))

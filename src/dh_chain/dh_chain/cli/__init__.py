@@ -1,0 +1,11 @@
+"""The dh-chain command."""
+
+from collections.abc import Sequence
+
+from dh_chain.cli import check, fk, ik, plot, urdf
+from gyrokin_core.cli import run_verbs
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    about = "Kinematics of Denavit-Hartenberg chains, closed loops included."
+    return run_verbs("dh-chain", about, [fk, ik, check, plot, urdf], argv)

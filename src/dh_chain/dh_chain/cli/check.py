@@ -1,0 +1,37 @@
+"""Report a chain's mobility and loop closure, and likely mistakes.
+
+The exit status is 2 if a loop cannot close or something looks wrong.
+"""
+
+import argparse
+
+from dh_chain.checks import likely_mistakes, mobility
+from dh_chain.cli import common
+from dh_chain.files import load_model
+from dh_chain.mechanism import Mechanism
+from dh_chain.model import about
+
+SUSPECT = 2
+
+add_arguments = common.add_chain
+
+
+def run(arguments: argparse.Namespace) -> int:
+    model = load_model(arguments.chain, arguments.convention)
+    with about(arguments.chain):
+        mechanism = Mechanism(model)
+    tree, assembly = mechanism.tree, mechanism.assembly
+    print(f"{model.name}: {len(model.links)} links, {model.convention} DH convention")
+    print(f"driven joints: {', '.join(tree.named(mechanism.driven)) or 'none'}")
+    if model.loops:
+        print(f"passive joints: {', '.join(tree.named(~mechanism.driven)) or 'none'}")
+        closure = f"closed to {assembly.loop_error:.0e}" if assembly.solved else "OPEN"
+        print(f"loops: {', '.join(loop.name for loop in model.loops)}: {closure}")
+    print(f"mobility: {mobility(mechanism)}")
+    print(f"reach: at most {tree.reach:.4g} m")
+    if not assembly.solved:
+        print(f"error: {assembly.message}; the gap is {assembly.loop_error:.3g}")
+    mistakes = likely_mistakes(mechanism)
+    for mistake in mistakes:
+        print(f"warning: {mistake}")
+    return 0 if assembly.solved and not mistakes else SUSPECT

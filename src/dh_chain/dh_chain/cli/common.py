@@ -1,0 +1,87 @@
+"""Arguments and output that the verbs share."""
+
+import argparse
+import contextlib
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from dh_chain.chain import Chain
+from dh_chain.files import shipped_chains
+from dh_chain.files.quantities import ANGLE, LENGTH, Scale
+from dh_chain.model import CONVENTIONS, about
+from gyrokin_core.errors import InputError, unknown_name
+from gyrokin_core.io.atomic import atomic_path, refuse_overwriting
+
+JOINTS_HELP = "one value for each driven joint, such as 0.5, -pi/2 or 30deg; or NAME=VALUE"
+
+
+def add_chain(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("chain", help=f"a YAML or CSV file, or {', '.join(shipped_chains())}")
+    parser.add_argument("--convention", choices=CONVENTIONS, help="for a file that gives none")
+
+
+def add_angles(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--degrees", action="store_true", help="read and print angles in degrees")
+    # argparse has no public way to say that -pi/2 and -30deg are values, not options.
+    parser._negative_number_matcher = re.compile(r"-(\.?\d|pi|π)")
+
+
+def load(arguments: argparse.Namespace) -> Chain:
+    return Chain.load(arguments.chain, arguments.convention)
+
+
+def angle_scale(arguments: argparse.Namespace) -> Scale:
+    return ANGLE.in_unit("deg" if arguments.degrees else "rad")
+
+
+def joint_scales(chain: Chain, arguments: argparse.Namespace) -> dict[str, Scale]:
+    return {
+        link.name: LENGTH if link.type == "prismatic" else angle_scale(arguments)
+        for link in chain.model.links
+        if link.has_joint
+    }
+
+
+def read_joints(
+    chain: Chain, texts: Sequence[str], arguments: argparse.Namespace
+) -> dict[str, float]:
+    """Joints that are left out stay at home."""
+    scales = joint_scales(chain, arguments)
+    if all("=" in text for text in texts):
+        pairs = [(name, value) for name, _, value in (text.rpartition("=") for text in texts)]
+    elif any("=" in text for text in texts):
+        raise InputError("give all joint values by name, or none")
+    else:
+        names = chain.joint_names if len(texts) == len(scales) else chain.driven_names
+        if len(texts) != len(names):
+            listed = ", ".join(names[:20])
+            raise InputError(f"{chain.name} takes {len(names)} values ({listed}), not {len(texts)}")
+        pairs = list(zip(names, texts, strict=True))
+    values = {}
+    for name, text in pairs:
+        if name not in scales:
+            raise InputError(unknown_name("joint", name, scales))
+        with about(name):
+            values[name] = scales[name].read(text)
+    return values
+
+
+def print_row(label: str, values: Iterable[float], scale: Scale, width: int = 12) -> None:
+    unit = "m" if scale is LENGTH else "deg" if scale.default == math.radians(1) else "rad"
+    numbers = "".join(f"{round(value / scale.default, 9) + 0.0:16.9f}" for value in values)
+    print(f"{label:<{width}}{numbers}  {unit if scale.units else ''}".rstrip())
+
+
+def print_joints(chain: Chain, q: Iterable[float], arguments: argparse.Namespace) -> None:
+    width = max(12, *map(len, chain.joint_names))
+    for (name, scale), value in zip(joint_scales(chain, arguments).items(), q, strict=True):
+        print_row(name, [value], scale, width)
+
+
+@contextlib.contextmanager
+def output_path(arguments: argparse.Namespace) -> Iterator[Path]:
+    refuse_overwriting(arguments.output, [arguments.chain])
+    with atomic_path(arguments.output) as path:
+        yield path

@@ -1,0 +1,21 @@
+"""Draw a chain into a picture file."""
+
+import argparse
+
+from dh_chain.cli import common
+from dh_chain.plot import save_plot
+from dh_chain.tree import Tree
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    common.add_chain(parser)
+    parser.add_argument("q", nargs="*", help=f"{common.JOINTS_HELP} (default: home)")
+    parser.add_argument("-o", "--output", required=True, help="a .png, .svg or .pdf file")
+    common.add_angles(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    chain = common.load(arguments)
+    states = chain.link_states(common.read_joints(chain, arguments.q, arguments))
+    with common.output_path(arguments) as path:
+        save_plot(Tree(chain.model), states, path)

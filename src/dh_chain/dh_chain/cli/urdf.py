@@ -1,0 +1,26 @@
+"""Export a chain as URDF."""
+
+import argparse
+import sys
+
+from dh_chain.cli import common
+from dh_chain.tree import Tree
+from dh_chain.urdf import to_urdf
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    common.add_chain(parser)
+    parser.add_argument("-o", "--output", help="default: standard output")
+    parser.add_argument("--prefix", default="", help="goes before each link's name")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    model = common.load(arguments).model
+    text = to_urdf(Tree(model), arguments.prefix)
+    if model.loops:
+        print("dh-chain: warning: URDF has no loops, so they are left open", file=sys.stderr)
+    if arguments.output:
+        with common.output_path(arguments) as path:
+            path.write_text(text, encoding="ascii")
+    else:
+        sys.stdout.write(text)

@@ -1,0 +1,1 @@
+"""The dh_chain node."""

@@ -1,0 +1,140 @@
+"""What RViz and the browser show of the chain."""
+
+import copy
+import math
+import textwrap
+from collections.abc import Iterator
+
+from visualization_msgs.msg import Marker
+
+from dh_chain.goals import Goal
+from dh_chain.kernels.poses import Pose, compose
+from dh_chain.ros.settings import Settings
+from dh_chain.ros.stage import Stage
+from dh_chain.shapes import Rod, link_radius, rods
+from dh_chain.solution import Reason
+from dh_chain.transforms import inverse
+from gyrokin_core.ros import markers
+from gyrokin_core.ros.markers import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, WHITE, YELLOW, Colour
+from gyrokin_core.ros.node import GyrokinNode
+from gyrokin_core.vectors import X_AXIS, Y_AXIS, Z_AXIS, ZERO, Vector, add, scale
+
+MOST_DRAWN_LINKS = 200
+"""A longer chain is drawn as a line, through this many of its links."""
+
+_ROLES = {
+    "link": ("links", (0.80, 0.82, 0.86, 1.0)),
+    "closure": ("loops", GREY),
+    "piston": ("joints", WHITE),
+    "driven": ("joints", BLUE),
+    "passive": ("joints", GREY),
+}
+_UNSOLVED_LINK = (0.92, 0.45, 0.42, 1.0)
+_STATES = {Reason.SOLVED: GREEN, Reason.PENDING: YELLOW}
+_TRIAD = ((X_AXIS, RED), (Y_AXIS, GREEN), (Z_AXIS, BLUE))
+
+
+class Drawing:
+    def __init__(self, node: GyrokinNode[Settings], stage: Stage) -> None:
+        self._stage, self._geometry = stage, markers.Geometry(node)
+        markers.LiveMarkers(node, self._live)
+        self.describe()
+
+    def describe(self) -> None:
+        """Call this whenever the chain, its size or the frames' names change."""
+        tree, settings = self._stage.mechanism.tree, self._stage.settings
+        self._radius = link_radius(tree) * settings.marker_scale
+        self._size = 0.02 * tree.reach * settings.marker_scale
+        self._detailed = len(tree.links) <= MOST_DRAWN_LINKS
+        self._body = list(self._solid()) if self._detailed else []
+        self._failing: bool | None = None
+        self.update()
+
+    def update(self) -> None:
+        """Colour the links by the solver's state."""
+        failing = self._stage.solution.reason not in _STATES
+        if failing != self._failing:
+            self._failing = failing
+            self._geometry.show([_reddened(each) if failing else each for each in self._body])
+
+    def _solid(self) -> Iterator[Marker]:
+        tree, radius, prefix = self._stage.mechanism.tree, self._radius, self._prefix
+        foot = ((0.0, 0.0, -0.8 * radius), ZERO)
+        yield markers.cylinder("base", prefix + tree.link_names[0], *foot, 3.5 * radius, GREY)
+        for rod in rods(tree, radius):
+            yield from self._rod(rod)
+        for link, _, _, after in tree.segments:
+            if link.type != "fixed":
+                start, end = (_point(inverse(after), Z_AXIS, x * radius) for x in (0.0, 5.0))
+                yield markers.arrow("axes", prefix + link.name, start, end, 0.3 * radius, ORANGE)
+        for loop in tree.model.loops:
+            for name, at in ((loop.link, loop.offset), (loop.to, loop.to_offset)):
+                yield markers.sphere("loops", prefix + name, at.position, 1.5 * radius, PURPLE)
+        for axis, colour in _TRIAD:
+            tip, frame = scale(axis, 5.0 * radius), prefix + tree.link_names[-1]
+            yield markers.cylinder("tool", frame, ZERO, tip, 0.25 * radius, colour)
+
+    def _rod(self, rod: Rod) -> Iterator[Marker]:
+        (name, colour), frame = _ROLES[rod.role], self._prefix + rod.link
+        yield markers.cylinder(name, frame, rod.start, rod.end, rod.radius, colour)
+        if rod.role == "link":
+            yield markers.sphere(name, frame, rod.end, rod.radius, colour)
+
+    def _live(self) -> list[Marker]:
+        stage = self._stage
+        colour = _STATES.get(stage.solution.reason, RED)
+        drawn = [marker for goal in stage.solver.goals for marker in self._goal(goal, colour)]
+        words = textwrap.fill(stage.solution.message or "solved", 44, max_lines=4)
+        above = add(stage.solver.base.position, (0.0, 0.0, self._top() + 5.0 * self._size))
+        drawn.append(markers.text("status", self._world, above, words, 2.0 * self._size, colour))
+        if not self._detailed:
+            points = stage.motion.link_states().poses[:, :3]
+            picked = [*points[:: math.ceil(len(points) / MOST_DRAWN_LINKS)], points[-1]]
+            drawn.append(markers.line("links", self._world, picked, 0.3 * self._size, colour))
+        return drawn
+
+    def _top(self) -> float:
+        """How far above the start frame the text is clear of the chain."""
+        stage = self._stage
+        heights = stage.motion.link_states().poses[:, 2]
+        return float(heights.max()) - stage.solver.base.position[2]
+
+    def _goal(self, goal: Goal, colour: Colour) -> Iterator[Marker]:
+        stage, size, world = self._stage, self._size, self._world
+        link = stage.mechanism.pose(stage.solver.q, goal.link, stage.solver.base)
+        pose = (
+            goal.world_pose
+            if any(goal.held.position)
+            else link._replace(rotation=goal.world_pose.rotation)
+        )
+        yield markers.sphere("goals", world, pose.position, 1.6 * size, markers.faded(colour, 0.6))
+        if goal.held.pointer:
+            tip = _point(pose, goal.held.pointer, 10.0 * size)
+            yield markers.arrow("goals", world, pose.position, tip, 0.5 * size, colour)
+        elif goal.held.turns:
+            for axis, tint in _TRIAD:
+                tip = _point(pose, axis, 7.0 * size)
+                yield markers.arrow("goals", world, pose.position, tip, 0.3 * size, tint)
+        if colour == RED and math.dist(link.position, pose.position) > size:
+            yield markers.line("misses", world, (link.position, pose.position), 0.2 * size, colour)
+
+    @property
+    def _prefix(self) -> str:
+        return self._stage.settings.frame_prefix
+
+    @property
+    def _world(self) -> str:
+        return self._stage.settings.parent_frame
+
+
+def _point(pose: Pose, axis: Vector, distance: float) -> Vector:
+    return compose(pose, Pose(scale(axis, distance))).position
+
+
+def _reddened(marker: Marker) -> Marker:
+    if marker.ns != "links":
+        return marker
+    red = copy.copy(marker)
+    red.color = copy.copy(marker.color)
+    red.color.r, red.color.g, red.color.b, red.color.a = _UNSOLVED_LINK
+    return red

@@ -1,0 +1,205 @@
+"""The kinematics services. None of them moves the chain."""
+
+import time
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped
+from gyrokin_msgs.msg import ChainGoal, ChainSolution
+from gyrokin_msgs.srv import GetJacobian, PlanLine, SolveFk, SolveIk, SolveIkBatch, SolveVelocity
+from std_msgs.msg import Header
+
+from dh_chain.goals import MOST_GOALS, Axes, Goal
+from dh_chain.inverse import Options
+from dh_chain.jobs import Effort, Job
+from dh_chain.kernels.poses import Pose, compose
+from dh_chain.model import MOST_LINKS, check_count
+from dh_chain.paths import MOST_PATH_VALUES, Spacing
+from dh_chain.ros import convert
+from dh_chain.ros.scheduler import Scheduler
+from dh_chain.ros.stage import Stage
+from dh_chain.solution import Reason, Solution
+from dh_chain.transforms import ORIGIN, inverse, to_matrix
+from gyrokin_core.arrays import Floats
+from gyrokin_core.errors import InputError
+from gyrokin_core.ros import messages
+
+MOST_IN_BATCH = 1000
+
+_TF_PATIENCE = 0.3
+_POSED = (Reason.SOLVED, Reason.JOINT_LIMIT)
+
+
+def serve(scheduler: Scheduler, stage: Stage) -> None:
+    for kind, name, method in (
+        (SolveFk, "~/fk", _Answer.fk),
+        (SolveIk, "~/ik", _Answer.ik),
+        (SolveIkBatch, "~/ik_batch", _Answer.ik_batch),
+        (GetJacobian, "~/jacobian", _Answer.jacobian),
+        (SolveVelocity, "~/velocity", _Answer.velocity),
+        (PlanLine, "~/line", _Answer.line),
+    ):
+
+        def handle(request: Any, response: Any, method: Any = method) -> Job[None]:
+            job: Job[None] = method(_Answer(stage, request), response)
+            return job
+
+        scheduler.serve(kind, name, handle, _refuse)
+
+
+def _refuse(response: Any, reason: Reason, message: str) -> None:
+    solution = ChainSolution(reason=int(reason), message=message)
+    if hasattr(response, "solutions"):
+        response.solutions = [solution]
+    else:
+        response.solution = solution
+
+
+class _Answer:
+    """One request, answered for the chain as it stood when the request came."""
+
+    def __init__(self, stage: Stage, request: Any) -> None:
+        self._stage, self._request, self._settings = stage, request, stage.settings
+        self._mechanism, self._received = stage.mechanism, time.monotonic()
+        self._q, self._base, self._mode = stage.solver.q, stage.solver.base, stage.mode
+
+    def fk(self, response: SolveFk.Response) -> Job[None]:
+        header, base = yield from self._viewpoint()
+        links = self._links()
+        found = yield from self._assemble(response, "positions")
+        for link in links if found.reason in _POSED else ():
+            pose = messages.pose(*self._mechanism.pose(found.q, link, base))
+            response.poses.append(PoseStamped(header=header, pose=pose))
+            if len(response.poses) % 100 == 0:
+                yield
+
+    def ik(self, response: SolveIk.Response) -> Job[None]:
+        options = self._options(self._request.local)
+        goals = yield from self._goals(self._request.goals)
+        seed = yield from self._seed()
+        self._fill(response.solution, (yield from self._solve(goals, seed, options)))
+
+    def ik_batch(self, response: SolveIkBatch.Response) -> Job[None]:
+        most = min(MOST_IN_BATCH, MOST_PATH_VALUES // len(self._q))
+        check_count("goals", len(self._request.goals), most)
+        options, seed = self._options(local=False), (yield from self._seed())
+        for message in self._request.goals:
+            try:
+                found = yield from self._solve((yield from self._goals([message])), seed, options)
+            except InputError as error:
+                found = Solution(seed, Reason.BAD_REQUEST, str(error))
+            response.solutions.append(ChainSolution())
+            self._fill(response.solutions[-1], found)
+            yield
+
+    def jacobian(self, response: GetJacobian.Response) -> Job[None]:
+        mechanism, link, mode = (
+            self._mechanism,
+            self._request.link,
+            self._request.axes or self._mode,
+        )
+        _, base = yield from self._viewpoint()
+        found = yield from self._assemble(response, "positions")
+        if found.reason in _POSED:
+            values = mechanism.singular_values(found.q, link, mode, base)
+            response.driven_names = mechanism.tree.named(mechanism.driven)
+            response.jacobian = convert.doubles(mechanism.jacobian(found.q, link, Axes.POSE, base))
+            response.singular_values = convert.doubles(values)
+            response.manipulability = float(values.prod())
+
+    def velocity(self, response: SolveVelocity.Response) -> Job[None]:
+        mechanism, request, twist = self._mechanism, self._request, self._stage.base_twist()
+        if request.goals and request.velocities:
+            raise InputError("give either velocities, or goals and twists, not both")
+        links, given = self._links(), self._joints("velocities")
+        response.link_states.header, base = yield from self._viewpoint()
+        goals = yield from self._goals(request.goals, request.twists)
+        found = yield from self._assemble(response, "positions")
+        if found.reason not in _POSED:
+            return
+        if goals:
+            rates = mechanism.inverse_rates(found.q, goals, self._base, twist)
+        else:
+            rates = mechanism.forward_rates(found.q, given)
+        to_view = to_matrix(compose(base, inverse(self._base)))[:3, :3]
+        twist = (twist.reshape(2, 3) @ to_view.T).ravel()
+        states = mechanism.link_states(found.q, rates.qd, links, base, twist)
+        convert.fill_link_states(response.link_states, states)
+        response.velocities, response.exact = convert.doubles(rates.qd), rates.exact
+        response.scale, response.message = rates.scale, rates.message
+
+    def line(self, response: PlanLine.Response) -> Job[None]:
+        request = self._request
+        spacing = Spacing(
+            request.max_step or Spacing.max_step, request.max_turn or Spacing.max_turn
+        )
+        tolerance = request.tolerance or self._settings.precision
+        (goal,) = yield from self._goals([request.goal])
+        start = yield from self._assemble(response, "start")
+        if start.solved:
+            path = yield from self._mechanism.follow(goal, start.q, self._base, spacing, tolerance)
+            self._fill(response.solution, path.end)
+            response.waypoints, response.times = map(convert.doubles, (path.waypoints, path.times))
+            response.fraction = path.fraction
+
+    def _solve(self, goals: list[Goal], seed: Floats, options: Options) -> Job[Solution]:
+        mechanism = self._mechanism
+        quick = len(goals) == 1 and mechanism.attempt(goals[0], seed, self._base, options)
+        return quick or (yield from mechanism.solve(goals, seed, self._base, options, Effort()))
+
+    def _options(self, local: bool) -> Options:
+        return Options(
+            self._request.tolerance or self._settings.precision,
+            self._request.max_iterations or self._settings.service_iterations,
+            local,
+        )
+
+    def _joints(self, field: str) -> Floats:
+        values = convert.joint_values(
+            field, self._request.joint_names, getattr(self._request, field)
+        )
+        return self._mechanism.expand(field, values)
+
+    def _seed(self) -> Job[Floats]:
+        if not self._request.seed:
+            return self._q
+        return (yield from self._mechanism.approach(self._joints("seed"), self._q, Effort()))
+
+    def _assemble(self, response: Any, field: str) -> Job[Solution]:
+        found = yield from self._mechanism.assemble(self._joints(field), self._q, Effort())
+        self._fill(response.solution, found)
+        return found
+
+    def _links(self) -> list[str]:
+        check_count("links", len(self._request.links), MOST_LINKS + 2)
+        return list(self._request.links) or [""]
+
+    def _goals(self, given: list[ChainGoal], twists: Any = ()) -> Job[list[Goal]]:
+        check_count("goals", len(given), MOST_GOALS)
+        goals = []
+        for message, twist in zip(given, convert.twists_for(given, twists), strict=True):
+            try:
+                frame = yield from self._locate(message.header)
+                goals.append(convert.goal_of(message, self._mode, frame, twist))
+            except InputError as error:
+                raise InputError(f"goal {len(goals) + 1}: {error}") from None
+        return goals
+
+    def _viewpoint(self) -> Job[tuple[Header, Pose]]:
+        """The answer's header, and the chain's start frame as its frame sees it."""
+        asked = self._request.header
+        frame = yield from self._locate(asked)
+        header = Header(stamp=asked.stamp, frame_id=asked.frame_id or self._settings.parent_frame)
+        return header, self._base if frame is ORIGIN else compose(inverse(frame), self._base)
+
+    def _locate(self, header: Header) -> Job[Pose]:
+        """A request stamped now tends to arrive just before its transform, and so waits for it."""
+        while True:
+            try:
+                return self._stage.locate(header.frame_id, header.stamp)
+            except InputError:
+                if time.monotonic() > self._received + _TF_PATIENCE:
+                    raise
+            yield
+
+    def _fill(self, message: ChainSolution, solution: Solution) -> None:
+        convert.fill_solution(message, solution, self._mechanism.tree.joint_names)

@@ -1,0 +1,16 @@
+"""Compiles every kernel, or loads it from the cache, so that no request has to."""
+
+from dh_chain.chain import Chain
+from dh_chain.goals import Goal
+from dh_chain.shapes import rods
+from dh_chain.tree import Tree
+
+
+def warm() -> None:
+    chain = Chain.load("four_bar")
+    pose = chain.fk([0.1])
+    chain.ik(pose)
+    chain.link_states([0.0], [1.0], base=pose)
+    chain.line(Goal(mode="pointing"), chain.home)
+    chain.solve([Goal(angles=(0.0, 0.0, 1.0), mode="yaw")], max_iterations=1)
+    rods(Tree(chain.model), 0.01)
