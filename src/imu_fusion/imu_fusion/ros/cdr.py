@@ -52,7 +52,8 @@ def write_imu(header: bytes, sample: Sample) -> bytes:
 
 
 def frame_of(header: bytes) -> str:
-    return header[_FRAME_START:].partition(b"\0")[0].decode(errors="replace")
+    """The frame's name, without the leading slash of ROS 1 drivers."""
+    return header[_FRAME_START:].partition(b"\0")[0].decode(errors="replace").lstrip("/")
 
 
 def stamp_of(header: bytes) -> tuple[int, int]:

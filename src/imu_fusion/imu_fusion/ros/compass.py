@@ -31,7 +31,8 @@ class Compass:
         self.unusable = 0
         self._imu_header = self._early = b""
         self.correction = FieldCorrection(StoredCalibration())
-        self._mounted = False
+        self._mounting_given = False
+        self._frames = ("", "")
         self.field: Vector | None = None
         """The latest reading, while the magnetometer works."""
 
@@ -41,8 +42,9 @@ class Compass:
     def start(self, stored: StoredCalibration, mounting: Quaternion | None) -> None:
         """Begin afresh. Without a `mounting`, it comes from the frames that the messages name."""
         self.correction = FieldCorrection(stored, mounting or IDENTITY)
-        self._mounted = mounting is not None
-        self.field = None
+        self._mounting_given = mounting is not None
+        self._frames, self._imu_header, self.field = ("", ""), b"", None
+        self._stop_looking()
 
     def meet(self, imu_header: bytes) -> None:
         """Learn the IMU's frame, and take up a reading that was waiting for it."""
@@ -83,7 +85,7 @@ class Compass:
             )
         elif not self._imu_header:
             self._early = data
-        elif self._mounted or self._find_mounting(header):
+        elif self._is_mounted(header):
             self._used += 1
             self.field = self.correction(reading)
             self._deliver(stamp, self.field)
@@ -92,20 +94,31 @@ class Compass:
         self.unusable += 1
         self._complaint = complaint
 
-    def _find_mounting(self, header: bytes) -> bool:
-        imu, mag = (cdr.frame_of(each).lstrip("/") for each in (self._imu_header, header))
-        if imu and mag and imu != mag:
-            self._lookup = self._lookup or Lookup(self._node)
-            try:
-                _, mounting = self._lookup.find(imu, mag)
-            except InputError as error:
-                self._refuse(
-                    f"the magnetometer is in another frame, {_NO_HEADING}: publish its transform, "
-                    f"or set mag_rpy, to [0.0, 0.0, 0.0] if the axes agree ({error})"
-                )
-                return False
+    def _is_mounted(self, header: bytes) -> bool:
+        """Whether it is known how this reading's frame lies in the IMU's."""
+        frames = (cdr.frame_of(self._imu_header), cdr.frame_of(header))
+        if self._mounting_given or frames == self._frames:
+            return True
+        try:
+            mounting = self._look_up(*frames)
+        except InputError as error:
+            self._refuse(
+                f"the magnetometer is in another frame, {_NO_HEADING}: publish its transform, "
+                f"or set mag_rpy, to [0.0, 0.0, 0.0] if the axes agree ({error})"
+            )
+            return False
+        self._frames, self.correction = frames, FieldCorrection(self.correction.stored, mounting)
+        self._stop_looking()
+        return True
+
+    def _look_up(self, imu: str, mag: str) -> Quaternion:
+        if imu == mag or not (imu and mag):
+            return IDENTITY
+        self._lookup = self._lookup or Lookup(self._node)
+        return self._lookup.find(imu, mag)[1]
+
+    def _stop_looking(self) -> None:
+        """A mounting is fixed, and hearing all of /tf costs more than the filter."""
+        if self._lookup:
             self._lookup.close()
             self._lookup = None
-            self.correction = FieldCorrection(self.correction.stored, mounting)
-        self._mounted = True
-        return True

@@ -26,7 +26,7 @@ class AttitudeTransform:
         self._broadcaster = tf.Broadcaster(node)
 
     def send(self, header: bytes, attitude: Quaternion) -> None:
-        parent, child = self._node.settings.fixed_frame, cdr.frame_of(header).lstrip("/")
+        parent, child = self._node.settings.fixed_frame, cdr.frame_of(header)
         if child in ("", parent):
             message = f"publish_tf needs an IMU frame_id apart from fixed_frame, not {child!r}"
             self._node.health.warn("tf", message, hold=HOLD)

@@ -9,20 +9,24 @@ from imu_fusion.estimates import Status
 from imu_fusion.pipeline import Pipeline, Sample, has_orientation
 from imu_fusion.ros.topics import HOLD
 
-_FINDING_HOLDS = {"accel_unit": HOLD, "accel_gravity": HOLD, "gyro_unit": 60.0}
-"""Seconds that a finding stands. Wrong rates show only now and then, when the sensor turns."""
+_RATES_HOLD = 60.0  # Seconds. Wrong rates show only now and then, when the sensor turns.
 
 
 class Monitor:
-    """Watches one pipeline, from outside its hot path."""
+    """Watches a pipeline, from outside its hot path."""
 
-    def __init__(self, node: GyrokinNode[Any], pipeline: Pipeline) -> None:
-        self._node, self._health, self._pipeline = node, node.health, pipeline
+    def __init__(self, node: GyrokinNode[Any]) -> None:
+        self._node, self._health = node, node.health
+        self._findings: set[str] = set()
+
+    def watch(self, pipeline: Pipeline) -> None:
+        """Turn to a new pipeline, and withdraw what was found in the last."""
+        self._pipeline = pipeline
         self._skipped = 0
         self._stamps = pipeline.timeline.report
         self._note = ""
-        for parameter in _FINDING_HOLDS:
-            self._health.clear(parameter)
+        for key in self._findings:
+            self._health.clear(key)
 
     def check(self, latest: Sample | None) -> dict[str, object]:
         """Once a second: update the node's health, and return the values to show beside it."""
@@ -56,9 +60,10 @@ class Monitor:
         if getattr(self._node.settings, finding.parameter) == finding.value:
             finding = finding._replace(value=None)  # It is set so already, and wrongly.
         if finding.certain:
-            self._health.error(
-                finding.parameter, str(finding), hold=_FINDING_HOLDS[finding.parameter]
-            )
+            key = f"{finding.parameter} {finding.value}"
+            hold = _RATES_HOLD if finding.parameter == "gyro_unit" else HOLD
+            self._findings.add(key)
+            self._health.error(key, str(finding), hold=hold)
         elif self._note != str(finding):
             self._note = str(finding)
             self._node.get_logger().info(self._note)

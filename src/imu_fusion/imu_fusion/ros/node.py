@@ -35,6 +35,7 @@ class ImuFusionNode(GyrokinNode[Settings]):
         self._transform: AttitudeTransform | None = None
         self._angles: DebugAngles | None = None
         self._compass = Compass(self, self._put_field)
+        self._monitor = Monitor(self)
         self._start_filter(settings)
         self._open_extras(settings)
         self._visuals = Visuals(self) if settings.visualize else None
@@ -58,7 +59,7 @@ class ImuFusionNode(GyrokinNode[Settings]):
         for parameter, source in self._inputs.items():
             source.report_losses()
             if silence := source.silence():
-                self.health.error(parameter, f"{silence}: start the driver, or set {parameter}")
+                self.health.error(parameter, f"{silence}; start the driver, or set {parameter}")
             else:
                 self.health.clear(parameter)
         if self.count_publishers(self._output.topic_name) > 1:
@@ -96,7 +97,7 @@ class ImuFusionNode(GyrokinNode[Settings]):
         clock = self.get_clock()
         if clock.ros_time_is_active:
             return float(1e-9 * clock.now().nanoseconds)
-        return 1e-9 * self._inputs["gyro_topic"].arrival_ns
+        return self._inputs["gyro_topic"].arrival
 
     def _start_filter(self, settings: Settings) -> None:
         stored = self._load_calibration(settings)
@@ -105,7 +106,7 @@ class ImuFusionNode(GyrokinNode[Settings]):
         self._compass.start(stored, from_rpy(*settings.mag_rpy) if settings.mag_rpy else None)
         estimator = Filter(settings.options, self._compass.correction.for_filter)
         self._pipeline = Pipeline(estimator, settings.conversion, settings.style, self._arrival)
-        self._monitor = Monitor(self, self._pipeline)
+        self._monitor.watch(self._pipeline)
 
     def _load_calibration(self, settings: Settings) -> StoredCalibration:
         path = _calibration_path(settings)

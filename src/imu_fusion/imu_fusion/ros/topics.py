@@ -2,10 +2,12 @@
 
 import contextlib
 import functools
+import itertools
 import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.publisher import Publisher
 from rclpy.qos import QoSPolicyKind, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
@@ -15,11 +17,15 @@ from gyrokin_core.errors import InputError
 from gyrokin_core.ros.node import GyrokinNode
 
 OUTPUT = "imu/data"
-DEPTH = 1000
-"""Messages that may wait on a topic. Past this the oldest is dropped."""
+LONGEST_WAIT = 1.0
+"""Seconds that a message may wait for its turn. After that it is dropped unread."""
 HOLD = 5.0
 """Seconds for which a passing fault stays on /diagnostics."""
 
+_INPUT_DEPTH = 4000  # Fast DDS holds 5000 at most, and past that would refuse the newest.
+_OUTPUT_DEPTH = 1000
+_BEHIND, _FAR_BEHIND = 0.002, 0.1  # Seconds that a message has waited.
+_BATCH = 10
 _SILENCE = 2.5
 _OVERRIDES = QoSOverridingOptions(
     (
@@ -33,7 +39,7 @@ _OVERRIDES = QoSOverridingOptions(
 
 def create_output(node: GyrokinNode[Any]) -> Publisher:
     with _refusing_bad_overrides(OUTPUT):
-        return node.create_publisher(Imu, OUTPUT, DEPTH, qos_overriding_options=_OVERRIDES)
+        return node.create_publisher(Imu, OUTPUT, _OUTPUT_DEPTH, qos_overriding_options=_OVERRIDES)
 
 
 class Input:
@@ -47,12 +53,13 @@ class Input:
     ) -> None:
         self._node, self._kind, self._handle = node, kind, handle
         self.received = self.dropped = 0
-        self.arrival_ns = 0
-        """When the latest message reached this machine, on the system clock."""
-        self._sequence = self._missed = self._rewinds = self._checked = 0
+        self.arrival = 0.0
+        """When the latest message reached this machine, in seconds on the system clock."""
+        self._sequence = self._stale = self._missed = self._rewinds = self._checked = 0
+        self._patience = LONGEST_WAIT
         self._heard_at = time.monotonic()
-        qos = QoSProfile(depth=DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
-        callback = _for_any_executor(self._on_message)
+        qos = QoSProfile(depth=_INPUT_DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
+        callback = _for_any_executor(self._on_ready)
         with _refusing_bad_overrides(topic):
             self._subscription = node.create_subscription(
                 kind, topic, callback, qos, raw=True, qos_overriding_options=_OVERRIDES
@@ -80,31 +87,64 @@ class Input:
 
     def report_losses(self) -> None:
         """Call it once a second."""
-        missed, rewinds, self._missed, self._rewinds = self._missed, self._rewinds, 0, 0
-        if rewinds > 2:  # A driver that restarts rewinds once.
-            message = f"{self.topic} has several publishers, whose samples are being mixed"
-            self._node.health.warn(f"mixed {self.topic}", message, hold=HOLD)
-        elif missed:
-            self.dropped += missed
-            self._node.health.warn(
-                f"dropped {self.topic}",
-                f"dropped {missed} messages of {self.topic}: either they came faster than this "
-                "node works and the oldest gave way, or the network lost them; see qos_overrides",
-                hold=HOLD,
+        health, topic = self._node.health, self.topic
+        if self._stale:
+            message = (
+                f"overloaded: dropped the oldest {self._stale} messages of {topic}; "
+                "lower the driver's rate, or free the processor"
             )
+            health.warn(f"overloaded {topic}", message, hold=HOLD)
+        if self._rewinds > 2:  # A driver that restarts rewinds once.
+            message = f"{topic} has several publishers, whose samples are being mixed"
+            health.warn(f"mixed {topic}", message, hold=HOLD)
+        elif self._missed:
+            self.dropped += self._missed
+            message = (
+                f"{self._missed} messages of {topic} were lost on the way or dropped from a full "
+                "queue: see reliability and depth in qos_overrides"
+            )
+            health.warn(f"lost {topic}", message, hold=HOLD)
+        self.dropped += self._stale
+        self._stale = self._missed = self._rewinds = 0
 
-    def _on_message(self, data: bytes, info: Mapping[str, Any]) -> None:
-        sequence = info.get("publication_sequence_number") or 0  # Not every middleware has it.
-        if sequence > self._sequence > 0:
-            self._missed += sequence - self._sequence - 1
-        elif sequence and self._sequence:
-            self._rewinds += 1
-        self._sequence, self.arrival_ns = sequence, info["received_timestamp"]
-        self.received += 1
+    def _on_ready(self, data: bytes, info: Mapping[str, Any]) -> None:
+        waited = self._receive(data, info)
+        # This executor spends more on each wake-up than a message costs, so catch up in batches.
+        if waited > _BEHIND and isinstance(self._node.executor, SingleThreadedExecutor):
+            backlog = iter(lambda: self._subscription.handle.take_message(self._kind, True), None)
+            for message in itertools.islice(backlog, _BATCH):
+                self._receive(*message)
+
+    def _receive(self, data: bytes, info: Mapping[str, Any]) -> float:
+        """Return how long the message had waited. Not every middleware fills in `info`."""
+        now = time.time()
+        self.arrival = 1e-9 * info["received_timestamp"] or now
+        waited = now - self.arrival
+        after_loss = self._count(info.get("publication_sequence_number") or 0)
+        if waited < _BEHIND:
+            self._patience = LONGEST_WAIT
+        elif after_loss and waited > _FAR_BEHIND:
+            # The queue overflows. The events executor keeps an event for each message that is
+            # lost so, and its timers would fall ever further behind: drop them here instead.
+            self._patience = min(self._patience, 0.5 * waited)
+        if waited > self._patience:
+            self._stale += 1
+            return waited
         try:
             self._handle(data)
         except InputError as error:
             self._node.health.warn(f"unreadable {self.topic}", f"{self.topic}: {error}", hold=HOLD)
+        return waited
+
+    def _count(self, sequence: int) -> bool:
+        """Count a message by its publisher's number, and say whether any before it are missing."""
+        last, self._sequence = self._sequence, sequence
+        self.received += 1
+        if 0 < sequence <= last:
+            self._rewinds += 1
+        missing = max(sequence - last - 1, 0) if last else 0
+        self._missed += missing
+        return missing > 0
 
     def _alternatives(self) -> str:
         own, wanted = self._node.resolve_topic_name(OUTPUT), f"/msg/{self._kind.__name__}"

@@ -1,0 +1,102 @@
+"""What the imu_fusion node costs, beside a typed rclpy relay that does nothing."""
+
+import contextlib
+import math
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import psutil
+
+from benchmarks.measure import print_table
+from support.imu_driver import Driver
+from support.ros import Ros, private_domain, ros_arguments
+
+_RELAY = """
+import contextlib, rclpy
+from sensor_msgs.msg import Imu
+rclpy.init()
+node = rclpy.create_node("relay")
+output = node.create_publisher(Imu, "imu/data", 1000)
+qos = rclpy.qos.QoSProfile(depth=1000, reliability=rclpy.qos.ReliabilityPolicy.BEST_EFFORT)
+node.create_subscription(Imu, "imu/data_raw", output.publish, qos)
+with contextlib.suppress(KeyboardInterrupt, rclpy.executors.ExternalShutdownException):
+    rclpy.spin(node)
+"""
+_ROUNDS = 4
+
+
+class Load(NamedTuple):
+    cpu_per_message: float
+    lost: int
+
+
+def _load(driver: Any, rate: float, seconds: float, with_mag: bool = False) -> Load:
+    process = psutil.Process(driver.process.pid)
+    before = sum(process.cpu_times()[:2])
+    sent, answered = driver.stream(rate, seconds, with_mag)
+    return Load((sum(process.cpu_times()[:2]) - before) / sent, sent - answered)
+
+
+@contextlib.contextmanager
+def _node(ros: Any, namespace: str, **env: str) -> Iterator[Any]:
+    process = ros.start("imu_fusion", namespace=namespace, env=env)
+    with Driver(ros, process, namespace) as driver:
+        yield driver
+    process.stop()
+
+
+def _cost(ros: Any) -> None:
+    command = [sys.executable, "-c", _RELAY, *ros_arguments(namespace="/relay")]
+    with (
+        Driver(ros, ros.run(command), "/relay", mag=False) as relay,
+        _node(ros, "/events") as events,
+        _node(ros, "/default", GYROKIN_EXECUTOR="default") as default,
+    ):
+        cases = {
+            "Typed relay, default executor": (relay, False),
+            "imu_fusion": (events, False),
+            "imu_fusion, a field with every sample": (events, True),
+            "imu_fusion, default executor": (default, False),
+        }
+        best = dict.fromkeys(cases, math.inf)
+        for _ in range(_ROUNDS):
+            for name, (driver, with_mag) in cases.items():
+                best[name] = min(best[name], _load(driver, 1000.0, 3.0, with_mag).cpu_per_message)
+        print_table(
+            ("Process", "CPU a sample at 1 kHz (us)", "To the relay", "Lost of 10,000 at 2 kHz"),
+            (
+                (name, 1e6 * best[name], best[name] / next(iter(best.values())), lost)
+                for name, (driver, with_mag) in cases.items()
+                for lost in [_load(driver, 2000.0, 5.0, with_mag).lost]
+            ),
+        )
+
+
+def _footprint(ros: Any, name: str, no_numba: str) -> tuple[object, ...]:
+    began, namespace = time.monotonic(), f"/footprint{no_numba}"
+    process = ros.start("imu_fusion", namespace=namespace, env={"GYROKIN_NO_NUMBA": no_numba})
+    ready = time.monotonic() - began
+    with Driver(ros, process, namespace) as driver:
+        load = _load(driver, 200.0, 8.0, with_mag=True)
+    resident = psutil.Process(process.pid).memory_info().rss / 1e6
+    process.stop()
+    return name, 100 * 200.0 * load.cpu_per_message, load.lost, ready, resident
+
+
+def _overload(ros: Any) -> None:
+    """Without numba, so that one Python driver can outrun the node."""
+    with _node(ros, "/overload", GYROKIN_NO_NUMBA="1") as driver:
+        rows = [(rate, _load(driver, rate, 5.0).lost) for rate in (200.0, 15_000.0, 200.0)]
+    print_table(("Five seconds each without numba, at Hz", "Dropped"), rows)
+
+
+def main() -> None:
+    with private_domain(), Ros() as ros:
+        _cost(ros)
+        print_table(
+            ("Kernels", "% of a core at 200 Hz", "Lost", "Ready (s)", "Resident (MB)"),
+            [_footprint(ros, "Compiled", "0"), _footprint(ros, "Without numba", "1")],
+        )
+        _overload(ros)
