@@ -1,0 +1,22 @@
+# The deck's IMU, at its roll centre, turns the crane's base, and the crane holds its tip.
+
+/**/gyro_dynamics:
+  ros__parameters:
+    imu.mount: deck
+
+/**/imu_fusion:
+  ros__parameters:
+    visualize: true
+    marker_scale: 4.0
+    origin: [-4.0, 0.0, 2.5]
+
+/**/dh_chain:
+  ros__parameters:
+    chain: knuckle_crane
+    hold_tool: true
+    allow_jumps: false
+
+/**/gyrokin_viewer:
+  ros__parameters:
+    camera.position: [5.0, -15.0, 7.0]
+    camera.look_at: [0.5, 0.0, 2.3]

@@ -1,0 +1,19 @@
+# The fused attitude of a real IMU, and beside it an arm whose tool turns the same way.
+
+/**/imu_fusion:
+  ros__parameters:
+    visualize: true
+    origin: [0.0, 0.0, 0.4]
+
+/**/dh_chain:
+  ros__parameters:
+    chain: ur5
+    origin: [1.2, 0.0, 0.0]
+    initial_joints: [0.0, -1.9, 1.6, -1.27, 1.57, 0.0]
+    goal_mode: position+orientation
+    hold_tool: true
+
+/**/gyrokin_viewer:
+  ros__parameters:
+    camera.position: [0.5, -2.0, 1.1]
+    camera.look_at: [0.5, 0.0, 0.4]
