@@ -163,7 +163,7 @@ def test_hostile_messages_are_refused_and_change_nothing(node):
 
 
 def test_a_crane_holds_its_tip_on_a_turning_deck_without_numba(ros):
-    parameters = {"chain": "knuckle_crane", "hold_tool": True, "mount_xyz": [1, 0, 0.5]}
+    parameters = {"chain": "knuckle_crane", "hold_tool": True, "mount_xyz": [1.0, 0.0, 0.5]}
     crane = ChainNode(ros, "deck", parameters, env={"GYROKIN_NO_NUMBA": "1"})
     links = ros.collect(LinkStates, f"{crane.name}/link_states", 1)
     tip = shifted(CRANE.fk(CRANE.home), 1, 0, 0.5)[:3, 3]

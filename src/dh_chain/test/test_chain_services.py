@@ -8,6 +8,7 @@ from geometry_msgs.msg import Twist
 from gyrokin_msgs.msg import ChainGoal, ChainSolution
 from gyrokin_msgs.srv import GetJacobian, PlanLine, SolveFk, SolveIk, SolveIkBatch, SolveVelocity
 from std_msgs.msg import Header
+from support.ros import values_of
 
 from dh_chain import Axes, Chain, Reason
 from gyrokin_core.ros import messages
@@ -117,7 +118,7 @@ def test_long_requests_stall_neither_the_cycle_nor_eight_other_clients(node):
     assert node.set(service_timeout=3600.0).successful
     hard = SolveIk.Request(goals=[goal_at(FAR)] * 64, max_iterations=1_000_000)
     long = clients.pop().call_async(hard)
-    ros.diagnostic(node.name, lambda status: status.values[5].value == "1")
+    ros.diagnostic(node.name, lambda status: values_of(status)["requests waiting"] == "1")
     cycles = len(node.joints)
     poses = [shifted(HOME, y=0.02 * number) for number in range(8)]
     calls = [
@@ -139,7 +140,7 @@ def test_a_client_that_leaves_in_mid_call_does_no_harm(node):
     node.ros.wait_for(client.service_is_ready)
     client.call_async(SolveIk.Request(goals=[goal_at(FAR)], max_iterations=100_000))
     node.ros.node.destroy_client(client)
-    node.ros.diagnostic(node.name, lambda status: status.values[5].value == "0")
+    node.ros.diagnostic(node.name, lambda status: values_of(status)["requests waiting"] == "0")
     assert node.call(SolveIk, "ik", goals=[goal_at(HOME)]).solution.solved
 
 

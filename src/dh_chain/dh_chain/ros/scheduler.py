@@ -21,8 +21,7 @@ from gyrokin_core.ros.node import GyrokinNode
 
 MOST_WAITING = 64
 
-_TURN_SECONDS = 0.002
-_WORK_SECONDS = 0.0012
+_TURN_SECONDS = 0.001
 
 Handler = Callable[[Any, Any], Job[None]]
 """Fills in the response to a request."""
@@ -43,8 +42,6 @@ class Scheduler:
         self._node = node
         self.waiting: collections.deque[_Call] = collections.deque()
         self.answered = 0
-        self._timer = node.create_wall_timer(_TURN_SECONDS, self._take_turns)
-        self._timer.cancel()
 
     def serve(self, kind: Any, name: str, handle: Handler, refuse: Refusal) -> None:
         service = self._node.create_service(kind, name, lambda *both: (handle(*both), both[1]))
@@ -65,18 +62,19 @@ class Scheduler:
             return
         self.waiting.append(call)
         if len(self.waiting) == 1:
-            self._timer.reset()
+            self._node.executor.create_task(self._take_turns)
 
     def _take_turns(self) -> None:
-        timeout, end = self._node.settings.service_timeout, time.monotonic() + _WORK_SECONDS
+        """Work briefly, and then queue up again behind whatever else the executor has to do."""
+        timeout, end = self._node.settings.service_timeout, time.monotonic() + _TURN_SECONDS
         while self.waiting and (now := time.monotonic()) < end:
             call = self.waiting.popleft()
             if now - call.started > timeout:
                 self._give_up(call, f"not done within service_timeout, {timeout:g} s")
             elif not self._advance(call):
                 self.waiting.append(call)
-        if not self.waiting:
-            self._timer.cancel()
+        if self.waiting:
+            self._node.executor.create_task(self._take_turns)
 
     def _advance(self, call: _Call) -> bool:
         """Do one slice, and return whether that answered the call."""
