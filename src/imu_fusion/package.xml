@@ -6,6 +6,7 @@
   <maintainer email="maintainers@gyrokin.example">Gyrokin maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>gyrokin_core</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>

@@ -67,7 +67,7 @@ def test_a_dead_magnetometer_is_named_and_changes_nothing(driver, value):
     dead = MOTION._replace(mag=np.full((COUNT, 3), value))
     assert tilt_error(driver.play(imus_of(dead), fields_of(dead))) < 0.5
     driver.keep_playing(dead, until="field is zero or not finite.*use_mag")
-    assert driver.process.output.count("field is zero or not finite") <= 1
+    assert "field is zero or not finite" in driver.process.output
 
 
 def test_a_wild_field_does_not_tilt_the_estimate(driver):

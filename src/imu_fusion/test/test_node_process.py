@@ -139,6 +139,9 @@ def test_the_drawing_shows_the_body_its_arrows_and_the_truth_in_frames_of_its_ow
     samples = imus_of(MOTION)
     samples[-1].orientation = messages.quaternion(np.roll(MOTION.attitude[-1].as_quat(), 1))
     with Driver(ros, process, "") as driver:
+        for value in (np.nan, np.inf, 1e308, 0.0):
+            truth.publish(Imu(orientation=messages.quaternion([value] * 4)))
+        truth.publish(b"\0\1\0\0short")
         driver.restore_defaults(world_frame="ned", origin=[1, 2, 3])
         driver.play(samples, fields_of(MOTION), window=1)
 

@@ -17,6 +17,7 @@ from imu_fusion.ros import cdr
 from imu_fusion.ros.topics import Input
 
 _NO_HEADING = "so yaw follows the gyro alone"
+_UNTIL_NEXT_CHECK = 0.5  # Seconds.
 
 
 class Compass:
@@ -27,7 +28,7 @@ class Compass:
         self._input: Input | None = None
         self._lookup: Lookup | None = None
         self._used = self._used_before = 0
-        self._complaint = ""
+        self._complaint: tuple[str, str] | None = None
         self.unusable = 0
         self._imu_header = self._early = b""
         self.correction = FieldCorrection(StoredCalibration())
@@ -59,12 +60,12 @@ class Compass:
             return {}
         self._input.report_losses()
         if silence := self._input.silence():
-            self._complaint = f"{silence}, {_NO_HEADING}: remap imu/mag, or set use_mag to false"
+            remedy = "remap imu/mag, or set use_mag to false"
+            self._complaint = ("silent field", f"{silence}, {_NO_HEADING}: {remedy}")
         if self._used != self._used_before:
-            self._node.health.clear("field")
-            self._complaint = ""
+            self._complaint = None
         elif self._complaint:
-            self._node.health.warn("field", self._complaint)
+            self._node.health.warn(*self._complaint, hold=_UNTIL_NEXT_CHECK)
             self.field = None
         self._used_before = self._used
         return {"mag received": self._input.received, "mag unusable": self.unusable}
@@ -74,14 +75,16 @@ class Compass:
         strength = math.hypot(*reading)
         if not 0.0 < strength < math.inf:
             self._refuse(
+                "dead field",
                 f"the field is zero or not finite, {_NO_HEADING}: "
-                "mend the driver, or set use_mag to false"
+                "mend the driver, or set use_mag to false",
             )
         elif not self.correction.suits(strength):
             self._refuse(
+                "field's unit",
                 f"the field reads {strength:.3g} but calibration_file was made for "
                 f"{self.correction.stored.field_strength:.3g}, {_NO_HEADING}: "
-                "calibrate in the driver's unit"
+                "calibrate in the driver's unit",
             )
         elif not self._imu_header:
             self._early = data
@@ -90,9 +93,9 @@ class Compass:
             self.field = self.correction(reading)
             self._deliver(stamp, self.field)
 
-    def _refuse(self, complaint: str) -> None:
+    def _refuse(self, key: str, message: str) -> None:
         self.unusable += 1
-        self._complaint = complaint
+        self._complaint = (key, message)
 
     def _is_mounted(self, header: bytes) -> bool:
         """Whether it is known how this reading's frame lies in the IMU's."""
@@ -103,8 +106,9 @@ class Compass:
             mounting = self._look_up(*frames)
         except InputError as error:
             self._refuse(
+                "field's frame",
                 f"the magnetometer is in another frame, {_NO_HEADING}: publish its transform, "
-                f"or set mag_rpy, to [0.0, 0.0, 0.0] if the axes agree ({error})"
+                f"or set mag_rpy, to [0.0, 0.0, 0.0] if the axes agree ({error})",
             )
             return False
         self._frames, self.correction = frames, FieldCorrection(self.correction.stored, mounting)

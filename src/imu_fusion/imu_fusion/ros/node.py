@@ -59,7 +59,8 @@ class ImuFusionNode(GyrokinNode[Settings]):
         for parameter, source in self._inputs.items():
             source.report_losses()
             if silence := source.silence():
-                self.health.error(parameter, f"{silence}; start the driver, or set {parameter}")
+                remedy = f"start the driver, or name its topic in a remapping or {parameter}"
+                self.health.error(parameter, f"{silence}; {remedy}")
             else:
                 self.health.clear(parameter)
         if self.count_publishers(self._output.topic_name) > 1:

@@ -56,7 +56,7 @@ def uncertainty(frame: str, size: float, yaw: float, turn: float, tilt: float) -
     tilt = min(max(tilt, 0.005), 0.5 * math.pi)
     rim = _arc(1.2 * size * math.sin(tilt), 0.0, math.pi, 1.2 * size * math.cos(tilt))
     return [
-        markers.triangles("uncertainty", frame, _spokes(edge), faded(YELLOW, 0.3))
+        markers.triangles("uncertainty", frame, _spokes(edge), faded(YELLOW, 0.5))
         for edge in (fan, rim)
     ]
 

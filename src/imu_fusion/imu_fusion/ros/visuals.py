@@ -110,9 +110,8 @@ class Visuals:
         fused, acc, field = self._recent[-1]
         size, attitude = self._size, self._in_enu(fused)
         angles = np.degrees(to_rpy(fused.orientation))
-        drawn = [
-            self._caption("caption", ZERO, "roll {:.0f}  pitch {:.0f}  yaw {:.0f}".format(*angles))
-        ]
+        words = "roll {:.0f}  pitch {:.0f}  yaw {:.0f} deg".format(*angles)
+        drawn = [self._caption("caption", ZERO, words)]
         variances = fused.orientation_covariance[::4]
         tilt, turn = (_SIGMAS * math.sqrt(each) for each in (max(variances[:2]), variances[2]))
         drawn += shapes.uncertainty(self._base, size, to_rpy(attitude)[2], turn, tilt)
