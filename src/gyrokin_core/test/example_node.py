@@ -1,6 +1,7 @@
 """A small node on the core's shell, which the shell's tests start as a process."""
 
 import sys
+import time
 from dataclasses import dataclass, field
 
 from gyrokin_core.errors import InputError
@@ -18,7 +19,7 @@ class Balls:
 @dataclass(frozen=True)
 class Settings:
     rate: float = parameter(50.0, "In Hz.", within=(1, 100))
-    mode: str = parameter("calm", "The mood.", choices=("calm", "worried", "refusing"))
+    mode: str = parameter("calm", "The mood.", choices=("calm", "worried", "refusing", "slow"))
     origin: tuple[float, ...] = parameter((0.0, 0.0, 0.0), "Where.", length=3)
     names: tuple[str, ...] = parameter((), "Any number of names.")
     frame: str = parameter("example", "The frame.", frame=True, fixed=True)
@@ -34,6 +35,8 @@ class Example(GyrokinNode):
         self.reconfigure(self.settings)
 
     def tick(self):
+        if self.settings.mode == "slow":
+            time.sleep(2 / self.settings.rate)
         pose = tf.transform("world", self.settings.frame, self.settings.origin)
         self.broadcaster.send(self.get_clock().now().to_msg(), [pose])
 

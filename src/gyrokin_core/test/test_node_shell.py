@@ -97,16 +97,15 @@ def test_a_bad_value_at_start_up_is_one_line_and_a_failure(ros, parameters, mess
 
 @pytest.mark.parametrize("executor", EXECUTORS)
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_the_node_cleanly(ros, executor, number):
-    process = start(ros, "/signal", executor=executor)
+def test_a_signal_ends_even_an_overloaded_node_cleanly(ros, executor, number):
+    process = start(ros, "/signal", {"mode": "slow"}, executor)
     ros.wait_for(lambda: "ready" in process.output)
     assert process.stop(number) == 0
 
 
-@pytest.mark.parametrize("executor", EXECUTORS)
-def test_timers_follow_simulated_time_both_ways_and_health_outlives_a_pause(ros, executor):
-    start(ros, f"/{executor}", {"use_sim_time": True}, executor)
-    received = ros.collect(TFMessage, f"/{executor}/tf")
+def test_timers_follow_simulated_time_both_ways_and_health_outlives_a_pause(ros):
+    start(ros, "/simulated", {"use_sim_time": True})
+    received = ros.collect(TFMessage, "/simulated/tf")
     clock = ros.publisher(Clock, "/clock")
     for first_second in (1000, 10, 10**9, 500):
         times = iter(range(first_second * 10**9, (first_second + 100) * 10**9, 10**7))
@@ -117,4 +116,4 @@ def test_timers_follow_simulated_time_both_ways_and_health_outlives_a_pause(ros,
             return sum(second <= each < second + 100 for each in seconds) > 3
 
         ros.wait_for(ticked, f"ticks after {first_second} s")
-    assert ros.diagnostic(f"/{executor}/example").level == DiagnosticStatus.OK
+    assert ros.diagnostic("/simulated/example").level == DiagnosticStatus.OK

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import rclpy
+from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import NameValidationException, ParameterException
 from rclpy.executors import Executor, SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
@@ -18,6 +19,7 @@ from rclpy.task import Future
 from gyrokin_core.errors import GyrokinError
 
 _STOP_CHECK_PERIOD = 0.25
+_LONGEST_SPIN = 3600.0  # Without a timeout, the events executor runs nothing and burns a core.
 _START_UP_ERRORS = (
     GyrokinError,
     NameValidationException,
@@ -64,18 +66,33 @@ def run_node(make_node: Callable[[], Node]) -> int:
 
 def _spin(node: Node) -> None:
     stop_requests: list[bool] = []
+    stopped = Future()
+
+    def check_for_stop() -> None:
+        if stop_requests:
+            stopped.set_result(True)
+
+    # The events executor ignores signals, and its timeouts too while it is overloaded. A timer
+    # always gets its turn.
     _on_stop_signal(lambda: stop_requests.append(True))
-    executor = make_executor()
+    wall_clock = Clock(clock_type=ClockType.STEADY_TIME)
+    node.create_timer(_STOP_CHECK_PERIOD, check_for_stop, clock=wall_clock)
+    executor = SingleThreadedExecutor() if _has_simulated_timer(node) else make_executor()
     executor.add_node(node)
     node.get_logger().info("ready")
-    while not stop_requests:
-        # The events executor's spin() ignores signals; bounded waits do not.
-        executor.spin_until_future_complete(Future(), _STOP_CHECK_PERIOD)
+    while not stopped.done():
+        executor.spin_until_future_complete(stopped, _LONGEST_SPIN)
     # Ctrl-C under `ros2 launch` arrives twice, and the second must not spoil the exit.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     executor.remove_node(node)
     executor.shutdown()
+
+
+def _has_simulated_timer(node: Node) -> bool:
+    """The events executor fires such a timer early, once for each /clock message that waits."""
+    clock = node.get_clock()
+    return bool(clock.ros_time_is_active) and any(timer.clock is clock for timer in node.timers)
 
 
 def _on_stop_signal(action: Callable[[], object]) -> None:
