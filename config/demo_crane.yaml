@@ -3,20 +3,22 @@
 /**/gyro_dynamics:
   ros__parameters:
     imu.mount: deck
+    origin: [0.0, 0.0, 1.2]
 
 /**/imu_fusion:
   ros__parameters:
     visualize: true
-    marker_scale: 4.0
-    origin: [-4.0, 0.0, 2.5]
+    marker_scale: 8.0
+    origin: [-4.5, 0.0, 4.5]
 
 /**/dh_chain:
   ros__parameters:
     chain: knuckle_crane
+    origin: [0.0, 0.0, 1.2]
     hold_tool: true
     allow_jumps: false
 
 /**/gyrokin_viewer:
   ros__parameters:
-    camera.position: [5.0, -15.0, 7.0]
-    camera.look_at: [0.5, 0.0, 2.3]
+    camera.position: [5.0, -15.0, 8.2]
+    camera.look_at: [0.5, 0.0, 3.5]

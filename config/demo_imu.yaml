@@ -3,12 +3,13 @@
 /**/imu_fusion:
   ros__parameters:
     visualize: true
-    origin: [0.0, 0.0, 0.4]
+    marker_scale: 1.4
+    origin: [0.0, 0.0, 0.45]
 
 /**/dh_chain:
   ros__parameters:
     chain: ur5
-    origin: [1.2, 0.0, 0.0]
+    origin: [1.3, 0.0, 0.0]
     initial_joints: [0.0, -1.9, 1.6, -1.27, 1.57, 0.0]
     goal_mode: position+orientation
     hold_tool: true
