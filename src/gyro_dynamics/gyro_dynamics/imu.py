@@ -1,6 +1,7 @@
 """A simulated IMU with a magnetometer, on any body that turns about a fixed point."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -94,6 +95,15 @@ class Imu:
         readings = np.minimum(np.maximum(readings + bias, -limit), limit)
         return Readings(readings[:, GYR], readings[:, ACC], readings[:, MAG])
 
+    def perfect(self) -> "Imu":
+        """Sensors in the same place and field, without noise, bias or clipping."""
+        return Imu(self.position, self.field)
+
+    @cached_property
+    def covariances(self) -> Readings:
+        """Of each sensor's noise, as nine numbers."""
+        return Readings(*(deviation**2 * np.eye(3).ravel() for deviation in self._errors[1]))
+
     @cached_property
     def _errors(self) -> tuple[Floats, Floats, Floats]:
         """Bias, noise and range, with one row for each sensor."""
@@ -130,3 +140,12 @@ def rotor_motion(trajectory: Trajectory) -> Motion:
         np.column_stack([acceleration.real, acceleration.imag, trajectory.spin_acceleration]),
         trajectory.gyroscope.gravity,
     )
+
+
+class Mount(NamedTuple):
+    frame: int
+    motion: Callable[[Trajectory], Motion]
+
+
+MOUNTS = {"frame": Mount(3, frame_motion), "rotor": Mount(4, rotor_motion)}
+"""The parts of the gyroscope that can carry an IMU."""

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gyro_dynamics.kernels import stepping
-from gyro_dynamics.kernels.layout import COLUMNS
 from gyro_dynamics.kernels.loads import ALL_COLUMNS
 from gyro_dynamics.kernels.stepping import RUNAWAY_RATE, Problem, Samples
 from gyro_dynamics.model import MAX_RATE, Gyroscope
@@ -45,10 +44,8 @@ def simulate(
     times = _checked_times(times)
     if len(times) == 0:
         raise InputError("times must hold at least the time of the initial state")
-    state = check_state(initial_state)
-    simulation = Simulation(gyroscope, state, fall_tilt=fall_tilt, tolerance=tolerance)
-    samples = simulation.advance(times - times[0]).samples
-    samples.states[0] = state  # Upright, the motion alone cannot tell a' from c'.
+    simulation = Simulation(gyroscope, initial_state, fall_tilt=fall_tilt, tolerance=tolerance)
+    samples = simulation._sample(times - times[0])
     fell_at = None if simulation.fell_at is None else float(times[0]) + simulation.fell_at
     return Trajectory(gyroscope, times[: len(samples.states)].copy(), samples, fell_at)
 
@@ -72,10 +69,11 @@ class Simulation:
         if (tilt := abs(math.remainder(state[1], math.tau))) > fall_tilt:
             raise InputError(f"the start leans {tilt:g} rad, beyond fall_tilt = {fall_tilt:g} rad")
         self.gyroscope = gyroscope
+        self._start_time, self._start_state = time, state.copy()
         self.fell_at: float | None = None
         self._problem = Problem(gyroscope.body, gyroscope.loads, tolerance, fall_tilt)
         # The work of a step grows as order^2, and its length as tolerance^(1 / order).
-        order = 4 + round(-0.5 * math.log(tolerance))
+        order = 4 + round(-0.7 * math.log(tolerance))
         self._series = np.zeros((order + 1, ALL_COLUMNS))
         self._cursor = stepping.launch(self._series, self._problem, state, time)
 
@@ -103,17 +101,19 @@ class Simulation:
     def advance(self, times: ArrayLike) -> Trajectory:
         """Sample the motion at these times, of which none is before `time`."""
         times = _checked_times(times)
-        if len(times):
-            self._check_span(times[0], times[-1])
-        count = len(times)
-        samples = Samples(
-            np.empty((count, len(STATE_NAMES))),
-            np.empty((count, COLUMNS)),
-            np.empty((count, COLUMNS)),
-        )
-        if (filled := self._fill(times, samples)) < count:
-            times, samples = times[:filled], Samples(*(array[:filled] for array in samples))
-        return Trajectory(self.gyroscope, times, samples, self.fell_at)
+        samples = self._sample(times)
+        return Trajectory(self.gyroscope, times[: len(samples.states)], samples, self.fell_at)
+
+    def _sample(self, times: Floats) -> Samples:
+        shape = (len(times), len(STATE_NAMES))
+        samples = Samples(np.empty(shape), np.empty(shape), np.empty(shape))
+        if len(times) == 0:
+            return samples
+        self.check_span(times[0], times[-1])
+        filled = self._fill(times, samples)
+        if times[0] == self._start_time:  # Upright, the motion alone cannot tell a' from c'.
+            samples.states[0] = self._start_state
+        return samples if filled == len(times) else Samples(*(rows[:filled] for rows in samples))
 
     def _fill(self, times: Floats, samples: Samples) -> int:
         row = 0
@@ -135,7 +135,8 @@ class Simulation:
             if self._cursor.rate > RUNAWAY_RATE:
                 raise RunawayError(f"the rates passed {RUNAWAY_RATE:g} rad/s at {self.time:g} s")
 
-    def _check_span(self, first: float, last: float) -> None:
+    def check_span(self, first: float, last: float) -> None:
+        """Refuse times that are past, or would take too long to reach."""
         if first < self.time:
             raise InputError(f"the simulation is already at {self.time:g} s, past {first:g} s")
         if not last - self.time <= (longest := MAX_STEPS / self.steps_per_second):

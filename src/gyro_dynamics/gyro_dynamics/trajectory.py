@@ -133,7 +133,7 @@ class Trajectory:
             (x * y + w * z, 0.5 - x * x - z * z, y * z - w * x),
             (x * z - w * y, y * z + w * x, 0.5 - x * x - y * y),
         )
-        return np.moveaxis(2.0 * np.array(rows), -1, 0)
+        return np.multiply(2.0, rows, dtype=np.float64).transpose(2, 0, 1)
 
     def _pivot_moment(self) -> Floats:
         pivot, rate = self.gyroscope.loads.pivot, self.angular_velocity

@@ -10,9 +10,11 @@ modulus changes sign and b carries on, and where it passes close by, a and c swi
 
 import math
 
+from gyro_dynamics.kernels.lanes import Lanes
 from gyro_dynamics.kernels.layout import QW, QX, QY, QZ
+from gyro_dynamics.kernels.polynomials import evaluate
 from gyrokin_core.arrays import Floats
-from gyrokin_core.jit import jit
+from gyrokin_core.jit import jit_lean
 from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import Vector
 
@@ -20,7 +22,7 @@ POLE = 1e-12
 """A modulus below this has no phase: the axis is vertical, a stays put and c takes the turning."""
 
 
-@jit
+@jit_lean
 def attitude(angles: Vector) -> Quaternion:
     """Rz(a) Rx(b) Rz(c)."""
     a, b, c = angles
@@ -34,7 +36,7 @@ def attitude(angles: Vector) -> Quaternion:
     )
 
 
-@jit
+@jit_lean
 def body_rate(angles: Vector, rates: Vector) -> Vector:
     """The angular velocity in {3}, from a', b' and c'."""
     _, b, c = angles
@@ -47,7 +49,7 @@ def body_rate(angles: Vector, rates: Vector) -> Vector:
     )
 
 
-@jit
+@jit_lean
 def angle_rates(angles: Vector, rate: Vector) -> Vector:
     """a', b' and c', from the angular velocity in {3}."""
     _, b, c = angles
@@ -57,13 +59,47 @@ def angle_rates(angles: Vector, rate: Vector) -> Vector:
     return (a_rate, wx * math.cos(c) - wy * math.sin(c), wz - a_rate * math.cos(b))
 
 
-@jit
+@jit_lean
 def follow(series: Floats, angles: Vector, start: float, end: float) -> Vector:
-    """Carry the angles along the series, from one time within its step to a later one."""
-    a, b, c = angles
-    half_sum, upright = _follow_phase(series, QW, QZ, 0.5 * (a + c), start, end)
-    half_difference, inverted = _follow_phase(series, QX, QY, 0.5 * (a - c), start, end)
-    b = 2.0 * _nearest_phase(0.5 * b, upright, inverted)
+    """Carry the angles along the series, in strides too short to hide a turn of either phase."""
+    t, stride = start, end - start
+    here = evaluate(series, t)
+    while t < end:
+        ahead = min(t + stride, end)
+        there = evaluate(series, ahead)
+        stride = ahead - t
+        if _is_short(here, there, stride, QW, QZ) and _is_short(here, there, stride, QX, QY):
+            t, here, stride = ahead, there, 2.0 * stride
+            angles = _nearest_angles(angles, there[0])
+        else:
+            stride *= 0.5
+    return angles
+
+
+@jit_lean
+def _is_short(
+    here: tuple[Lanes, Lanes], there: tuple[Lanes, Lanes], stride: float, real: int, imaginary: int
+) -> bool:
+    """Whether a number turns by less than a right angle, on a path too short to go round zero."""
+    (start, start_slope), (end, end_slope) = here, there
+    speed = max(
+        _dot(start_slope, start_slope, real, imaginary), _dot(end_slope, end_slope, real, imaginary)
+    )
+    room = _dot(start, start, real, imaginary) + _dot(end, end, real, imaginary) + POLE * POLE
+    return _dot(start, end, real, imaginary) > -0.25 * POLE * POLE and stride**2 * speed <= room
+
+
+@jit_lean
+def _dot(u: Lanes, v: Lanes, real: int, imaginary: int) -> float:
+    return float(u[real] * v[real] + u[imaginary] * v[imaginary])
+
+
+@jit_lean
+def _nearest_angles(previous: Vector, q: Lanes) -> Vector:
+    a, b, c = previous
+    half_sum, upright = _nearest_polar(0.5 * (a + c), q[QW], q[QZ])
+    half_difference, inverted = _nearest_polar(0.5 * (a - c), q[QX], q[QY])
+    b = 2.0 * _nearest_polar(0.5 * b, upright, inverted)[0]
     if abs(inverted) <= POLE:
         return (a, b, 2.0 * half_sum - a)
     if abs(upright) <= POLE:
@@ -71,43 +107,9 @@ def follow(series: Floats, angles: Vector, start: float, end: float) -> Vector:
     return (half_sum + half_difference, b, half_sum - half_difference)
 
 
-@jit
-def _follow_phase(
-    series: Floats, real: int, imaginary: int, phase: float, start: float, end: float
-) -> tuple[float, float]:
-    """The phase and the signed modulus at `end`.
-
-    No stride moves the number as far as its distance from zero, so no turn can be missed.
-    """
-    t, stride = start, end - start
-    x, y, path = _point(series, real, imaginary, t)
-    while t < end:
-        ahead = min(t + stride, end)
-        next_x, next_y, next_path = _point(series, real, imaginary, ahead)
-        if (next_path - path) ** 2 > 0.9 * max(x * x + y * y, POLE * POLE):
-            stride = 0.5 * (ahead - t)
-            continue
-        t, x, y, path = ahead, next_x, next_y, next_path
-        stride *= 2.0
-        if x * x + y * y > POLE * POLE:
-            phase = _nearest_phase(phase, x, y)
-    along = x * math.cos(phase) + y * math.sin(phase)
-    return phase, math.copysign(math.sqrt(x * x + y * y), along)
-
-
-@jit
-def _point(series: Floats, real: int, imaginary: int, t: float) -> Vector:
-    """A complex series at t, and a measure that grows at least as fast as the point moves."""
-    x = y = path = 0.0
-    for k in range(len(series) - 1, 0, -1):
-        x = (x + series[k, real]) * t
-        y = (y + series[k, imaginary]) * t
-        path = (path + (abs(series[k, real]) + abs(series[k, imaginary]))) * t
-    return (x + series[0, real], y + series[0, imaginary], path)
-
-
-@jit
-def _nearest_phase(previous: float, x: float, y: float) -> float:
-    """The phase of x + i y, plus the multiple of pi that brings it nearest the previous one."""
-    phase = math.atan2(y, x)
-    return phase + math.pi * math.floor((previous - phase) / math.pi + 0.5)
+@jit_lean
+def _nearest_polar(previous: float, x: float, y: float) -> tuple[float, float]:
+    """x + i y as the phase nearest the previous one, modulo pi, and a modulus with a sign."""
+    phase, modulus = math.atan2(y, x), math.sqrt(x * x + y * y)
+    half_turns = math.floor((previous - phase) / math.pi + 0.5)
+    return phase + math.pi * half_turns, -modulus if half_turns % 2 else modulus

@@ -9,7 +9,7 @@ import math
 from gyro_dynamics.kernels.layout import COLUMNS, QW, QX, QY, QZ, SPIN, WX, WY, WZ, Contact, Loads
 from gyro_dynamics.kernels.polynomials import product
 from gyrokin_core.arrays import Floats
-from gyrokin_core.jit import jit
+from gyrokin_core.jit import jit_lean
 from gyrokin_core.rotations import rotate
 from gyrokin_core.vectors import ZERO, Vector
 
@@ -21,7 +21,7 @@ BEARING, PIVOT, AIR, ALL_COLUMNS = range(TZ + 1, TZ + 11, 3)
 """Where each contact's columns begin."""
 
 
-@jit
+@jit_lean
 def moments(series: Floats, k: int, loads: Loads) -> tuple[Vector, float]:
     """The coefficients of t^k in the moments on the frame, in {3}, and about the rotor's axis."""
     series[k, SLIP] = series[k, SPIN] - series[k, WZ]
@@ -38,13 +38,13 @@ def moments(series: Floats, k: int, loads: Loads) -> tuple[Vector, float]:
     return on_frame, bearing + air
 
 
-@jit
+@jit_lean
 def _axial_friction(series: Floats, k: int, rate: int, first: int, contact: Contact) -> float:
     _extend_gain(series, k, first, contact, product(series, rate, rate, k))
     return -product(series, first + GAIN, rate, k)
 
 
-@jit
+@jit_lean
 def _pivot_friction(series: Floats, k: int, contact: Contact) -> Vector:
     square = product(series, WX, WX, k) + product(series, WY, WY, k) + product(series, WZ, WZ, k)
     _extend_gain(series, k, PIVOT, contact, square)
@@ -56,7 +56,7 @@ def _pivot_friction(series: Floats, k: int, contact: Contact) -> Vector:
     )
 
 
-@jit
+@jit_lean
 def _extend_gain(series: Floats, k: int, first: int, contact: Contact, square: float) -> None:
     """Fill row k of a contact's columns, given that coefficient of v^2."""
     speed, inverse = first + SPEED, first + INVERSE
@@ -74,7 +74,7 @@ def _extend_gain(series: Floats, k: int, first: int, contact: Contact, square: f
     )
 
 
-@jit
+@jit_lean
 def _ground_torque(series: Floats, k: int, torque: Vector) -> Vector:
     """Seen from {3}, a vector that is constant in {0} obeys T' = T x w."""
     if torque == ZERO:

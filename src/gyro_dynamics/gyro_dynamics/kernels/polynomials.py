@@ -1,28 +1,30 @@
 """Arithmetic on the columns of a series."""
 
+from gyro_dynamics.kernels.lanes import Lanes, load, multiply_add, zeros
 from gyrokin_core.arrays import Floats
-from gyrokin_core.jit import jit
+from gyrokin_core.jit import jit_lean
 
 
-@jit
+@jit_lean
+def evaluate(series: Floats, t: float) -> tuple[Lanes, Lanes]:
+    """The attitude, rate and spin at t, and their slopes, by Horner's rule."""
+    values = slopes = zeros()
+    for k in range(len(series) - 1, -1, -1):
+        slopes = multiply_add(slopes, t, values)
+        values = multiply_add(values, t, load(series, k))
+    return values, slopes
+
+
+@jit_lean
 def value(series: Floats, column: int, t: float) -> float:
-    """Horner's rule."""
+    """One column at t."""
     total = 0.0
     for k in range(len(series) - 1, -1, -1):
         total = total * t + series[k, column]
     return total
 
 
-@jit
-def value_and_slope(series: Floats, column: int, t: float) -> tuple[float, float]:
-    total = slope = 0.0
-    for k in range(len(series) - 1, -1, -1):
-        slope = slope * t + total
-        total = total * t + series[k, column]
-    return total, slope
-
-
-@jit
+@jit_lean
 def product(series: Floats, left: int, right: int, k: int) -> float:
     """The coefficient of t^k in the product of two columns."""
     total = 0.0

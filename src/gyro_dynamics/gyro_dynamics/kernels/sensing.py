@@ -1,14 +1,14 @@
 """What perfect sensors read on a body that turns about a fixed point."""
 
 from gyrokin_core.arrays import Floats
-from gyrokin_core.jit import jit
+from gyrokin_core.jit import jit_lean
 from gyrokin_core.rotations import rotate
 from gyrokin_core.vectors import Vector, add, cross, scale
 
 GYR, ACC, MAG = range(3)
 
 
-@jit
+@jit_lean
 def sense(
     attitudes: Floats,
     rates: Floats,
@@ -38,6 +38,6 @@ def sense(
             readings[row, MAG, axis] = magnetic[axis]
 
 
-@jit
+@jit_lean
 def _vector(rows: Floats, row: int) -> Vector:
     return (rows[row, 0], rows[row, 1], rows[row, 2])

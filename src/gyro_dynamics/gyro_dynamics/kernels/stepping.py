@@ -7,8 +7,8 @@ import math
 from typing import NamedTuple
 
 from gyro_dynamics.kernels.angles import angle_rates, attitude, body_rate, follow
+from gyro_dynamics.kernels.lanes import store
 from gyro_dynamics.kernels.layout import (
-    COLUMNS,
     QW,
     QX,
     QY,
@@ -21,10 +21,11 @@ from gyro_dynamics.kernels.layout import (
     Body,
     Loads,
 )
-from gyro_dynamics.kernels.polynomials import value, value_and_slope
+from gyro_dynamics.kernels.polynomials import evaluate, value
 from gyro_dynamics.kernels.taylor import expand, fastest_rate, step_size
 from gyrokin_core.arrays import Floats
-from gyrokin_core.jit import jit
+from gyrokin_core.jit import jit_lean
+from gyrokin_core.rotations import normalize
 from gyrokin_core.vectors import Vector
 
 RUNAWAY_RATE = 2e5
@@ -63,33 +64,34 @@ class Samples(NamedTuple):
     states: Floats
     """a, b, c, d and their rates."""
     values: Floats
-    """The columns of the series."""
+    """The attitude, rate and spin, in the columns that they have in a series."""
     slopes: Floats
     """Their rates of change."""
 
 
-@jit
+@jit_lean
 def launch(series: Floats, problem: Problem, state: Floats, time: float) -> Cursor:
     """Begin at a state: a, b, c, d and their rates."""
     a, b, c, d, a_rate, b_rate, c_rate, d_rate = state
-    series[0, QW], series[0, QX], series[0, QY], series[0, QZ] = attitude((a, b, c))
-    series[0, WX], series[0, WY], series[0, WZ] = body_rate((a, b, c), (a_rate, b_rate, c_rate))
-    series[0, SPIN] = series[0, WZ] + d_rate
+    rate = body_rate((a, b, c), (a_rate, b_rate, c_rate))
+    store(series, 0, (*attitude((a, b, c)), *rate, rate[2] + d_rate))
     series[0, ROTOR_ANGLE] = d
     return _open_step(series, problem, time, (a, b, c))
 
 
-@jit
+@jit_lean
 def restart(series: Floats, problem: Problem, cursor: Cursor, time: float) -> Cursor:
     """Begin a new step at a time within the present one."""
     elapsed = time - cursor.origin
     angles = follow(series, cursor.angles, cursor.time - cursor.origin, elapsed)
-    for column in range(COLUMNS):
-        series[0, column] = value(series, column, elapsed)
+    values, _ = evaluate(series, elapsed)
+    series[0, ROTOR_ANGLE] = value(series, ROTOR_ANGLE, elapsed)
+    q = normalize((values[QW], values[QX], values[QY], values[QZ]))
+    store(series, 0, (*q, values[WX], values[WY], values[WZ], values[SPIN]))
     return _open_step(series, problem, time, angles)
 
 
-@jit
+@jit_lean
 def advance(
     series: Floats,
     problem: Problem,
@@ -115,7 +117,7 @@ def advance(
     return cursor, row
 
 
-@jit
+@jit_lean
 def _open_step(series: Floats, problem: Problem, time: float, angles: Vector) -> Cursor:
     expand(series, problem.body, problem.loads)
     rate = fastest_rate(series, problem.body)
@@ -124,21 +126,21 @@ def _open_step(series: Floats, problem: Problem, time: float, angles: Vector) ->
     return Cursor(time, time + fall, fall < step, rate, time, angles)
 
 
-@jit
+@jit_lean
 def _sample(series: Floats, cursor: Cursor, time: float, samples: Samples, row: int) -> Cursor:
-    states, values, slopes = samples
     elapsed = time - cursor.origin
-    for column in range(COLUMNS):
-        values[row, column], slopes[row, column] = value_and_slope(series, column, elapsed)
+    values, slopes = evaluate(series, elapsed)
+    for column in range(ROTOR_ANGLE):
+        samples.values[row, column], samples.slopes[row, column] = values[column], slopes[column]
     angles = follow(series, cursor.angles, cursor.time - cursor.origin, elapsed)
-    rates = angle_rates(angles, (values[row, WX], values[row, WY], values[row, WZ]))
-    state = (*angles, values[row, ROTOR_ANGLE], *rates, values[row, SPIN] - values[row, WZ])
+    rates = angle_rates(angles, (values[WX], values[WY], values[WZ]))
+    state = (*angles, value(series, ROTOR_ANGLE, elapsed), *rates, values[SPIN] - values[WZ])
     for column in range(len(state)):
-        states[row, column] = state[column]
+        samples.states[row, column] = state[column]
     return Cursor(cursor.origin, cursor.end, cursor.falls, cursor.rate, time, angles)
 
 
-@jit
+@jit_lean
 def _time_to_fall(series: Floats, step: float, fall_tilt: float) -> float:
     """When the tilt first passes `fall_tilt`; the whole step if it does not."""
     before = 0.0
@@ -154,7 +156,7 @@ def _time_to_fall(series: Floats, step: float, fall_tilt: float) -> float:
     return step
 
 
-@jit
+@jit_lean
 def _tilt(series: Floats, t: float) -> float:
-    inverted = math.hypot(value(series, QX, t), value(series, QY, t))
-    return 2.0 * math.atan2(inverted, math.hypot(value(series, QW, t), value(series, QZ, t)))
+    q, _ = evaluate(series, t)
+    return 2.0 * math.atan2(math.hypot(q[QX], q[QY]), math.hypot(q[QW], q[QZ]))

@@ -11,6 +11,7 @@ rows 0 to k of the series, and dividing it by k + 1 gives the next row.
 
 import math
 
+from gyro_dynamics.kernels.lanes import load, multiply_add, store, zeros
 from gyro_dynamics.kernels.layout import (
     QW,
     QX,
@@ -26,58 +27,64 @@ from gyro_dynamics.kernels.layout import (
 )
 from gyro_dynamics.kernels.loads import moments
 from gyrokin_core.arrays import Floats
-from gyrokin_core.jit import jit, jit_inline
+from gyrokin_core.jit import jit_lean
 from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import ZERO, Vector
 
+_WOBBLE = 1e-5
+"""The size, in rad, of the wobble that every step allows for."""
 
-@jit
+
+@jit_lean
 def expand(series: Floats, body: Body, loads: Loads) -> None:
     """Fill the series from the state in its first row."""
     for k in range(len(series) - 1):
         turning, moment = _products(series, k, body)
         on_frame, on_rotor = moments(series, k, loads) if loads.active else (ZERO, 0.0)
         share = 1.0 / (k + 1)
-        series[k + 1, QW] = turning[0] * (0.5 * share)
-        series[k + 1, QX] = turning[1] * (0.5 * share)
-        series[k + 1, QY] = turning[2] * (0.5 * share)
-        series[k + 1, QZ] = turning[3] * (0.5 * share)
-        series[k + 1, WX] = (moment[0] + on_frame[0]) * (share / body.ix)
-        series[k + 1, WY] = (moment[1] + on_frame[1]) * (share / body.iy)
-        series[k + 1, WZ] = (moment[2] + on_frame[2]) * (share / body.iz)
-        series[k + 1, SPIN] = on_rotor * (share / body.rotor)
+        row = (
+            turning[0] * (0.5 * share),
+            turning[1] * (0.5 * share),
+            turning[2] * (0.5 * share),
+            turning[3] * (0.5 * share),
+            (moment[0] + on_frame[0]) * (share / body.ix),
+            (moment[1] + on_frame[1]) * (share / body.iy),
+            (moment[2] + on_frame[2]) * (share / body.iz),
+            on_rotor * (share / body.rotor),
+        )
+        store(series, k + 1, row)
         series[k + 1, ROTOR_ANGLE] = (series[k, SPIN] - series[k, WZ]) * share
 
 
-@jit_inline
+@jit_lean
 def _products(series: Floats, k: int, body: Body) -> tuple[Quaternion, Vector]:
     """The coefficients of t^k in q (0, w), and in the gyroscopic moment plus gravity's."""
-    turn_w = turn_x = turn_y = turn_z = half_up_x = half_up_y = 0.0
-    wy_wz = wx_wz = wx_wy = wx_spin = wy_spin = 0.0
-    for j in range(k + 1):
-        i = k - j
-        qw, qx, qy, qz = series[j, QW], series[j, QX], series[j, QY], series[j, QZ]
-        wx, wy, wz = series[i, WX], series[i, WY], series[i, WZ]
-        turn_w -= qx * wx + qy * wy + qz * wz
-        turn_x += qw * wx + qy * wz - qz * wy
-        turn_y += qw * wy + qz * wx - qx * wz
-        turn_z += qw * wz + qx * wy - qy * wx
-        half_up_x += qx * series[i, QZ] - qy * series[i, QW]
-        half_up_y += qy * series[i, QZ] + qx * series[i, QW]
-        wy_wz += wy * series[j, WZ]
-        wx_wz += wx * series[j, WZ]
-        wx_wy += wx * series[j, WY]
-        wx_spin += wx * series[j, SPIN]
-        wy_spin += wy * series[j, SPIN]
-    moment = (
-        (body.iy - body.iz) * wy_wz - body.rotor * wy_spin + 2.0 * body.weight_moment * half_up_y,
-        (body.iz - body.ix) * wx_wz + body.rotor * wx_spin - 2.0 * body.weight_moment * half_up_x,
-        (body.ix - body.iy) * wx_wy,
+    # by_wx[QY] is that coefficient of q_y w_x, and so on.
+    by_qw = by_qz = by_wx = by_wy = by_wz = zeros()
+    for n in range(k + 1):
+        j = n + 1 if n < k else 0  # The newest row comes last, so the CPU need not wait for it.
+        row, other = load(series, j), series[k - j]
+        by_qw = multiply_add(row, other[QW], by_qw)
+        by_qz = multiply_add(row, other[QZ], by_qz)
+        by_wx = multiply_add(row, other[WX], by_wx)
+        by_wy = multiply_add(row, other[WY], by_wy)
+        by_wz = multiply_add(row, other[WZ], by_wz)
+    turning = (
+        -by_wx[QX] - by_wy[QY] - by_wz[QZ],
+        by_wx[QW] + by_wz[QY] - by_wy[QZ],
+        by_wy[QW] + by_wx[QZ] - by_wz[QX],
+        by_wz[QW] + by_wy[QX] - by_wx[QY],
     )
-    return (turn_w, turn_x, turn_y, turn_z), moment
+    up_x, up_y = 2.0 * (by_qz[QX] - by_qw[QY]), 2.0 * (by_qz[QY] + by_qw[QX])
+    moment = (
+        (body.iy - body.iz) * by_wy[WZ] - body.rotor * by_wy[SPIN] + body.weight_moment * up_y,
+        (body.iz - body.ix) * by_wx[WZ] + body.rotor * by_wx[SPIN] - body.weight_moment * up_x,
+        (body.ix - body.iy) * by_wx[WY],
+    )
+    return turning, moment
 
 
-@jit
+@jit_lean
 def fastest_rate(series: Floats, body: Body) -> float:
     """The frame's rate plus those of nutation and of a pendulum, in rad/s; at least 1."""
     wx, wy, wz = series[0, WX], series[0, WY], series[0, WZ]
@@ -86,19 +93,21 @@ def fastest_rate(series: Floats, body: Body) -> float:
     return float(1.0 + math.sqrt(wx * wx + wy * wy + wz * wz) + nutation + pendulum)
 
 
-@jit
+@jit_lean
 def step_size(series: Floats, rate: float, tolerance: float) -> float:
-    """The time over which the last two terms stay below the tolerance.
+    """The time over which the last term stays below the tolerance.
 
-    It is capped at a few radians of the fastest motion. That keeps a tiny wobble, whose terms are
-    all tiny, accurate relative to its own size.
+    The term before it stands in where it happens to vanish. So does that of a small wobble at the
+    fastest rate, rate^k / k!, which keeps a tiny one accurate relative to its own size.
     """
     order = len(series) - 1
-    step = 0.1 * order / rate
-    for k in (order - 1, order):
-        attitude = abs(series[k, QW]) + abs(series[k, QX]) + abs(series[k, QY]) + abs(series[k, QZ])
-        rates = abs(series[k, WX]) + abs(series[k, WY]) + abs(series[k, WZ]) + abs(series[k, SPIN])
-        size = attitude + rates / rate
-        if size * step**k > tolerance:
-            step = (tolerance / size) ** (1.0 / k)
-    return step
+    size = max(_size(series, order, rate), _size(series, order - 1, rate) * rate / order)
+    wobble = _WOBBLE * (math.e * rate / order) ** order
+    return float((tolerance / max(size, wobble)) ** (1.0 / order))
+
+
+@jit_lean
+def _size(series: Floats, k: int, rate: float) -> float:
+    attitude = abs(series[k, QW]) + abs(series[k, QX]) + abs(series[k, QY]) + abs(series[k, QZ])
+    rates = abs(series[k, WX]) + abs(series[k, WY]) + abs(series[k, WZ]) + abs(series[k, SPIN])
+    return float(attitude + rates / rate)

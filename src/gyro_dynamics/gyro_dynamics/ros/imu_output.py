@@ -6,7 +6,8 @@ from rclpy.node import Node
 from sensor_msgs.msg import Imu as ImuMessage
 from sensor_msgs.msg import MagneticField
 
-from gyro_dynamics import Deck, Imu, Motion, Trajectory, frame_motion, rotor_motion
+from gyro_dynamics import Deck, Imu, Motion, Trajectory
+from gyro_dynamics.imu import MOUNTS
 from gyro_dynamics.playback import Playback
 from gyro_dynamics.quantities import values_for
 from gyro_dynamics.ros.settings import Settings
@@ -31,14 +32,14 @@ class ImuOutput:
     def configure(self, settings: Settings) -> None:
         imu = self._settings = settings.imu
         self._sensor = Imu(**values_for(Imu, imu))
-        self._perfect_sensor = Imu(position=imu.position)
+        self._perfect_sensor = self._sensor.perfect()
         self._deck = Deck(**values_for(Deck, settings.deck))
         self._raw = ImuMessage(
-            angular_velocity_covariance=_covariance(imu.gyr_noise),
-            linear_acceleration_covariance=_covariance(imu.acc_noise),
+            angular_velocity_covariance=self._sensor.covariances.gyr,
+            linear_acceleration_covariance=self._sensor.covariances.acc,
         )
         self._raw.orientation_covariance[0] = _NO_ESTIMATE
-        self._mag = MagneticField(magnetic_field_covariance=_covariance(imu.mag_noise))
+        self._mag = MagneticField(magnetic_field_covariance=self._sensor.covariances.mag)
         self._truth = ImuMessage()
         self._header = self._mag.header = self._truth.header = self._raw.header
         self._header.frame_id = settings.frame("imu")
@@ -75,11 +76,7 @@ class ImuOutput:
     def _motion(self, sample: Trajectory) -> Motion:
         if self._settings.mount == "deck":
             return self._deck.motion(sample.times, sample.gyroscope.gravity)
-        return rotor_motion(sample) if self._settings.mount == "rotor" else frame_motion(sample)
-
-
-def _covariance(deviation: float) -> Floats:
-    return (deviation**2 * np.eye(3)).ravel()
+        return MOUNTS[self._settings.mount].motion(sample)
 
 
 def _fill(vector: Vector3, row: Floats) -> None:

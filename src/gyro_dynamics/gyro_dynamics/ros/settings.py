@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, get_type_hints
 
 from gyro_dynamics import PRESETS, Deck, Friction, Gyroscope, Imu
+from gyro_dynamics.imu import MOUNTS
 from gyro_dynamics.playback import Scenario
 from gyro_dynamics.quantities import quantities, values_for
 from gyro_dynamics.simulation import check_state
@@ -59,7 +60,7 @@ class ModelSettings(_Model):
 @dataclass(frozen=True)
 class ImuSettings(_Imu):
     enabled: bool = parameter(True, "Whether the IMU's topics are published.")
-    mount: str = parameter("frame", "What carries the IMU.", choices=("frame", "rotor", "deck"))
+    mount: str = parameter("frame", "What carries the IMU.", choices=(*MOUNTS, "deck"))
     rate: float = parameter(200.0, "Samples per second of the node's clock.", within=(1, 2000))
     seed: int = parameter(0, "Seed of the noise.", within=(0, 2**31 - 1))
 

@@ -7,6 +7,7 @@ from sensor_msgs.msg import JointState, TimeReference
 
 from gyro_dynamics import Deck, Trajectory
 from gyro_dynamics.frames import JOINTS, joint_rotations
+from gyro_dynamics.imu import MOUNTS
 from gyro_dynamics.quantities import values_for
 from gyro_dynamics.ros.settings import Settings
 from gyrokin_core.arrays import Floats
@@ -14,7 +15,6 @@ from gyrokin_core.ros import messages, tf
 from gyrokin_core.vectors import ZERO
 
 _DEPTH = 100
-_MOUNT_FRAMES = {"frame": "3", "rotor": "4", "deck": "deck"}
 
 
 class StateOutput:
@@ -37,7 +37,9 @@ class StateOutput:
             ),
         ]
         if settings.imu.enabled:
-            mount = frame(_MOUNT_FRAMES[settings.imu.mount])
+            mount = frame(
+                "deck" if settings.imu.mount == "deck" else MOUNTS[settings.imu.mount].frame
+            )
             self._transforms.append(tf.transform(mount, frame("imu"), settings.imu.position))
         self._deck = Deck(**values_for(Deck, settings.deck))
         self._deck_transform = tf.transform(frame(0), frame("deck"))

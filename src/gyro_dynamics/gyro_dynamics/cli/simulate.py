@@ -1,0 +1,77 @@
+"""Solve the motion, and write it as a CSV file, a bag or plots.
+
+With no output named, the CSV goes to standard output.
+"""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+
+from gyro_dynamics import Imu, Trajectory, recording
+from gyro_dynamics.cli import options
+from gyro_dynamics.imu import MOUNTS
+from gyro_dynamics.quantities import check_range, values_for
+from gyrokin_core.errors import InputError
+
+MOST_SAMPLES = 100_000_000
+_PIECE = 5000
+_PLOTTED_SAMPLES = 20_000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", metavar="CSV", help="the table; - is standard output")
+    parser.add_argument("--bag", type=Path, help="a ROS 2 bag: a folder, .mcap or .db3")
+    parser.add_argument("--plot", type=Path, help="the plots: .png, .svg or .pdf")
+    parser.add_argument(
+        "--rate", type=float, default=200.0, help="samples a second (default: %(default)s)"
+    )
+    options.add_start(parser, duration=10.0)
+    options.add_model(parser)
+    imu = options.add_quantities(parser, "the IMU in the bag", Imu)
+    imu.add_argument("--mount", choices=MOUNTS, default="frame", help="what carries the IMU")
+    imu.add_argument("--seed", type=int, default=0, help="seed of the noise")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    rate = check_range("--rate", arguments.rate, "Hz", 1e-6, 1e6)
+    check_range("--seed", arguments.seed, "", 0, 2**63)
+    count = options.count_samples(arguments.duration, rate, "samples", MOST_SAMPLES)
+    imu = Imu(**values_for(Imu, arguments))
+    outputs = [Path(p).resolve() for p in (arguments.output, arguments.bag, arguments.plot) if p]
+    if len(set(outputs)) < len(outputs):
+        raise InputError("the table, the bag and the plot need different names")
+    options.simulation(arguments).check_span(0.0, arguments.duration)
+    if arguments.plot:
+        _plot(arguments)
+    if arguments.bag:
+        pieces = _pieces(arguments, count, "bag")
+        recording.write_bag(arguments.bag, pieces, imu, arguments.mount, arguments.seed)
+    if arguments.output or not outputs:
+        recording.write_csv(arguments.output or "-", _pieces(arguments, count, "table"))
+
+
+def _pieces(arguments: argparse.Namespace, count: int, label: str) -> Iterator[Trajectory]:
+    simulation = options.simulation(arguments)
+    with tqdm(desc=label, total=count, unit=" samples", delay=2.0, disable=None) as bar:
+        for first in range(0, count, _PIECE):
+            piece = simulation.advance(
+                np.arange(first, min(first + _PIECE, count)) / arguments.rate
+            )
+            yield piece
+            bar.update(len(piece.times))
+            if piece.fell_at is not None:
+                break
+    options.report_fall(simulation.fell_at)
+
+
+def _plot(arguments: argparse.Namespace) -> None:
+    from gyro_dynamics import plots
+
+    plots.check_format(arguments.plot)
+    times = np.linspace(0.0, arguments.duration, _PLOTTED_SAMPLES)
+    plots.save(
+        plots.simulation_figure(options.simulation(arguments).advance(times)), arguments.plot
+    )

@@ -1,0 +1,78 @@
+"""Writing a motion, piece by piece, as a CSV file or as a bag of the node's topics."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gyro_dynamics.frames import JOINTS, joint_rotations
+from gyro_dynamics.imu import MOUNTS, Imu
+from gyro_dynamics.trajectory import STATE_NAMES, Trajectory
+from gyrokin_core.io import bags, tables
+from gyrokin_core.rotations import IDENTITY
+from gyrokin_core.vectors import ZERO
+
+CSV_HEADER = ("t", *STATE_NAMES, "qw", "qx", "qy", "qz", "tip_x", "tip_y", "tip_z", "energy")
+
+_NODE, _PREFIX = "/gyro_dynamics", "gyro_"
+
+
+def write_csv(path: str | Path, pieces: Iterable[Trajectory]) -> None:
+    with tables.write_csv(path, CSV_HEADER) as table:
+        for piece in pieces:
+            columns = (piece.times, piece.states, piece.quaternions_wxyz, piece.tip, piece.energy)
+            table.write(np.column_stack(columns))
+
+
+def write_bag(
+    path: str | Path, pieces: Iterable[Trajectory], imu: Imu, mount: str = "frame", seed: int = 0
+) -> None:
+    """Write TF, joint states and the IMU's three topics, stamped with the simulated time."""
+    noise = np.random.default_rng(seed)
+    with bags.write_bag(path) as bag:
+        for piece in pieces:
+            motion = MOUNTS[mount].motion(piece)
+            readings, truth = imu.read(motion, seed=noise), imu.perfect().read(motion)
+            for row, time in enumerate(piece.times.tolist()):
+                now = round(time * 1e9)
+                _write_state(bag, now, piece.states[row].tolist(), imu, mount)
+                gyr, acc, mag = (sensor[row] for sensor in readings)
+                header = {"header": bags.header(now, f"{_PREFIX}imu")}
+                field = {"magnetic_field": mag, "magnetic_field_covariance": imu.covariances.mag}
+                raw = {
+                    "orientation_covariance": np.diag([-1.0, 0.0, 0.0]),
+                    "angular_velocity": gyr,
+                    "angular_velocity_covariance": imu.covariances.gyr,
+                    "linear_acceleration": acc,
+                    "linear_acceleration_covariance": imu.covariances.acc,
+                }
+                true = {
+                    "orientation": np.roll(motion.quaternions_wxyz[row], -1),
+                    "angular_velocity": truth.gyr[row],
+                    "linear_acceleration": truth.acc[row],
+                }
+                bag.write(f"{_NODE}/imu/mag", bags.MAGNETIC_FIELD, now, header | field)
+                bag.write(f"{_NODE}/imu/data_raw", bags.IMU, now, header | raw)
+                bag.write(f"{_NODE}/imu/truth", bags.IMU, now, header | true)
+
+
+def _write_state(bag: bags.BagWriter, now: int, state: list[float], imu: Imu, mount: str) -> None:
+    def transform(parent: str, child: object, xyz: Iterable[float], wxyz: Iterable[float]) -> Any:
+        w, x, y, z = wxyz
+        return (bags.header(now, parent), f"{_PREFIX}{child}", (xyz, (x, y, z, w)))
+
+    rotations = enumerate(joint_rotations(state))
+    transforms = [
+        transform("world", 0, ZERO, IDENTITY),
+        *(transform(f"{_PREFIX}{index}", index + 1, ZERO, wxyz) for index, wxyz in rotations),
+        transform(f"{_PREFIX}{MOUNTS[mount].frame}", "imu", imu.position, IDENTITY),
+    ]
+    bag.write("/tf", "tf2_msgs/msg/TFMessage", now, {"transforms": transforms})
+    joints = {
+        "header": bags.header(now, ""),
+        "name": [_PREFIX + name for name in JOINTS],
+        "position": state[:4],
+        "velocity": state[4:],
+    }
+    bag.write(f"{_NODE}/joint_states", "sensor_msgs/msg/JointState", now, joints)
