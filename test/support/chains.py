@@ -16,8 +16,8 @@ ROBOTS = json.loads((_REFERENCES / "robots.json").read_text())["robots"]
 LINKAGES = json.loads((_REFERENCES / "linkages.json").read_text())
 
 
-def chain_from(text):
-    return Chain(build_model(parse_yaml(text), "test", "standard"))
+def chain_from(text, convention="standard"):
+    return Chain(build_model(parse_yaml(text), "test", convention))
 
 
 def ranges(chain):

@@ -8,12 +8,12 @@ from geometry_msgs.msg import Twist
 from gyrokin_msgs.msg import ChainGoal, ChainSolution
 from gyrokin_msgs.srv import GetJacobian, PlanLine, SolveFk, SolveIk, SolveIkBatch, SolveVelocity
 from std_msgs.msg import Header
-from support.ros import values_of
 
 from dh_chain import Axes, Chain, Reason
 from gyrokin_core.ros import messages
 from support.chain_node import ChainNode, goal_at, matrix_of, shifted
 from support.chains import ROBOTS, pose_gap
+from support.ros import values_of
 
 UR5 = Chain.load("ur5")
 CASE = ROBOTS["ur5"]["fk"][0]

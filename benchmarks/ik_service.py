@@ -1,0 +1,76 @@
+"""The round trip of the IK service, beside an empty service under the same executor."""
+
+import itertools
+import statistics
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import rclpy
+from gyrokin_msgs.srv import SolveIk
+from std_srvs.srv import Empty
+
+from benchmarks.measure import print_table
+from dh_chain import Chain
+from gyrokin_core.ros.spin import make_executor
+from support.chain_node import goal_at
+from support.chains import random_configurations
+from support.ros import Ros, private_domain
+
+_IDLE_NODE = """
+import rclpy
+from gyrokin_core.ros.spin import run_node
+from gyrokin_msgs.srv import SolveIk
+from std_srvs.srv import Empty
+def make():
+    node = rclpy.create_node("idle")
+    node.create_service(Empty, "~/empty", lambda request, response: response)
+    node.create_service(SolveIk, "~/ik", lambda request, response: response)
+    return node
+run_node(make)
+"""
+_ROUNDS, _CALLS = 30, 100
+
+
+def _round_trips(executor: Any, client: Any, requests: Iterator[Any]) -> Iterator[float]:
+    for request in itertools.islice(requests, _CALLS):
+        start = time.perf_counter()
+        future = client.call_async(request)
+        executor.spin_until_future_complete(future, 10.0)
+        yield 1e6 * (time.perf_counter() - start)
+        assert future.done()
+
+
+def main() -> None:
+    chain = Chain.load("ur5")
+    asks = [
+        SolveIk.Request(goals=[goal_at(chain.fk(q))]) for q in random_configurations(chain, 500)
+    ]
+    cases = {
+        "dh_chain's `~/ik`, cold UR5 goals": (SolveIk, "/dh_chain/ik", asks),
+        "An empty callback, the same type and requests": (SolveIk, "/idle/ik", asks),
+        "An empty callback, `std_srvs/Empty`": (Empty, "/idle/empty", [Empty.Request()]),
+    }
+    with private_domain(), Ros() as ros:
+        ros.start("dh_chain")
+        ros.run([sys.executable, "-c", _IDLE_NODE])
+        node, executor = rclpy.create_node("caller"), make_executor()
+        clients = {name: node.create_client(kind, at) for name, (kind, at, _) in cases.items()}
+        executor.add_node(node)
+        ros.wait_for(lambda: all(client.service_is_ready() for client in clients.values()))
+        requests = {name: itertools.cycle(case[2]) for name, case in cases.items()}
+        times: dict[str, list[float]] = {name: [] for name in cases}
+        for _, name in itertools.product(range(_ROUNDS), cases):
+            times[name] += _round_trips(executor, clients[name], requests[name])
+        executor.shutdown()
+        node.destroy_node()
+    medians = {name: statistics.median(each) for name, each in times.items()}
+    ours = next(iter(medians.values()))
+    print_table(
+        ["Service", "Median, us", "99th percentile, us", "`~/ik` takes this many times as long"],
+        (
+            [name, median, statistics.quantiles(times[name], n=100)[-1], ours / median]
+            for name, median in medians.items()
+        ),
+    )

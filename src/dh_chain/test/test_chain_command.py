@@ -1,0 +1,108 @@
+"""The dh-chain command."""
+
+import json
+import math
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from dh_chain import Chain, shipped_chains
+from dh_chain.cli import main
+from support.chains import ROBOTS, random_configurations
+
+ODD = """
+name: a <b> & $c^{$
+convention: modified
+start_axis: x
+base: {xyz: [1, 2, 3], rpy: [0.1, pi/2, 0.3]}
+links:
+  - {name: 'é "$x^{$" <&>', a: 0.2, alpha: 0.4, d: 0.3, theta: 0.5, direction: -1}
+  - {name: lift, type: prismatic, a: 0.1, d: 0.2, min: 0}
+  - {name: twin, a: 0.3, alpha: 1, mimic: {joint: lift, multiplier: 2, offset: 0.1}}
+"""
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*arguments, status=0):
+        assert main(list(map(str, arguments))) == status
+        return capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def odd(tmp_path):
+    (tmp_path / "odd.yaml").write_text(ODD, encoding="utf-8")
+    return tmp_path / "odd.yaml"
+
+
+def test_fk_takes_fractions_of_pi_degrees_and_names(run):
+    wanted = Chain.load("ur5").fk([0, -math.pi / 2, -math.pi / 6, 0, 0, 0])
+    for q in (["-pi/2", "-30deg"], ["-90", "-30", "--degrees"]):
+        printed = run("fk", "--json", "ur5", 0, *q[:2], 0, 0, 0, *q[2:]).out
+        assert np.allclose(json.loads(printed)["matrix"], wanted)
+    assert "2.754742822" in run("fk", "crane", "slew=2.77", "cylinder=1559mm").out
+    assert "takes 2 values (slew, cylinder), not 1" in run("fk", "crane", 1, status=1).err
+
+
+def test_ik_prints_a_solution_or_the_reason(run):
+    answer = json.loads(
+        run("ik", "ur5", "--xyz", 0.4, -0.1, 0.3, "--rpy", "pi", 0, 0, "--json").out
+    )
+    pose = Chain.load("ur5").fk(answer["q"])
+    assert np.allclose(pose[:3, 2:], [[0, 0.4], [0, -0.1], [-1, 0.3]])
+    assert "not reached" in run("ik", "ur5", "--xyz", 4, 0, 0, status=2).err
+    assert "is zero" in run("ik", "ur5", "--wxyz", 0, 0, 0, 0, status=1).err
+
+
+@pytest.mark.parametrize("name", shipped_chains())
+def test_check_finds_nothing_wrong_with_the_shipped_chains(run, name):
+    assert f"mobility: {len(Chain.load(name).driven_names)}\n" in run("check", name).out
+
+
+@pytest.mark.parametrize(
+    ("links", "words"),
+    [
+        ("[{alpha: 90}]", "alpha is 90 rad; if that is degrees"),
+        ("[{alpha: 1.57}]", "just off a right angle"),
+        ("[{a: 425}]", "millimetres"),
+        ("[{min: -170, max: 170}]", "look like degrees"),
+        ("[{passive: true}]", "no loop moves it"),
+        ("[{a: 1}], loops: [{link: link1, to: base}]", "loop 'loop1' cannot close"),
+    ],
+)
+def test_check_points_out_likely_mistakes(run, tmp_path, links, words):
+    (tmp_path / "arm.yaml").write_text(f"{{convention: standard, links: {links}}}")
+    assert words in run("check", tmp_path / "arm.yaml", status=2).out
+
+
+@pytest.mark.parametrize("name", [*ROBOTS, "knuckle_crane", "delta", "odd"])
+def test_the_urdf_agrees_with_pinocchio(run, odd, name):
+    pinocchio = pytest.importorskip("pinocchio")
+    source = odd if name == "odd" else name
+    chain, model = Chain.load(source), pinocchio.buildModelFromXML(run("urdf", source).out)
+    q = chain.home if chain.model.loops else random_configurations(chain, 1)[0]
+    values, configuration = dict(zip(chain.joint_names, q, strict=True)), np.zeros(model.nq)
+    for link in (link for link in chain.model.links if link.type != "fixed"):
+        joint = model.joints[model.getJointId(link.name)]
+        value = link.source.multiplier * values[link.source.joint] + link.source.offset
+        cells = [value] if joint.nq == 1 else [math.cos(value), math.sin(value)]
+        configuration[joint.idx_q : joint.idx_q + joint.nq] = cells
+    data = model.createData()
+    pinocchio.framesForwardKinematics(model, data, configuration)
+    for link in chain.link_names:
+        theirs = data.oMf[model.getFrameId(link, pinocchio.BODY)].homogeneous
+        assert np.allclose(theirs, chain.fk(q, link), rtol=0, atol=1e-12)
+
+
+def test_names_stay_text_in_urdf_and_pictures(run, odd, tmp_path):
+    assert ElementTree.fromstring(run("urdf", odd).out).get("name") == "a <b> & $c^{$"
+    run("plot", odd, "-o", tmp_path / "odd.png")
+    assert (tmp_path / "odd.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_output_never_replaces_the_chain_file(run, odd):
+    assert "overwrite the input" in run("urdf", odd, "-o", odd, status=1).err
+    assert odd.read_text(encoding="utf-8") == ODD
