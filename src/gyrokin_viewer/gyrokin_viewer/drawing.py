@@ -4,8 +4,10 @@ import itertools
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from gyrokin_core.errors import InputError
-from gyrokin_viewer.frames import Frames
+from gyrokin_viewer.frames import Frames, move
 from gyrokin_viewer.shapes import Shape
 
 if TYPE_CHECKING:
@@ -53,7 +55,7 @@ class Drawing:
             if key not in self._drawn:
                 self._drawn[key] = _Drawn(path, shape, self._add(path, shape))
             elif shape is not self._drawn[key].shape:
-                _update(self._drawn[key].handle, shape)
+                _update(self._drawn[key].handle, self._drawn[key].shape, shape)
                 self._drawn[key] = self._drawn[key]._replace(shape=shape)
         return problems
 
@@ -66,8 +68,9 @@ class Drawing:
         return handle
 
 
-def _update(handle: "SceneNodeHandle", shape: Shape) -> None:
-    """viser sends only the values that differ."""
-    handle.position, handle.wxyz = shape.pose
-    for name, value in shape.properties.items():
-        setattr(handle, name, value)
+def _update(handle: "SceneNodeHandle", old: Shape, new: Shape) -> None:
+    """viser also skips a value that is the same, but takes longer to find that out."""
+    move(handle, new.pose)
+    for name, value in new.properties.items():
+        if isinstance(value, np.ndarray) or value != old.properties[name]:
+            setattr(handle, name, value)

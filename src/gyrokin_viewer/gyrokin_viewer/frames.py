@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from geometry_msgs.msg import TransformStamped
 
 from gyrokin_core.errors import InputError
-from gyrokin_viewer.shapes import pose_of
+from gyrokin_viewer.shapes import Pose, pose_of
 
 if TYPE_CHECKING:
     from viser import SceneApi, SceneNodeHandle
 
 MOST_FRAMES = 10_000
-MOST_DEPTH = 200
-LONGEST_NAME = 200
+MOST_DEPTH = 500
+LONGEST_NAME = 500
 
 ROOT = "/tf"
 
@@ -87,8 +87,16 @@ class Frames:
         path = f"{parent_path}/{self._numbers[frame]}"
         if path not in self._handles:
             self._handles[path] = self._scene.add_frame(path, show_axes=False)
-        self._handles[path].position, self._handles[path].wxyz = pose
+        move(self._handles[path], pose)
         return path
+
+
+def move(handle: "SceneNodeHandle", pose: Pose) -> None:
+    """Assign only what differs, which is much the cheaper: most frames only turn, or rest."""
+    if tuple(handle.position.tolist()) != pose.position:
+        handle.position = pose.position
+    if tuple(handle.wxyz.tolist()) != pose.wxyz:
+        handle.wxyz = pose.wxyz
 
 
 def _check_depth(depth: int) -> None:

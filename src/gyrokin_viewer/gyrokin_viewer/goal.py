@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from viser import TransformControlsEvent, TransformControlsHandle
 
 _ARROW_PIXELS = 90.0
-_RING_PIXELS = 70.0
+_RING_PIXELS = 105.0  # Clear of the squares between the arrows.
 
 
 class GoalHandle:
@@ -79,8 +79,11 @@ class GoalHandle:
         handle = self._page.scene.add_transform_controls(
             name, pixels, fixed=True, depth_test=False, **parts
         )
-        handle.on_update(self._page.deferred(self._drag))
+        handle.on_update(self._on_drag)
         return handle
+
+    async def _on_drag(self, event: "TransformControlsEvent") -> None:
+        self._page.defer(self._drag, event)
 
     def _drag(self, event: "TransformControlsEvent") -> None:
         if not self._goal or event.target not in self._handles:

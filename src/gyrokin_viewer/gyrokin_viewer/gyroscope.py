@@ -27,6 +27,7 @@ class GyroscopeControls:
 
     def __init__(self, node: GyrokinNode[Any], page: Page, card: Card, name: str) -> None:
         self._health = node.health
+        self._page = page
         self._card = card
         self._clients: dict[str, Client] = {
             label: node.create_client(Trigger, f"{name}/{label.lower()}") for label in _BUTTONS
@@ -39,8 +40,8 @@ class GyroscopeControls:
         with card.folder:
             self._buttons = page.gui.add_button_group("Motion", _BUTTONS)
             self._speed = page.gui.add_dropdown("Speed", list(self._scales))
-        self._buttons.on_click(page.deferred(self._press))
-        self._speed.on_update(page.deferred(self._choose_speed))
+        self._buttons.on_click(self._on_button)
+        self._speed.on_update(self._on_speed)
 
     def draw(self) -> None:
         self._buttons.visible = self._speed.visible = self._card.alive
@@ -56,14 +57,19 @@ class GyroscopeControls:
         self._speed.options = list(self._scales)
         self._speed.value = _in_words(scale)  # type: ignore[misc]  # mypy misses the setter.
 
-    def _press(self, event: "GuiEvent[Any]") -> None:
-        self._call(
-            event.target.value, Trigger.Request(), lambda answer: (answer.success, answer.message)
-        )
+    async def _on_button(self, event: "GuiEvent[Any]") -> None:
+        self._page.defer(self._press, event.target.value)
 
-    def _choose_speed(self, event: "GuiEvent[Any]") -> None:
-        if event.client and event.target.value in self._scales:  # No client: `_show_speed` did it.
-            scale = Parameter("time_scale", value=self._scales[event.target.value])
+    async def _on_speed(self, event: "GuiEvent[Any]") -> None:
+        if event.client:  # Otherwise `_show_speed` set it.
+            self._page.defer(self._choose_speed, event.target.value)
+
+    def _press(self, label: str) -> None:
+        self._call(label, Trigger.Request(), lambda answer: (answer.success, answer.message))
+
+    def _choose_speed(self, words: str) -> None:
+        if words in self._scales:
+            scale = Parameter("time_scale", value=self._scales[words])
             self._call(
                 "Speed",
                 SetParametersAtomically.Request(parameters=[scale.to_parameter_msg()]),

@@ -25,7 +25,7 @@ from gyrokin_viewer.settings import Settings
 PICTURES_PER_SECOND = 30.0
 
 _ATTENDANCE_PERIOD = 0.25
-_ABOUT_GYROSCOPE = "Simulates a spinning gyroscope, and the IMU that rides on it."
+_ABOUT_GYROSCOPE = "Simulates a spinning gyroscope or a ship's deck, and an IMU that rides on it."
 _ABOUT_FUSION = "Works out which way an IMU is turned from its noisy readings."
 _ABOUT_CHAIN = "Finds the joint positions that put a robot's tool on its goal."
 _ABOUT_VIEWER = "Drag to orbit, right-drag to pan, scroll to zoom."

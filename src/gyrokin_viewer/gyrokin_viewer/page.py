@@ -6,8 +6,8 @@ import errno
 import io
 import math
 import socket
-from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from gyrokin_core.errors import InputError
 from gyrokin_core.optional import require
@@ -15,8 +15,6 @@ from gyrokin_viewer.settings import Camera
 
 if TYPE_CHECKING:
     from viser import GuiApi, SceneApi, ViserServer
-
-Event = TypeVar("Event")
 
 BACKGROUND = (0.08, 0.08, 0.08)
 """The colour behind the scene in viser's dark theme."""
@@ -62,16 +60,11 @@ class Page:
         """Set the view with which a page opens."""
         start = self._server.initial_camera
         start.position, start.look_at = _three(camera.position), _three(camera.look_at)
+        self._lay_ground(camera.distance)
 
-    def deferred(
-        self, handler: Callable[[Event], None]
-    ) -> Callable[[Event], Coroutine[Any, Any, None]]:
-        """A callback for viser that leaves its event, in order, for `handle_events`."""
-
-        async def callback(event: Event) -> None:
-            self._events.append(lambda: handler(event))
-
-        return callback
+    def defer(self, handler: Callable[..., None], *arguments: object) -> None:
+        """Leave a call for `handle_events`. viser keeps only async callbacks in order."""
+        self._events.append(lambda: handler(*arguments))
 
     def handle_events(self) -> None:
         for _ in range(len(self._events)):
@@ -90,14 +83,20 @@ class Page:
         self.scene.add_light_ambient("/ambient", intensity=0.9)
         self.scene.add_light_directional("/key", intensity=2.2, position=(2.0, -3.0, 4.0))
         self.scene.add_light_directional("/fill", intensity=0.9, position=(-3.0, 2.0, 1.0))
+
+    def _lay_ground(self, viewing_distance: float) -> None:
+        """Heavy lines a power of ten metres apart, to suit a toy or a ship."""
+        section = 10.0 ** round(math.log10(viewing_distance / 3))
+        extent = 4 * viewing_distance
         self.scene.add_grid(
             "/ground",
-            width=40.0,
-            height=40.0,
-            cell_size=0.25,
+            width=2 * extent,
+            height=2 * extent,
+            cell_size=section / 5,
             cell_color=(70, 73, 82),
+            section_size=section,
             section_color=(78, 82, 92),
-            fade_distance=20.0,
+            fade_distance=extent,
             fade_from="origin",
             shadow_opacity=0.0,
         )

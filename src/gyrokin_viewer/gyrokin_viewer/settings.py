@@ -1,5 +1,6 @@
 """The viewer's parameters."""
 
+import math
 from dataclasses import dataclass, field
 
 from gyrokin_core.errors import InputError
@@ -7,6 +8,8 @@ from gyrokin_core.ros.parameters import parameter
 
 FARTHEST = 1e6
 """The largest coordinate or size that is drawn, in metres."""
+
+_NEAREST = 0.01
 
 
 @dataclass(frozen=True)
@@ -22,8 +25,14 @@ class Camera:
     )
 
     def __post_init__(self) -> None:
-        if self.position == self.look_at:
-            raise InputError("parameters camera.position and camera.look_at must differ")
+        if self.distance < _NEAREST:
+            raise InputError(
+                f"parameters camera.position and camera.look_at must be {_NEAREST} m apart or more"
+            )
+
+    @property
+    def distance(self) -> float:
+        return math.dist(self.position, self.look_at)
 
 
 @dataclass(frozen=True)

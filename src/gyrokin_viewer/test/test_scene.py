@@ -8,13 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 from std_msgs.msg import ColorRGBA
-from visualization_msgs.msg import Marker
+from visualization_msgs.msg import Marker, MarkerArray
 
 from gyrokin_core.errors import InputError
 from gyrokin_core.ros import markers, tf
 from gyrokin_core.ros.markers import RED, WHITE
 from gyrokin_viewer.drawing import Drawing, Item
 from gyrokin_viewer.frames import MOST_DEPTH, MOST_FRAMES, ROOT, Frames
+from gyrokin_viewer.marker_topic import MOST_MARKERS, MarkerTopic
 from gyrokin_viewer.page import Page
 from gyrokin_viewer.shapes import MOST_CHARACTERS, shape_of
 
@@ -133,8 +134,8 @@ def test_frame_names_are_never_read_as_paths(stage):
         ([tf.transform("world", "a", (1e300, 0, 0))], "frame 'a': the position must be finite"),
         ([tf.transform("world", "a", wxyz=(0, 0, 0, 0))], "must be a unit quaternion"),
         (
-            [tf.transform("a" * (n + 1), "a" * n) for n in range(1, MOST_DEPTH + 1)]
-            + [tf.transform("x", "a" * MOST_DEPTH), tf.transform("world", "x")],
+            [tf.transform(f"{n}", f"{n + 1}") for n in range(MOST_DEPTH)]
+            + [tf.transform("world", "0"), tf.transform(f"{MOST_DEPTH}", "a")],
             "deep",
         ),
     ],
@@ -217,6 +218,23 @@ def test_any_marker_is_refused_by_name_or_drawn_with_finite_numbers(page, succes
         for name in ("position", *shape_of(marker).properties):
             value = getattr(handle, name)
             assert value is None or isinstance(value, str) or np.isfinite(value).all()
+
+
+def test_each_message_replaces_the_picture_and_too_large_a_one_is_refused(ros, stage):
+    topic = MarkerTopic(ros.node, "/pictures", 1, stage.drawing)
+    topic.subscribe()
+    publisher = ros.publisher(MarkerArray, "/pictures", 1)
+
+    def publish(count, expected):
+        shapes = [ball("world") for _ in range(count)]
+        for number, shape in enumerate(shapes):
+            shape.id = number
+        publisher.publish(MarkerArray(markers=[*shapes, Marker(action=Marker.DELETE, id=-1)]))
+        ros.wait_for(lambda: (topic.draw(), len(stage.shapes())) == expected)
+
+    publish(3, ([], 3))
+    publish(1, ([], 1))
+    publish(MOST_MARKERS, (["/pictures: a message may hold 2000 markers, not 2001"], 0))
 
 
 def test_no_client_can_open_visers_public_tunnel(page, monkeypatch):

@@ -38,7 +38,7 @@ def test_a_busy_port_gives_way_to_the_next_on_loopback_and_the_log_says_so(ros):
     [
         ({"host": "x" * 300}, "cannot listen on host"),
         ({"chain_node": "my arm"}, "parameter chain_node must be a node's name, not 'my arm'"),
-        ({"camera.position": [0.0, 0.0, 0.3]}, "camera.position and camera.look_at must differ"),
+        ({"camera.position": [0.0, 0.0, 0.3]}, "camera.position and camera.look_at must be"),
     ],
 )
 def test_a_bad_parameter_ends_the_node_with_one_line(ros, parameters, complaint):

@@ -1,0 +1,214 @@
+"""The page in headless Chromium, beside real nodes in a namespace. All tests share one page."""
+
+import io
+import math
+import re
+import urllib.parse
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from geometry_msgs.msg import PoseStamped
+from matplotlib.image import imread
+from scipy.spatial.transform import Rotation
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+from visualization_msgs.msg import MarkerArray
+
+from gyrokin_core.ros import markers, messages
+from gyrokin_core.rotations import IDENTITY
+from support.browser import chromium
+from support.ros import PATIENCE, values_of
+
+pytest.importorskip("viser")
+
+GYRO, CHAIN, VIEWER = "/lab/gyro_dynamics", "/lab/dh_chain", "/lab/gyrokin_viewer"
+MAGENTA = (1.0, 0.0, 1.0, 1.0)
+GREEN, BLUE = 1, 2  # Channels of a pixel.
+DISTANCE = 3.0  # From the camera to the goal, which is at the centre of the picture.
+RING_RADIUS = 68  # In pixels.
+
+
+class View:
+    """The open page, and the three nodes behind it."""
+
+    def __init__(self, ros, browser):
+        self.ros, self.wait_for = ros, ros.wait_for
+        gyro = {"preset": "precession", "time_scale": 0.1, "marker_scale": 4, "publish_rate": 30}
+        ros.start("gyro_dynamics", gyro, namespace="/lab")
+        self.chain = ros.start("dh_chain", namespace="/lab")
+        self.viewer = ros.start(
+            "gyrokin_viewer",
+            {"port": 0, "other_nodes": ["/stranger"]},
+            executable="viewer_node",
+            namespace="/lab",
+        )
+        self.goals = ros.collect(PoseStamped, f"{CHAIN}/goal_pose", messages.LATCHED)
+        self.start = np.array(self.wait_for(lambda: self.goals and self.goal()))
+        camera = {"look_at": self.start, "position": self.start + np.array([0.0, -DISTANCE, 0.0])}
+        aim = {f"camera.{name}": place.tolist() for name, place in camera.items()}
+        assert ros.set_parameters(VIEWER, aim).successful
+
+        self.address = re.search(r"http://\S+", self.viewer.output)[0]
+        self.requests, self.errors = [], []
+        self.page = browser.new_page(viewport={"width": 800, "height": 640})
+        self.page.set_default_timeout(1000 * PATIENCE)
+        self.page.context.on("request", lambda request: self.requests.append(request.url))
+        self.page.on("websocket", lambda socket: self.requests.append(socket.url))
+        self.page.on("pageerror", lambda error: self.errors.append(error))
+        self.page.goto(self.address)
+        self.page.add_style_tag(content=".mantine-Notifications-root { display: none }")
+        self.page.get_by_text("Goal handle").wait_for()
+        self.page.get_by_text("Motion").wait_for()
+
+    def goal(self):
+        return messages.xyz_of(self.goals[-1].pose.position)
+
+    def turn(self):
+        return Rotation.from_quat(
+            np.roll(messages.wxyz_of(self.goals[-1].pose.orientation), -1)
+        ).as_rotvec()
+
+    def canvas(self):
+        return self.page.locator("canvas").first.bounding_box()
+
+    def pixels(self):
+        return imread(io.BytesIO(self.page.screenshot(clip=self.canvas())))[..., :3]
+
+    def brass(self):
+        """Where the gyroscope's rotor is seen."""
+        red, green, blue = self.pixels().transpose(2, 0, 1)
+        return (red > 0.4) & (abs(green / (red + 1e-9) - 0.8) < 0.08) & (blue < 0.6 * green)
+
+    def magenta(self):
+        red, green, blue = self.pixels().transpose(2, 0, 1)
+        return (red > 0.4) & (abs(blue - red) < 0.05) & (green < 0.4 * red)
+
+    def drag(self, channel, start, end):
+        """Drag the handle's part of that colour. Places are pixels right and up of the centre."""
+        box = self.canvas()
+        centre = np.array([box["width"], box["height"]]) / 2
+        start, end = (centre + np.multiply(place, (1, -1)) for place in (start, end))
+
+        def part_is_there():
+            column, row = start.astype(int)
+            nearby = self.pixels()[row - 2 : row + 3, column - 2 : column + 3]
+            return (nearby[..., channel] > nearby[..., 0] + 0.2).any()
+
+        self.wait_for(part_is_there)
+        corner, mouse = np.array([box["x"], box["y"]]), self.page.mouse
+        mouse.move(*(corner + start))
+        mouse.down()
+        mouse.move(*(corner + end), steps=2)
+        mouse.up()
+
+    def press(self, label):
+        self.page.get_by_role("button", name=label, exact=True).click()
+
+    def gyro_reports(self, **expected):
+        self.ros.diagnostic(GYRO, lambda status: expected.items() <= values_of(status).items())
+
+
+@pytest.fixture(scope="module")
+def view(module_ros):
+    with chromium() as browser:
+        yield View(module_ros, browser)
+
+
+def test_the_scene_appears_and_moves_until_it_is_paused(view):
+    view.wait_for(lambda: view.brass().sum() > 200)
+    first = view.brass()
+    view.wait_for(lambda: (view.brass() != first).sum() > 100)
+
+    view.press("Pause")
+    view.gyro_reports(state="paused")
+    view.wait_for(lambda: np.array_equal(view.brass(), view.brass()))
+
+
+def test_the_gyroscope_is_reset_slowed_and_resumed(view):
+    view.ros.call(Trigger, f"{GYRO}/pause")
+    view.press("Reset")
+    view.gyro_reports(simulated_time="0")
+
+    view.page.locator("input[value='10 times slower']").first.click()
+    view.page.get_by_role("option", name="50 times slower").click()
+    view.press("Resume")
+    view.gyro_reports(state="running", time_scale="0.02")
+
+    assert view.ros.set_parameters(GYRO, {"time_scale": 0.0}).successful
+    view.page.locator("input[value='0 times real time']").first.wait_for()
+
+
+def test_dragging_a_ring_turns_the_goal_and_an_arrow_moves_it_and_the_arm(view):
+    upright = PoseStamped(pose=messages.pose(view.start, IDENTITY))
+    upright.header.frame_id = "world"
+    view.ros.publisher(PoseStamped, f"{CHAIN}/goal").publish(upright)
+    view.wait_for(lambda: np.allclose(view.turn(), 0))
+
+    def on_ring(angle):
+        return RING_RADIUS * math.cos(angle), RING_RADIUS * math.sin(angle)
+
+    view.drag(GREEN, on_ring(0.9), on_ring(0.5))
+    view.wait_for(lambda: np.allclose(view.turn(), (0, 0.4, 0), atol=0.03))
+    np.testing.assert_allclose(view.goal(), view.start, atol=1e-6)
+
+    joints = view.ros.collect(JointState, f"{CHAIN}/joint_states", 1)
+    before = np.array(view.wait_for(lambda: joints)[-1].position)
+    view.drag(BLUE, (0, 80), (0, 110))
+    metres_per_pixel = 2 * DISTANCE * math.tan(math.pi / 8) / view.canvas()["height"]
+    expected = view.start + np.array([0, 0, 30 * metres_per_pixel])
+    view.wait_for(lambda: np.allclose(view.goal(), expected, atol=0.01))
+    np.testing.assert_allclose(view.turn(), (0, 0.4, 0), atol=0.03)
+    view.wait_for(lambda: np.abs(joints[-1].position - before).max() > 0.05)
+
+
+def test_text_stays_text_and_a_bad_marker_is_named_while_the_rest_are_drawn(view):
+    words = "<img src=x onerror=document.title='taken'> **bold** [a](b) {1+1}"
+    status = DiagnosticStatus(
+        name="stranger",
+        level=DiagnosticStatus.ERROR,
+        message=words,
+        values=[KeyValue(key=words, value=words)],
+    )
+    health = view.ros.publisher(DiagnosticArray, "/diagnostics", 10)
+    repeat = view.ros.node.create_timer(
+        0.5, lambda: health.publish(DiagnosticArray(status=[status]))
+    )
+    drawing = view.ros.publisher(MarkerArray, "/stranger/markers", messages.LATCHED)
+    below = view.start - np.array([0, 0, 0.8])
+    shapes = [
+        markers.sphere("good", "world", below, 0.1, MAGENTA),
+        markers.text("label", "world", below - 0.3, f"{words} 陀螺仪 🌀", 0.05, MAGENTA),
+        markers.sphere("<i>bad</i>", "world", (math.nan, 0, 0), 0.1, MAGENTA),
+        markers.arrow("no length", "world", below, below, 0.0, MAGENTA),
+        markers.box("inside out", "world", below, (-0.01, 0, 0.01), MAGENTA),
+        markers.text("no words", "world", below, "", 0.0, MAGENTA),
+        markers.triangles("no area", "world", [below] * 3, MAGENTA),
+    ]
+    drawing.publish(MarkerArray(markers=shapes))
+
+    for text in (f"Error: {words}", "marker '<i>bad</i>' 0: the position must be finite"):
+        view.wait_for(view.page.get_by_text(text).count)
+    view.wait_for(lambda: view.magenta().sum() > 500)
+    assert view.page.locator("img[src=x]").count() == 0
+
+    view.ros.node.destroy_timer(repeat)
+    view.ros.node.destroy_publisher(drawing)
+    view.wait_for(lambda: not view.magenta().any())
+
+
+def test_a_node_that_stops_loses_its_controls_and_one_never_heard_has_no_card(view):
+    assert view.chain.stop() == 0
+    view.page.get_by_text("Goal handle").wait_for(state="hidden")
+    view.page.get_by_text("Silent").first.wait_for()
+    assert not view.page.get_by_text("imu_fusion").is_visible()
+
+
+def test_the_page_used_no_other_host_and_costs_nothing_once_closed(view):
+    hosts = {urllib.parse.urlsplit(url).netloc for url in view.requests} - {""}  # data:, blob:
+    assert hosts == {urllib.parse.urlsplit(view.address).netloc}
+    assert view.errors == []
+
+    view.page.close()
+    view.wait_for(lambda: not view.ros.node.count_subscribers(f"{GYRO}/live_markers"))
+    assert view.viewer.stop() == 0
