@@ -118,8 +118,13 @@ class Playback:
             self.sample = sample
         elif self.scenario.restart_on_fall and fell_at > 0.0:
             self.reset()
-            self._play((time - fell_at) % fell_at)
+            self._play_repeating(time - fell_at)
             self.skip(self.now)
         else:
             self.sample = self._simulation.advance([fell_at])
             self.halted = f"the gyroscope fell at {fell_at:.3f} s"
+
+    def _play_repeating(self, time: float) -> None:
+        """Play from the start. Every run from there is the same, so whole runs are passed over."""
+        period = self.scenario.simulation(self.scenario.start).advance([time]).fell_at
+        self._play(time % period if period else time)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from gyro_dynamics.fitting import Fit, Measurement
 
 FORMATS = (".png", ".svg", ".pdf")
-_MOST_POINTS = 5000
+_MOST_POINTS, _MOST_DOTS = 5000, 800
 
 
 def check_format(path: Path) -> None:
@@ -54,12 +54,15 @@ def fit_figure(fit: "Fit", measured: "Measurement", title: str) -> Figure:
     times = measured.elapsed[shown]
     seen = _curves(measured.quaternions_wxyz[shown], measured.axis_only)
     fitted = _curves(fit.trajectory.quaternions_wxyz[shown], measured.axis_only)
+    dots = slice(None, None, 1 + len(times) // _MOST_DOTS)
     figure = Figure(figsize=(12, 9), layout="constrained")
     figure.suptitle(title, parse_math=False)
     *panels, last = np.ravel(figure.subplots(len(seen) + 1, sharex=True))
     for panel, label in zip(panels, seen, strict=True):
         panel.plot(times, fitted[label], color="tab:orange", linewidth=1.2, label="simulated")
-        panel.plot(times, seen[label], ".", color="tab:blue", markersize=2.5, label="measured")
+        panel.plot(
+            times[dots], seen[label][dots], ".", color="tab:blue", markersize=2.5, label="measured"
+        )
         panel.set_ylabel(label)
     panels[0].legend(loc="upper left", ncols=2)
     labels = ("lean about x", "lean about y", "turn about z")

@@ -1,8 +1,9 @@
 """Dataclass fields that carry a description and a range, for the checks, options and parameters."""
 
 import dataclasses
-from numbers import Real
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from gyrokin_core.arrays import as_floats
 from gyrokin_core.errors import InputError
@@ -57,7 +58,7 @@ def check_quantities(instance: Any) -> None:
 
 def check_range(name: str, number: object, unit: str, low: float, high: float) -> float:
     """Return the number as a float, or refuse it."""
-    if isinstance(number, float | Real) and low <= float(number) <= high:
+    if isinstance(number, float | int | np.floating | np.integer) and low <= number <= high:
         return float(number)
     valid = f"{low:g} to {high:g} {unit}".strip()
     raise InputError(f"{name} must be a number from {valid}, not {number!r:.40}")

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gyro_dynamics.kernels import stepping
+from gyro_dynamics.kernels.angles import POLE
 from gyro_dynamics.kernels.loads import ALL_COLUMNS
 from gyro_dynamics.kernels.stepping import RUNAWAY_RATE, Problem, Samples
 from gyro_dynamics.model import MAX_RATE, Gyroscope
@@ -160,8 +161,8 @@ def check_state(state: ArrayLike) -> Floats:
         raise InputError(f"the state's angles must be within {MAX_ANGLE:g} rad of zero")
     # Near the vertical, a' and c' may be large and cancel, so it is the bodies' rates that count.
     frame_rate = math.hypot(a_rate * math.sin(b), b_rate, a_rate * math.cos(b) + c_rate)
-    if (rate := max(frame_rate, abs(d_rate))) > MAX_RATE:
-        raise InputError(f"the state's rates must be at most {MAX_RATE:g} rad/s, not {rate:g}")
+    if max(frame_rate, abs(d_rate), POLE * abs(a_rate)) > MAX_RATE:
+        raise InputError(f"the state's rates must be at most {MAX_RATE:g} rad/s")
     return checked
 
 

@@ -79,7 +79,7 @@ class Trajectory:
         tilt: Floats = np.arctan2(np.hypot(x, y), z)
         return tilt
 
-    @property
+    @cached_property
     def tip(self) -> Floats:
         """The free end of the rod, in {0}, in m."""
         return self.gyroscope.rod_length * self._rotations[:, :, 2]

@@ -94,8 +94,13 @@ def _report(result: "Fit", measured: "Measurement") -> str:
     ]
     if fitted < 0.99 * measured.elapsed[-1]:
         lines.append(
-            f"\nThe last {measured.elapsed[-1] - fitted:.4g} s were left out: no motion of the "
-            "model follows them. The spin may be slow and chaotic, or something touched it."
+            f"\nThe last {measured.elapsed[-1] - fitted:.4g} s were left out: the motion is "
+            "chaotic there, or the model does not follow it, as after a fall or a touch."
+        )
+    if measured.axis_only:
+        lines.append(
+            "\nWithout c, the frame's turn about the rod is only inferred. Other values of c, "
+            "c_dot, d_dot and the friction may fit as well as these."
         )
     if result.systematic:
         lines.append(

@@ -71,7 +71,7 @@ def summarize(
     residuals = problem.residuals(best.unknowns, used)
     correlated = correlation_length(best.misfit[: residuals.size].reshape(residuals.shape))
     as_good = best.cost + _RIVAL_MARGIN * correlated * max(best.cost / residuals.size, 1.0)
-    rivals = [guess.unknowns for guess in ranked if guess.cost <= as_good]
+    rivals = [guess.unknowns for guess in ranked if guess.cost <= as_good or used.axis_only]
     trajectory = problem.trajectory(best.unknowns, measured.times)
     return Fit(
         estimates=_estimates(problem, best.unknowns, _spread(best, len(used), correlated), rivals),

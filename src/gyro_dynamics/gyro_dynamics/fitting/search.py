@@ -28,6 +28,7 @@ LONGEST_RECORD = 600.0
 _GROWTH, _LEAST_GROWTH = 1.6, 1.07
 _STAGE_SAMPLES, _LAST_STAGE_SAMPLES = 400, 20_000
 _SURVIVORS = 5
+_CHAOS = 20.0
 _SPINS = (0.0, 0.25, 0.5, 1.0, 1.5, 2.2, 3.3, 5.0, 8.0)
 """Over the typical spin."""
 _LEAST_NOISE, _USUAL_NOISE, _TOLERABLE_NOISE, _HOPELESS_NOISE = 1e-8, 0.01, 0.05, 0.3
@@ -42,6 +43,8 @@ class _Stage(NamedTuple):
     """About the best, for each column of the residuals."""
     systematic: bool = False
     """Whether the residuals are more than noise."""
+    chaotic: bool = False
+    """Whether the motion depends so sharply on its start that derivatives cannot be trusted."""
 
 
 def fit(
@@ -91,10 +94,12 @@ def _stages(problem: Problem, measured: Measurement) -> Iterator[_Stage]:
             guesses = [*guesses, *_hidden_turns(problem, guesses[0])]
         longer = _improve(problem, measured, _Stage(stage.span * growth, guesses, stage.noise))
         noise = longer.noise.max()
-        worse = noise > 1.2 * stage.noise.max()
+        worse = noise > 1.2 * stage.noise.max() or longer.chaotic
         if worse and growth > _LEAST_GROWTH:
             growth = math.sqrt(growth)  # The stride may have led into a false minimum.
-        elif noise > lost or (worse and longer.systematic and noise > _USUAL_NOISE):
+        elif (
+            longer.chaotic or noise > lost or (worse and longer.systematic and noise > _USUAL_NOISE)
+        ):
             return
         else:
             stage, growth = longer, min(growth**2, _GROWTH)
@@ -158,7 +163,12 @@ def _improve(problem: Problem, measured: Measurement, start: _Stage) -> _Stage:
     freedom = squares.size - len(refined[0].unknowns)
     noise = np.sqrt(squares.mean(axis=0) * squares.size / freedom) + _LEAST_NOISE
     guesses = _survivors(refined, refined[0].cost / freedom)
-    return _Stage(start.span, guesses, noise, correlation_length(residuals) > SYSTEMATIC)
+    # A regular motion magnifies a change of the starting attitude in proportion to the time.
+    magnification = (
+        np.abs(refined[0].jacobian[: residuals.size, ATTITUDE]).max() * start.noise.min()
+    )
+    chaotic = magnification > _CHAOS * (1.0 + problem.pendulum_rate * start.span)
+    return _Stage(start.span, guesses, noise, correlation_length(residuals) > SYSTEMATIC, chaotic)
 
 
 def _survivors(ranked: Sequence[Guess], variance: float) -> list[Floats]:

@@ -14,11 +14,11 @@ from gyrokin_core.ros import markers
 from gyrokin_core.ros.markers import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, WHITE, YELLOW
 from gyrokin_core.vectors import ZERO
 
-_BRASS = (0.85, 0.66, 0.28, 1.0)
+_BRASS = (1.0, 0.78, 0.33, 1.0)
 _STEEL = (0.80, 0.83, 0.88, 1.0)
-_HULL = (0.20, 0.27, 0.36, 1.0)
-_TRAIL_POINTS = 250
-_TRAIL_INTERVAL = 0.004
+_HULL = (0.32, 0.48, 0.72, 1.0)
+_TRAIL_POINTS = 120
+_TRAIL_INTERVAL = 0.008
 """In simulated seconds."""
 
 
@@ -33,10 +33,10 @@ def _rotor(settings: Settings, gyroscope: Gyroscope) -> list[Marker]:
     frame, scale = settings.frame(4), settings.marker_scale
     radius, thickness = scale * gyroscope.rotor_radius, scale * gyroscope.rotor_thickness
     height = scale * gyroscope.centre_height
-    bottom, top = (0, 0, height - thickness / 2), (0, 0, height + thickness / 2)
+    disc = shapes.cylinder(radius, thickness, segments=48, bands=1) + np.array([0, 0, height])
     stripe = (0.86 * radius, 0.16 * radius, 1.08 * thickness)
     return [
-        markers.cylinder("rotor", frame, bottom, top, radius, _BRASS),
+        markers.triangles("rotor", frame, _corners(disc), _BRASS),
         markers.box("rotor", frame, (0.58 * radius, 0, height), stripe, RED),
     ]
 
@@ -62,7 +62,7 @@ def _axes(settings: Settings, gyroscope: Gyroscope) -> list[Marker]:
     for index in range(5):
         frame, length = settings.frame(index), size * (0.5 - 0.08 * index)
         for tip, colour in zip(length * np.eye(3), (RED, GREEN, BLUE), strict=True):
-            drawn.append(markers.arrow("axes", frame, ZERO, tip, 0.006 * size, colour))
+            drawn.append(markers.arrow("axes", frame, ZERO, tip, 0.009 * size, colour))
         label = (0, length + 0.04 * size, 0)
         drawn.append(markers.text("axes", frame, label, f"{{{index}}}", 0.05 * size, WHITE))
     return drawn
@@ -73,10 +73,10 @@ def _deck(settings: Settings) -> list[Marker]:
     frame, (length, width) = settings.frame("deck"), settings.deck.size
     plan = np.array([(-1, -1), (0.6, -1), (1, 0), (0.6, 1), (-1, 1), (-1, -1)])
     top = np.column_stack([plan * (length / 2, width / 2), np.zeros(len(plan))])
-    keel = top * (0.92, 0.8, 0) - (0, 0, 0.2 * width)
+    keel = 0.85 * top - (0, 0, 0.2 * width)
     sides = np.stack([keel[:-1], keel[1:], top[1:], top[:-1]], axis=1)
     return [
-        markers.triangles("deck", frame, _fan(top), GREY),
+        markers.triangles("deck", frame, _fan(top), _STEEL),
         markers.triangles("deck", frame, [*_corners(sides), *_fan(keel[::-1])], _HULL),
         markers.line("deck", frame, top, 0.012 * width, YELLOW),
     ]
@@ -97,13 +97,15 @@ class Annotations:
     def __init__(self) -> None:
         self._trail: collections.deque[Trajectory] = collections.deque(maxlen=_TRAIL_POINTS)
         self._start: Trajectory | None = None
+        self._next_time = 0.0
 
     def record(self, sample: Trajectory, start: Trajectory) -> None:
         """Extend the trail, or begin a new one if the motion has a new start."""
         if start is not self._start:
             self._start = start
             self._trail.clear()
-        if not self._trail or sample.times[0] - self._trail[-1].times[0] >= _TRAIL_INTERVAL:
+        if not self._trail or sample.times[0] >= self._next_time:
+            self._next_time = sample.times[0] + _TRAIL_INTERVAL
             self._trail.append(sample)
 
     def draw(self, settings: Settings, sample: Trajectory) -> list[Marker]:
@@ -111,9 +113,8 @@ class Annotations:
             return []
         gyroscope, frame = sample.gyroscope, settings.frame(0)
         size = settings.marker_scale * gyroscope.rod_length
-        momentum = sample.angular_momentum[0] / (
-            toppling_spin(gyroscope) * gyroscope.body.rotor or 1
-        )
+        least_momentum = toppling_spin(gyroscope) * gyroscope.body.rotor
+        momentum = sample.angular_momentum[0] / (least_momentum or 1.0)
         force = sample.to_ground(sample.reactions.pivot_force)[0] / (gyroscope.mass * GRAVITY)
         drawn = [
             *_labelled_arrow("momentum", frame, size, _compressed(momentum, 2.0), PURPLE),
