@@ -18,7 +18,7 @@ LARGEST_SCATTER = 0.05
 _MOST_CELLS = 3000
 _FEWEST_CELLS = 40
 _BANDS, _SECTORS = 6, 12  # Patches of equal area on the sphere.
-_LEAST_LEVERAGE = 0.04  # Two full circles have none, and a hemisphere about 0.05.
+_LEAST_LEVERAGE = 0.09  # Two noisy great circles have up to 0.06, and a hemisphere 0.12.
 _LARGEST_AXIS_RATIO = 3.0
 _OUTLIER = 0.02  # The share of the field beyond which a residual begins to count less.
 _UPPER = np.triu_indices(3)
@@ -117,13 +117,13 @@ def _fit(points: Floats, weights: Floats) -> tuple[Floats, Floats, float]:
 
     def misfit(unknowns: Floats) -> Floats:
         centre, matrix, radius = unpack(unknowns)
-        errors: Floats = root_weights * (
-            np.linalg.norm((points - centre) @ matrix, axis=1) - radius
-        )
-        return errors
+        errors = root_weights * (np.linalg.norm((points - centre) @ matrix, axis=1) - radius)
+        # Squared, this is Cauchy's loss, log(1 + e^2), which outliers hardly pull on.
+        tamed: Floats = np.sign(errors) * np.sqrt(np.log1p((errors / _OUTLIER) ** 2))
+        return tamed
 
     start = np.concatenate([sphere[:3], [radius], np.zeros(5)])
-    return unpack(least_squares(misfit, start, loss="cauchy", f_scale=_OUTLIER, max_nfev=100).x)
+    return unpack(least_squares(misfit, start, method="lm", x_scale=1.0, ftol=1e-6, max_nfev=600).x)
 
 
 def _scatter(lengths: Floats, weights: Floats) -> float:

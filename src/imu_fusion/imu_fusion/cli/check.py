@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     correction = common.correction_from(arguments)
     recording = Recording(arguments.inputs, common.overrides_from(arguments))
-    watchers = checks.essential(correction) + ([] if recording.obstacle else [checks.Inertial()])
+    watchers = checks.essential(correction) + ([] if recording.obstacle else [checks.Rest()])
     blocks = recording.fuse(Options(motion=arguments.motion), correction)
     for fused in common.with_progress(blocks, recording.length):
         for check in watchers:

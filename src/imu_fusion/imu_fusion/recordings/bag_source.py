@@ -96,18 +96,18 @@ class BagSource:
     def _rows(self) -> Iterator[tuple[int, list[float]]]:
         """Each IMU message's time and values. It waits for readings that bear its own stamp."""
         row: list[float] = []
-        time_ns = stamp_ns = 0
+        time_ns = 0
         acc: tuple[float, ...] = _ABSENT
         mag: tuple[float, ...] = _ABSENT
         with open_bag(self._path) as bag:
             for record in bag.records({self._imu, self._accel, self._mag} - {""}):
                 message = _decode(record)
-                simultaneous = bool(row) and message.stamp_ns == stamp_ns
+                simultaneous = bool(row) and message.stamp_ns == time_ns
                 if record.topic == self._imu:
                     if row:
                         yield time_ns, row
-                    stamp_ns, row, mag = message.stamp_ns, [*message.values, *mag], _ABSENT
-                    time_ns = record.time_ns if self._stamps_are_useless else stamp_ns
+                    row, mag = [*message.values, *mag], _ABSENT
+                    time_ns = record.time_ns if self._stamps_are_useless else message.stamp_ns
                     if self._accel not in ("", self._imu):
                         row[_ACC] = acc
                 elif record.topic == self._accel:
@@ -167,7 +167,6 @@ def _decode(record: Record) -> _Message:
 
 
 def _up(values: Floats) -> Floats:
-    """Drivers without an orientation say so with a variance of -1, or leave it zero or identity."""
-    x, y, z, w = values[:, _XYZW].T
-    absent = (values[:, _ORIENTATION_VARIANCE] < 0.0) | ((x == 0.0) & (y == 0.0) & (z == 0.0))
-    return upward(np.where(absent[:, None], np.nan, np.column_stack([w, x, y, z])))
+    """A variance of -1 is how a driver says that it gives no orientation."""
+    absent = values[:, [_ORIENTATION_VARIANCE]] < 0.0
+    return upward(np.where(absent, np.nan, np.roll(values[:, _XYZW], 1, axis=1)))

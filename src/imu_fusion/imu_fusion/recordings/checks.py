@@ -20,7 +20,6 @@ _SLOWEST_RATE = 15.0  # Hz.
 _GAP_PERIODS = 3.5
 _GRAVITY_TOLERANCE = 0.03
 _LARGE_BIAS = 1.0  # deg/s.
-_QUIET_RATE = 0.2  # rad/s.
 _EARTH_FIELD = (20e-6, 70e-6)  # Tesla.
 _FIELD_UNITS = {"T": 1.0, "gauss": 1e-4, "uT": 1e-6, "nT": 1e-9}
 _FIELD_SPREAD = 0.1
@@ -97,40 +96,45 @@ class Stamps:
             problems["samples"] = f"{self._skipped:,} are missing, NaN or absurd, and were skipped"
 
 
-class Inertial:
-    """The strength of gravity, and the gyro's bias."""
+class Rest:
+    """The strength of gravity and the gyro's bias, from the seconds in which nothing moves."""
+
+    _LARGEST_SPREADS = np.repeat([math.radians(1.0), 0.2], 3)
+    _LARGEST_RATE = math.radians(20.0)
+    _FEWEST_SAMPLES = 8
 
     def __init__(self) -> None:
-        self._strengths = Thinned(1, _KEPT)
-        self._rates_at_rest = Thinned(3, _KEPT)
+        self._means = Thinned(6, _KEPT)
 
     def add(self, fused: Fused) -> None:
-        gyr, acc = fused.samples.gyr, fused.samples.acc
-        quiet = np.linalg.norm(gyr - fused.estimates.gyro_biases, axis=1) < _QUIET_RATE
-        quiet &= np.isfinite(acc).all(axis=1)
-        self._strengths.add(np.linalg.norm(acc[quiet], axis=1, keepdims=True))
-        self._rates_at_rest.add(gyr[quiet & fused.flagged(Status.AT_REST)])
+        readings = np.hstack([fused.samples.gyr, fused.samples.acc])
+        starts = np.flatnonzero(np.diff(np.floor(fused.samples.times), prepend=math.nan))
+        counts = np.diff(starts, append=len(readings))[:, None]
+        means = np.add.reduceat(readings, starts) / counts
+        variances = np.add.reduceat(readings**2, starts) / counts - means**2
+        still = (variances < self._LARGEST_SPREADS**2) & (counts >= self._FEWEST_SAMPLES)
+        slow = np.linalg.norm(means[:, :3], axis=1) < self._LARGEST_RATE
+        self._means.add(means[still.all(axis=1) & slow])
 
     def conclude(self, report: Report) -> None:
-        if self._strengths.seen:
-            strength = float(np.median(self._strengths.rows))
-            error = strength / GRAVITY - 1.0
-            text = f"gravity reads {strength:.2f} m/s^2"
-            if abs(error) > _GRAVITY_TOLERANCE:
-                report.problems["accelerometer scale"] = (
-                    f"{text}, {error:+.1%} off, from a scale error or a bias; the filter bears "
-                    "it, and accel_bias in a calibration_file takes out a known bias"
-                )
-            else:
-                report.facts["accelerometer scale"] = text
-        if not self._rates_at_rest.seen:
+        if not self._means.seen:
             report.facts["gyro bias"] = "not measured, as the sensor never rests"
             return
-        bias = np.degrees(self._rates_at_rest.rows.mean(axis=0))
+        rates, forces = np.hsplit(self._means.rows, 2)
+        strength = float(np.median(np.linalg.norm(forces, axis=1)))
+        gravity = f"gravity reads {strength:.2f} m/s^2"
+        if abs(error := strength / GRAVITY - 1.0) > _GRAVITY_TOLERANCE:
+            report.problems["accelerometer scale"] = (
+                f"{gravity}, {error:+.1%} off, from a scale error or a bias; the filter bears "
+                "it, and accel_bias in a calibration_file takes out a known bias"
+            )
+        else:
+            report.facts["accelerometer scale"] = gravity
+        bias = np.degrees(np.median(rates, axis=0))
         text = f"{', '.join(f'{axis:.3f}' for axis in bias)} deg/s at rest"
         if np.abs(bias).max() > _LARGE_BIAS:
             report.problems["gyro bias"] = (
-                f"{text}; the filter learns it, at once if the sensor starts at rest or the node "
+                f"{text}; the filter learns it, soonest if the sensor starts at rest or the node "
                 "is given a saved calibration_file"
             )
         else:

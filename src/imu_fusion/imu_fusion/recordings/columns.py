@@ -73,6 +73,15 @@ def find_sensor(tables: Sequence[Table], sensor: str, wanted: str = "") -> Tripl
     return best
 
 
+def stray_column(tables: Sequence[Table], sensor: str) -> str | None:
+    """The name of a column that reads like one axis of this sensor."""
+    for column in (column for table in tables for column in table.columns):
+        stem, _ = _without_axis(name_and_unit(column, [sensor])[0]) or ("", "")
+        if re.search(_SENSOR_PATTERNS[sensor], stem) and not _NOT_A_READING.search(stem):
+            return column.name
+    return None
+
+
 def words(heading: str) -> list[str]:
     """`rotationRate_X` has the words rotation, rate and x."""
     return [word.lower() for word in _WORD.findall(heading[:200])]

@@ -12,7 +12,7 @@ from gyrokin_core.io.tables import Table
 from imu_fusion.kernels.timing import LONGEST_GAP, LONGEST_REVERSAL
 from imu_fusion.recordings.alignment import Follower
 from imu_fusion.recordings.clocks import Clock, find_clock
-from imu_fusion.recordings.columns import SENSOR_NAMES, Triple, find_sensor
+from imu_fusion.recordings.columns import SENSOR_NAMES, Triple, find_sensor, stray_column
 from imu_fusion.recordings.source import LARGEST_READING, Overrides, Report, Samples
 from imu_fusion.recordings.units import FACTORS
 
@@ -87,6 +87,10 @@ class LogSource:
             self._report.facts[SENSOR_NAMES[sensor]] = str(triple)
             if unit := triple.unit(sensor):
                 self.stated_units[sensor] = unit
+        elif not required and (stray := stray_column(self._tables, sensor)):
+            self._report.problems[SENSOR_NAMES[sensor]] = (
+                f"not used, as {stray!r} is not one of three axes; name them with --{sensor} X,Y,Z"
+            )
         elif required:
             first = self._tables[0]
             seen = f"its columns: {', '.join(column.name for column in first.columns):.300}"
@@ -163,7 +167,7 @@ class LogSource:
                 yield np.column_stack([seconds(block[:, :ticks]), readings])
 
     def _numbers(self, table: Table, columns: Sequence[int]) -> Iterator[Floats]:
-        """`table.numbers`, with damaged rows left out and reported."""
+        """`table.numbers`, with damaged rows left out and reported, unless they are the most."""
         count, first = 0, ""
 
         def note(damage: str) -> None:
@@ -173,20 +177,28 @@ class LogSource:
                 f"left out {count:,} that cannot be read; the first is {first}"
             )
 
-        return table.numbers(columns, note)
+        read = 0
+        for block in table.numbers(columns, note):
+            read += len(block)
+            yield block
+        if count > read:
+            raise InputError(f"most rows cannot be read; the first is {first}")
 
 
 def _tables_at(path: Path) -> list[Table]:
     """The table in a file, or those among a folder's files."""
     if not path.is_dir():
-        return [Table(path)]
+        table = Table(path)
+        if not table.has_rows:
+            raise InputError(f"{path}: has a header but no rows")
+        return [table]
     files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in _LOG_SUFFIXES]
     if len(files) > MOST_FILES:
         raise InputError(f"{path}: more than {MOST_FILES} logs; name the ones to read")
     tables = []
     for file in files:
         with contextlib.suppress(InputError):  # Apps leave empty files for sensors that were off.
-            tables += [] if file.name.startswith(".") else [Table(file)]
+            tables += [] if file.name.startswith(".") or file.is_dir() else _tables_at(file)
     if not tables:
         raise InputError(f"{path}: holds neither a bag nor logs ({', '.join(_LOG_SUFFIXES)})")
     return tables

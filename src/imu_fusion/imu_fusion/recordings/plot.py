@@ -15,7 +15,7 @@ _SUFFIXES = (".png", ".svg", ".pdf")
 _MOST_POINTS = 8000
 _PANELS = (
     ("attitude (deg)", ("roll", "pitch", "yaw")),
-    ("uncertainty, 1 sigma (deg)", ("tilt", "heading")),
+    ("sigma (deg)", ("tilt", "heading")),
     ("gyro bias (deg/s)", ("x", "y", "z")),
 )
 

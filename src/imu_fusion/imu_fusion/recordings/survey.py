@@ -1,6 +1,7 @@
 """Settling a recording's units from its flags, its header and the physics of its readings."""
 
 import contextlib
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -18,9 +19,18 @@ from imu_fusion.timing import Timeline
 _WINDOW = 10.0  # Seconds that are judged together.
 _SHORTEST_WINDOW = 1.0
 _FEWEST_WINDOWS = 6
+_MOST_UNCLEAR_WINDOWS = 60
 _DECISIVE_LEAD = 3  # Windows more for one unit of rate than for the other.
 _STEADY_UP = 0.95  # The length of the mean direction of gravity, above which nothing tilted.
+_WIDEST_RANGE = 35.0  # rad/s: the 2000 deg/s of most gyroscopes.
+_JUDGED = "judging by the readings"
 _SI = {"gyro": "rad/s", "accel": "m/s^2"}
+
+# Findings, by their parameter and value.
+_DEGREES = ("gyro_unit", "deg/s")
+_UNCLEAR = ("accel_unit", None)
+_REMOVED = ("accel_gravity", "removed")
+_ACCEL_FAULTS = (_REMOVED, *(("accel_unit", unit) for unit in ACCEL_UNITS))
 
 
 class Units(NamedTuple):
@@ -43,7 +53,9 @@ class Units(NamedTuple):
 class _Survey(NamedTuple):
     findings: dict[str, Finding]
     """By parameter."""
-    rates_confirmed: bool
+    gravity_seen: bool
+    rates_seen: bool
+    """Whether the sensor turned enough to show the unit of its rates."""
     has_up: bool
 
 
@@ -62,30 +74,38 @@ def settle_units(source: Source, overrides: Overrides, report: Report) -> tuple[
         inverted=overrides.accel_gravity == "inverted",
         restore_gravity=overrides.accel_gravity == "removed",
     )
-    survey = _survey(source, units, thorough=not known["gyro"])
+    origins = {sensor: "as given" if given[sensor] else "from the header" for sensor in _SI}
+
+    # The accelerometer is settled first, since the rates are judged against it.
+    thorough = not known["gyro"]
+    survey = _survey(source, units, thorough=thorough)
     if _lacks_gravity(survey) and survey.has_up and overrides.accel_gravity != "included":
         units = units._replace(restore_gravity=True)
-        survey = _survey(source, units, thorough=not known["gyro"])
+        survey = _survey(source, units, thorough=thorough)
+    if not known["accel"]:
+        origins["accel"] = _JUDGED if survey.gravity_seen else "assumed"
+        if (unit := _adopt(survey, "accel", report)) != units.accel:
+            units = units._replace(accel=unit)
+            survey = _survey(source, units, thorough=thorough)
+    if not known["gyro"]:
+        origins["gyro"] = _JUDGED if survey.rates_seen else "assumed"
+        units = units._replace(gyro=_adopt(survey, "gyro", report))
 
-    origins = {}
-    for sensor in _SI:
-        finding = survey.findings.get(f"{sensor}_unit")
-        if known[sensor]:
-            origins[sensor] = "as given" if given[sensor] else "from the header"
-        elif finding and finding.value:
-            units = units._replace(**{sensor: finding.value})  # type: ignore[arg-type]
-            origins[sensor] = "judging by the readings"
-            report.problems[f"{sensor} unit"] = f"{finding.cause}; converted"
-            del survey.findings[f"{sensor}_unit"]
-        else:
-            origins[sensor] = "assumed"
-    if not known["gyro"] and survey.rates_confirmed:
-        origins["gyro"] = "judging by the readings"
     report.facts["units"] = "; ".join(f"{getattr(units, s)}, {origins[s]}" for s in _SI)
     if unit := source.stated_units.get("mag"):
         report.facts["units"] += f"; {unit}, from the header"
     _name_parameters(units, report)
     return units, _object(survey, units, overrides, report)
+
+
+def _adopt(survey: _Survey, sensor: str, report: Report) -> str:
+    """The unit that the survey found, which then counts as mended."""
+    finding = survey.findings.get(f"{sensor}_unit")
+    if finding is None or finding.value is None:
+        return _SI[sensor]
+    del survey.findings[finding.parameter]
+    report.problems[f"{sensor} unit"] = f"{finding.cause}; converted from {finding.value}"
+    return finding.value
 
 
 def _lacks_gravity(survey: _Survey) -> bool:
@@ -136,26 +156,27 @@ def _survey(source: Source, units: Units, *, thorough: bool) -> _Survey:
     """What most windows show. A unit of rate shows only in motion, so `thorough` reads on to it."""
     votes: Counter[tuple[str, str | None]] = Counter()
     examples: dict[tuple[str, str | None], Finding] = {}
-    windows = for_radians = 0
+    clear = for_radians = 0
     has_up = False
     for dt, gyr, acc, up in _windows(source, units):
         has_up = has_up or bool(np.isfinite(up).any())
-        if np.sum(dt[np.isfinite(dt + acc[:, 0] + gyr[:, 0])]) < _SHORTEST_WINDOW and windows:
+        if np.sum(dt[np.isfinite(dt + acc[:, 0] + gyr[:, 0])]) < _SHORTEST_WINDOW:
             continue
-        windows += 1
         found = {(f.parameter, f.value): f for f in diagnose(dt, gyr, acc, up)}
         votes.update(found.keys())
         examples = found | examples
-        for_radians += ("gyro_unit", "deg/s") not in found and _tilts(gyr, acc)
-        lead = abs(votes["gyro_unit", "deg/s"] - for_radians)
-        if windows >= _FEWEST_WINDOWS and (lead >= _DECISIVE_LEAD or not thorough):
+        if _UNCLEAR not in found:
+            clear += 1
+            for_radians += not found.keys() & {_DEGREES, _REMOVED} and _tilts(gyr, acc)
+        decided = abs(votes[_DEGREES] - for_radians) >= _DECISIVE_LEAD or not thorough
+        accel_is_wrong = any(votes[key] > clear / 2 for key in _ACCEL_FAULTS)
+        hopeless = votes[_UNCLEAR] > _MOST_UNCLEAR_WINDOWS + clear
+        if hopeless or (clear >= _FEWEST_WINDOWS and (decided or accel_is_wrong)):
             break
-    findings = {
-        parameter: examples[parameter, value]
-        for (parameter, value), count in votes.items()
-        if count > (for_radians if parameter == "gyro_unit" else windows / 2)
-    }
-    return _Survey(findings, for_radians > 0, has_up)
+    needed = {_DEGREES: for_radians, _UNCLEAR: math.inf if clear else 0}
+    findings = {key[0]: examples[key] for key in votes if votes[key] > needed.get(key, clear / 2)}
+    gravity_seen = votes[_REMOVED] < clear / 2
+    return _Survey(findings, gravity_seen, for_radians + votes[_DEGREES] > 0, has_up)
 
 
 def _windows(source: Source, units: Units) -> Iterator[tuple[Floats, Floats, Floats, Floats]]:
@@ -176,4 +197,5 @@ def _tilts(gyr: Floats, acc: Floats) -> bool:
     if not usable.any():
         return False
     steadiness = np.linalg.norm(np.mean(acc[usable] / strengths[usable, None], axis=0))
-    return bool(steadiness < _STEADY_UP and np.median(np.linalg.norm(gyr[usable], axis=1)) < 15.0)
+    fastest = np.percentile(np.linalg.norm(gyr[usable], axis=1), 95)
+    return bool(steadiness < _STEADY_UP and fastest < _WIDEST_RANGE)

@@ -12,6 +12,7 @@ _DERIVED = re.compile(r"filter|fus(ed|ion)|truth|ekf|madgwick|bias|debug", re.IG
 _RAW = re.compile(r"(?<![a-z])raw", re.IGNORECASE)
 _GYRO_ONLY = re.compile(r"gyr", re.IGNORECASE)
 _ACCEL_ONLY = re.compile(r"acc(el|\b|_)", re.IGNORECASE)
+_WHOLE = re.compile(r"/(imu|data|data_raw)$")
 _MAGNETIC = re.compile(r"(?<![a-z])mag|compass", re.IGNORECASE)
 
 
@@ -105,4 +106,4 @@ def _best(topics: list[Topic], near: str = "") -> Choice | None:
 def _is_half(topic: Topic, this: re.Pattern[str], other: re.Pattern[str]) -> bool:
     """Whether the end of the name, as in /camera/gyro/sample, speaks of one sensor alone."""
     ending = "/".join(topic.name.split("/")[-2:])
-    return bool(this.search(ending)) and not other.search(ending) and "/data" not in ending
+    return bool(this.search(ending)) and not other.search(ending) and not _WHOLE.search(ending)

@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from datetime import datetime, timezone
 
 _EMPTY = {"", "-", "--", "na", "n/a", "#n/a", "null", "none"}
-_MARKS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\u202f": " ", "\0": ""})
+_FULL_WIDTH = {code + 0xFEE0: chr(code) for code in range(ord("!"), ord("~") + 1)}
+_MARKS = _FULL_WIDTH | {0x2212: "-", 0x00A0: " ", 0x202F: " "}  # The minus sign, and hard spaces.
+_ACCOUNTANTS_NEGATIVE = re.compile(r"\((\d[\d.,]*)\)|(\d[\d.,]*)-")
 _NUMERAL = re.compile(r"[-+]?[.,]?\d[\d.,' \u2019]*(?:[eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' \u2019])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -17,8 +19,11 @@ _MOMENT = re.compile(
 
 
 def clean(cell: str) -> str:
-    """The cell without padding and typographic marks."""
-    return cell.translate(_MARKS).strip()
+    """The cell without padding, and with signs and digits as ASCII has them."""
+    cell = (cell if cell.isascii() else cell.translate(_MARKS)).strip()
+    if cell.endswith((")", "-")) and (negative := _ACCOUNTANTS_NEGATIVE.fullmatch(cell)):
+        return f"-{negative[1] or negative[2]}"
+    return cell
 
 
 def is_numeral(cell: str) -> bool:

@@ -13,12 +13,12 @@ SPACES = " "
 """The separator that stands for any run of blanks."""
 
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)  # The comma comes late: it may be a decimal mark.
-_COMMENT = re.compile(r'\s*"?(?:#(?!N/A|[,;\t|])+|//+|%+)\s*')
+_COMMENT = re.compile(r'\s*"?(?:#(?!N/A|[,;\t|])+|//+|%+|```)\s*')
 _SPACED_CELL = re.compile(r'"([^"]*)"|(\S+(?:\s[(\[][^)\]]{0,30}[)\]])?)')
 _NAME_AND_UNIT = re.compile(r"(.*?)[\s_]*[(\[]([^(\[]*)[)\]]")
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|-|.*°.*|(?:[mcnuµμ]?(?:m|s|sec|g|t|rad)|deg(?:rees?)?|radians?|seconds?"
-    r"|[dr]ps|gauss|tesla|hz|a\.?u\.?)(?:[/ *].*)?",
+    r"[(\[].*[)\]]|-|°.*|(?:[mcnuµμ]?(?:m|s|sec|g|t|rad)|deg(?:rees?)?|radians?|seconds?"
+    r"|[dr]ps|gauss|tesla|hz|a\.?u\.?)(?:[/*].*| s\S*)?",
     re.IGNORECASE,
 )
 _VALUE = re.compile(r"[-+]?\d[^a-zA-Z]*(?:T[\d:.+-]+Z?)?|.*(?:\bpi\b|π).*|nan", re.IGNORECASE)
@@ -99,7 +99,7 @@ def _split(line: str, separator: str) -> list[str]:
     if separator == SPACES:
         row = [quoted or bare for quoted, bare in _SPACED_CELL.findall(line)]
     elif '"' in line:
-        row = next(csv.reader([line.replace("\0", "")], delimiter=separator, skipinitialspace=True))
+        row = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     else:
         row = line.split(separator)
     return [cells.clean(cell) for cell in row]
@@ -129,13 +129,17 @@ def _find_header(rows: list[Row]) -> Row | None:
     """The fullest row of names that comes before the values; of equals, the last."""
     usual = statistics.median_high(_filled(row) for row in rows)
     best = None
-    for row in rows:
-        if any(_VALUE.fullmatch(cell) or cells.is_numeral(cell) for cell in row.cells):
-            if _filled(row) >= usual:
+    for row, following in zip(rows, [*rows[1:], rows[-1]], strict=True):
+        if _has_values(row):
+            if _filled(row) >= usual and _has_values(following):
                 break
         elif _is_names(row, usual) and not (best and _is_units(row.cells)):
             best = row if best is None or _filled(row) >= _filled(best) else best
     return best
+
+
+def _has_values(row: Row) -> bool:
+    return any(_VALUE.fullmatch(cell) or cells.is_numeral(cell) for cell in row.cells)
 
 
 def _is_names(row: Row, usual: int) -> bool:

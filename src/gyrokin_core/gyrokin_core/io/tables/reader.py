@@ -25,6 +25,7 @@ class Table:
     Attributes:
         columns: The name and unit of each column.
         has_header: False if the file names no columns; they are then `1`, `2` and so on.
+        has_rows: False if nothing follows the header.
         preamble: The lines above the values: titles, comments and the header.
     """
 
@@ -38,8 +39,9 @@ class Table:
         self._layout = layout
         self.columns = layout.columns
         self.has_header = bool(layout.header)
+        self.has_rows = layout.first_line <= len(lines)
         self.preamble = tuple(lines[: layout.first_line - 1])
-        self._sample_size = max(1, sum(map(len, lines)) + len(lines)) / max(1, len(lines))
+        self._line_size = max(1, sum(map(len, lines)) + len(lines)) / max(1, len(lines))
 
     def index(self, name: str) -> int:
         """The position of the column with this name, in any case, or of this number from 1."""
@@ -55,7 +57,7 @@ class Table:
 
     def estimate_rows(self) -> int:
         """Roughly how many rows there are, from the size of the file."""
-        return round(self.path.stat().st_size / self._sample_size)
+        return round(self.path.stat().st_size / self._line_size)
 
     def rows(self) -> Iterator[Row]:
         """Each row as text, one cell a column, with numbers respelled for `float`."""

@@ -1,0 +1,97 @@
+"""Time and peak memory of `imu-fusion` on recordings of one and of ten times the usual size."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measure import print_table
+from gyrokin_core.arrays import Floats
+from gyrokin_core.io.bags import IMU, write_bag
+from support.imu_files import HEADER, START_NS, imu_fields
+from support.tumble import tumble
+
+RATE = 100
+CYCLE = 120 * RATE
+
+OURS = "from imu_fusion.cli import main; assert main(sys.argv[1:]) == 0"
+PEER = f"""
+import numpy as np, vqf
+log = np.loadtxt(sys.argv[1], delimiter=",", skiprows=1)
+gyr, acc, mag = map(np.ascontiguousarray, np.hsplit(log[:, 1:], 3))
+attitudes = vqf.VQF({1 / RATE}).updateBatch(gyr, acc, mag)["quat9D"]
+np.savetxt(sys.argv[2], np.column_stack([log[:, 0], attitudes]), "%.9f", ",")
+"""
+USAGE = """
+import re, time
+print(time.process_time(), re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+
+
+def readings() -> Floats:
+    """A motion and then its reverse, so that the two minutes can be repeated without a jump."""
+    motion = tumble(CYCLE / 2 / RATE, RATE, sway=2.5)
+    forward = np.hstack([motion.gyr, motion.acc, motion.mag * 1e6])
+    backward = forward[::-1].copy()
+    backward[:, :3] = -np.roll(backward[:, :3], 1, axis=0)
+    noise = np.random.default_rng(0).normal(size=(CYCLE, 9)) * np.repeat([0.002, 0.03, 0.4], 3)
+    noisy: Floats = np.vstack([forward, backward]) + noise
+    return noisy
+
+
+def write_log(path: Path, minutes: int) -> Path:
+    rows = [",".join(f"{value:.7g}" for value in row) for row in readings().tolist()]
+    with path.open("w") as file:
+        print(HEADER, file=file)
+        file.writelines(f"{n / RATE},{rows[n % CYCLE]}\n" for n in range(minutes * 60 * RATE))
+    return path
+
+
+def write_mcap(path: Path, minutes: int) -> Path:
+    rows = readings().tolist()
+    with write_bag(path) as bag:
+        for n in range(minutes * 60 * RATE):
+            stamp, row = START_NS + n * 10**9 // RATE, rows[n % CYCLE]
+            bag.write("/imu", IMU, stamp, imu_fields(stamp, row[:3], row[3:6]))
+    return path
+
+
+def measure(program: str, *arguments: object) -> tuple[float, float]:
+    """CPU seconds and peak resident megabytes of a process of its own, start-up included."""
+    command = [sys.executable, "-c", f"import sys\n{program}\n{USAGE}", *map(str, arguments)]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    seconds, kibibytes = output.split()[-2:]
+    return float(seconds), int(kibibytes) * 1024 / 1e6
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        out, plot = folder / "out.csv", folder / "plot.png"
+        measure(OURS, "fuse", write_log(folder / "warm.csv", 1), "-o", out, "--plot", plot)
+
+        rows = []
+        for hours in (1, 10):
+            log = write_log(folder / "log.csv", 60 * hours)
+            size = f"{hours} h, {log.stat().st_size / 1e6:.0f} MB"
+            peer = measure(PEER, log, out)
+            ours = measure(OURS, "fuse", log, "-o", out)
+            rows += [
+                (size, "`fuse`", *ours, ours[0] / peer[0], ours[1] / peer[1]),
+                (size, "NumPy and vqf", *peer, 1.0, 1.0),
+                (size, "`check`", *measure(OURS, "check", log), "", ""),
+                (size, "`calibrate`", *measure(OURS, "calibrate", log), "", ""),
+            ]
+        print_table(("CSV log", "Job", "CPU s", "Peak MB", "Time ratio", "Memory ratio"), rows)
+
+        bags = {minutes: write_mcap(folder / f"{minutes}.mcap", minutes) for minutes in (3, 30)}
+        print_table(
+            ("MCAP bag", "`fuse` to", "CPU s", "Peak MB"),
+            (
+                (f"{minutes} min", target.suffix, *measure(OURS, "fuse", bag, "-o", target))
+                for minutes, bag in bags.items()
+                for target in (out, folder / "out.mcap")
+            ),
+        )

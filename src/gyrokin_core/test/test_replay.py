@@ -1,0 +1,74 @@
+import shutil
+import signal
+
+import pytest
+from rclpy.qos import qos_profile_sensor_data
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Imu, MagneticField
+
+from gyrokin_core.ros.replay import main
+from support.imu_files import START_NS, save_bag
+from support.processes import installed
+from support.tumble import tumble
+
+pytest.importorskip("rosbags")
+
+MOTION = tumble(seconds=1.0)
+NEEDS_ROS2 = pytest.mark.skipif(not shutil.which("ros2"), reason="needs `ros2 bag play`")
+
+
+def replay(ros, bag, *arguments):
+    return ros.run([installed("gyrokin_core", "replay"), bag, *arguments])
+
+
+@pytest.mark.parametrize(
+    ("player", "name", "storage"),
+    [
+        ("builtin", "bag", "mcap"),
+        pytest.param("ros2", "bag", "mcap", marks=NEEDS_ROS2),
+        pytest.param("ros2", "bag", "sqlite3", marks=NEEDS_ROS2),
+        pytest.param("ros2", "bag.mcap", "mcap", marks=NEEDS_ROS2),
+        pytest.param("ros2", "bag.db3", "sqlite3", marks=NEEDS_ROS2),
+    ],
+)
+def test_only_the_sensors_are_played_with_a_clock(ros, tmp_path, player, name, storage):
+    bag = save_bag(tmp_path / name, MOTION, storage)
+    imus = ros.collect(Imu, "/played/imu/data_raw", wait=False)
+    fields = ros.collect(MagneticField, "/played/field", wait=False)
+    clocks = ros.collect(Clock, "/clock", qos_profile_sensor_data, wait=False)
+    options = ["--player", player, "--imu-topic", "", "--to-mag", "field", "--loop", "false"]
+    process = replay(ros, bag, *options, "--ros-args", "-r", "__ns:=/played")
+
+    ros.wait_for(lambda: imus, "the first message")
+    assert not ros.node.count_publishers("/cmd_vel")
+    assert not ros.node.count_publishers("/robot/imu/data")
+    ros.wait_for(lambda: len(imus) == len(fields) == 100 and clocks, "every message")
+    assert [imu.angular_velocity.x for imu in imus] == MOTION.gyr[:, 0].tolist()
+    assert abs(clocks[-1].clock.sec - START_NS // 10**9) <= 5
+    assert process.wait() == 0
+    assert "playing /robot/imu/data_raw" in process.output
+
+
+def test_a_loop_starts_again_until_it_is_interrupted(ros, tmp_path):
+    bag = save_bag(tmp_path / "bag", MOTION)
+    imus = ros.collect(Imu, "/looped", wait=False)
+    ros.collect(MagneticField, "/imu/mag", wait=False)
+    process = replay(ros, bag, "--to-imu", "/looped", "--rate", "10", "--loop")
+    ros.wait_for(lambda: len(imus) > 100, "a second pass")
+    assert imus[100] == imus[0]
+    assert process.stop(signal.SIGINT) == 0
+
+
+def test_the_player_waits_for_a_subscriber_until_it_is_ended(ros, tmp_path):
+    process = replay(ros, save_bag(tmp_path / "bag", MOTION), "--to-imu", "/unheard")
+    ros.wait_for(lambda: "waiting for a subscriber to /unheard" in process.output)
+    assert process.stop(signal.SIGTERM) == 0
+
+
+def test_ros2_is_given_no_ros1_bag_and_no_drive_commands(tmp_path, capsys):
+    (tmp_path / "old.bag").write_text("#ROSBAG V2.0\n")
+    assert main([str(tmp_path / "old.bag"), "--player", "ros2"]) == 1
+    assert "rosbags-convert" in capsys.readouterr().err
+    bag = save_bag(tmp_path / "bag", MOTION)
+    assert main([str(bag), "--player", "ros2", "--imu-topic", "/cmd_vel"]) == 1
+    assert "carries geometry_msgs/msg/Twist" in capsys.readouterr().err

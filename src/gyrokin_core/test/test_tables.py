@@ -1,0 +1,138 @@
+import contextlib
+
+import numpy as np
+import pytest
+from hypothesis import given, settings, strategies
+
+from gyrokin_core.errors import InputError
+from gyrokin_core.io.tables import Column, Table, write_csv
+from support.imu_files import damaged
+
+CLEAN = "t (s),angle (°)\n0,-0.5\n0.25,1250.75\n"
+COLUMNS = (Column("t", "s"), Column("angle", "°"))
+VALUES = [[0.0, -0.5], [0.25, 1250.75]]
+
+
+@pytest.fixture(scope="module")
+def table_of(tmp_path_factory):
+    path = tmp_path_factory.mktemp("tables") / "table.csv"
+
+    def open_table(content):
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return Table(path)
+
+    return open_table
+
+
+def numbers(table, on_damage=None):
+    return np.vstack(list(table.numbers(range(len(table.columns)), on_damage)))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("cp1252"),
+        CLEAN.encode() + bytes(100),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("\n", "\n\n").rstrip(),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", "   "),
+        CLEAN.replace(",", " ").replace(".", ","),
+        CLEAN.replace("-", "\N{MINUS SIGN}"),
+        "sep=;\n" + CLEAN.replace(",", ";").replace(".", ","),
+        "# " + CLEAN,
+        "Run 7, second try\n,\nRate,100\n// a comment\n" + CLEAN + "# the end\n",
+        "t,angle\ns,°\n0,-0.5\n0.25,1250.75\n",
+        't [s],"angle\n[°]"\n"0","-0,5"\n"0,25","1.250,75"\n',
+        't (s),angle (°)\n0,(0.5)\nt (s),angle (°)\n0.25,"1,250.75"\n',
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(table_of, content):
+    table = table_of(content)
+    assert table.columns == COLUMNS
+    assert numbers(table).tolist() == VALUES
+    assert [list(map(float, row.cells)) for row in table.rows()] == VALUES
+
+
+def test_text_cells_stay_text(table_of):
+    table = table_of("Arm\nname;a;alpha\nhip;0,5;pi/2\nknee;0;90°\nfoot;1\n")
+    assert list(table.rows()) == [
+        (3, ["hip", "0.5", "pi/2"]),
+        (4, ["knee", "0", "90°"]),
+        (5, ["foot", "1", ""]),
+    ]
+
+
+def test_columns_without_a_header_are_numbered(table_of):
+    table = table_of("A title\n1,2,3\n4,5,6\n")
+    assert not table.has_header
+    assert table.index("3") == 2
+    assert numbers(table).tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
+def test_empty_cells_are_nan_and_times_are_seconds(table_of):
+    table = table_of("when,x\n1970-01-02T01:00:01.5+01:00,\n00:01:02.25,n/a\n")
+    np.testing.assert_array_equal(numbers(table), [[86401.5, np.nan], [62.25, np.nan]])
+
+
+@pytest.mark.parametrize(
+    ("content", "complaint"),
+    [
+        ("", "holds no table"),
+        ("a,b\n1,2\n3,#DIV/0!\n", "line 3: in column 'b', '#DIV/0!' is not a number"),
+        ("a,b\n1,2\n1,2\n3,4,5\n", "line 4: 3 cells"),
+        ("a\tb\n1,250\t2\n", "could be 1.250 or 1250"),
+        ("a," * 40_000, "over the limit"),
+    ],
+    ids=range(5),
+)
+def test_what_cannot_be_read_is_named(table_of, content, complaint):
+    with pytest.raises(InputError, match=complaint):
+        numbers(table_of(content))
+
+
+def test_damage_deep_in_a_long_file_is_reported_with_its_line(table_of):
+    lines = [f"{index},{index}.5" for index in range(60_000)]
+    lines[55_000] = "55000"
+    damage = []
+    values = numbers(table_of("\n".join(["a,b", *lines])), damage.append)
+    assert values[:, 0].tolist() == [index for index in range(60_000) if index != 55_000]
+    assert ["line 55002: 1 cells" in message for message in damage] == [True]
+
+
+@settings(max_examples=300)
+@given(content=damaged((CLEAN * 3).encode(), [bytes([byte]) for byte in b'",;\t\n\r #(:']))
+def test_a_damaged_table_is_read_or_refused(table_of, content):
+    with contextlib.suppress(InputError):
+        table = table_of(content)
+        width = len(table.columns)
+        assert all(block.shape[1] == width for block in table.numbers(range(width), len))
+        assert all(len(row.cells) == width for row in table.rows())
+
+
+@settings(max_examples=40)
+@given(rows=strategies.lists(strategies.tuples(*[strategies.floats()] * 2), min_size=1))
+def test_written_numbers_read_back_exactly(tmp_path_factory, rows):
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    with write_csv(path, ["a", "b"]) as writer:
+        writer.write(rows)
+    np.testing.assert_array_equal(numbers(Table(path)), rows)
+
+
+def test_a_failed_write_keeps_the_old_file(tmp_path):
+    path = tmp_path / "out.csv"
+    path.write_text("old")
+    with pytest.raises(InputError, match="shape"), write_csv(path, ["a"]) as writer:
+        writer.write([[1.0, 2.0]])
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_heading_cannot_become_a_formula(capsys):
+    with write_csv("-", ["=1+1", "a,b"], ["%d", "%.1f"]) as writer:
+        writer.write([[1, 2]])
+    assert capsys.readouterr().out == '\'=1+1,"a,b"\n1,2.0\n'

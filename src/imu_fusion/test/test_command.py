@@ -1,0 +1,225 @@
+"""The `imu-fusion` command, as a user runs it."""
+
+import io
+import signal
+import subprocess
+import sys
+import time
+import tracemalloc
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+import yaml
+from hypothesis import HealthCheck, given, settings, strategies
+from scipy.spatial.transform import Rotation
+
+from gyrokin_core.io.bags import open_bag
+from imu_fusion import fuse
+from imu_fusion.cli import main
+from imu_fusion.recordings import Recording
+from support.data import imu_data
+from support.imu_files import HEADER, damaged, save_bag, save_log, stamps_ns
+from support.tumble import degrees_off, degrees_tilted, tumble
+
+MOTION = tumble()
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def table(self):
+        assert self.status == 0, self.err
+        assert self.out.startswith("t,qw,qx,qy,qz,")
+        return np.loadtxt(io.StringIO(self.out), delimiter=",", skiprows=1, ndmin=2)
+
+    @property
+    def attitude(self):
+        return Rotation.from_quat(self.table[:, [2, 3, 4, 1]])
+
+    @property
+    def problems(self):
+        section = self.out.partition("\nProblems\n")[2].partition("\n\n")[0]
+        return dict(line.strip().split(": ", 1) for line in section.splitlines())
+
+
+@pytest.fixture
+def run(capsys):
+    return lambda *words: Outcome(main(list(map(str, words))), *capsys.readouterr())
+
+
+@pytest.fixture
+def log(tmp_path):
+    return save_log(tmp_path / "log.csv", HEADER, *MOTION[:4])
+
+
+def test_a_long_log_gives_what_the_library_gives(run, tmp_path):
+    motion = tumble(seconds=60.0)
+    outcome = run("fuse", save_log(tmp_path / "log.csv", HEADER, *motion[:4], style="%.17g"))
+    expected = fuse(*motion[1:4], times=motion.times).quaternions_wxyz
+    np.testing.assert_allclose(outcome.table[:, 1:5], expected, atol=1e-8)
+    assert degrees_off(outcome.attitude, motion.attitude).max() < 1.0
+    angles = Rotation.from_euler("xyz", outcome.table[:, 5:8], degrees=True)
+    assert degrees_off(angles, outcome.attitude).max() < 1e-3
+    assert "gyroscope: log.csv: gx, gy, gz" in outcome.err
+    assert "warning" not in outcome.err
+
+
+def test_the_world_frame_can_be_chosen(run, log):
+    enu_to_ned = Rotation.from_matrix([[0, 1, 0], [1, 0, 0], [0, 0, -1]])
+    ned = run("fuse", log, "--world-frame", "ned").attitude
+    assert degrees_off(ned, enu_to_ned * MOTION.attitude).max() < 1.0
+
+
+@pytest.mark.parametrize("name", ["out", "out.mcap", "out.db3"])
+def test_a_bag_is_written_with_the_stamps_and_frame_of_its_input(run, tmp_path, name):
+    pytest.importorskip("rosbags")
+    assert run("fuse", save_bag(tmp_path / "in", MOTION), "-o", tmp_path / name).status == 0
+    with open_bag(tmp_path / name) as bag:
+        messages = [record.decode() for record in bag.records(["/imu/data"])]
+    stamps = [each.header.stamp.sec * 10**9 + each.header.stamp.nanosec for each in messages]
+    assert stamps == stamps_ns(MOTION)
+    assert messages[0].header.frame_id == "imu"
+    xyzw = [[getattr(each.orientation, part) for part in "xyzw"] for each in messages]
+    assert degrees_off(Rotation.from_quat(xyzw), MOTION.attitude).max() < 1.0
+
+
+def test_a_plot_shows_a_name_as_text(run, log, tmp_path):
+    odd = log.rename(tmp_path / r"$\frac{$.csv")
+    assert run("fuse", odd, "--plot", tmp_path / "plot.svg").status == 0
+    assert odd.name in (tmp_path / "plot.svg").read_text()
+
+
+def test_the_input_is_never_overwritten(run, log, tmp_path):
+    before = log.read_bytes()
+    (tmp_path / "link.csv").symlink_to(log)
+    for verb, source in [("fuse", log), ("fuse", tmp_path), ("calibrate", log)]:
+        assert "overwrite the input" in run(verb, source, "-o", tmp_path / "link.csv").err
+    assert log.read_bytes() == before
+
+
+def test_an_interrupted_run_leaves_nothing(tmp_path):
+    log = save_log(tmp_path / "log.csv", HEADER, *MOTION[:4])
+    header, rows = log.read_text().split("\n", 1)
+    log.write_text(f"{header}\n{rows * 300}")
+    program = "import sys; from imu_fusion.cli import main; sys.exit(main())"
+    command = [sys.executable, "-c", program, "fuse", log, "-o", tmp_path / "out.csv"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        while process.poll() is None and not list(tmp_path.glob(".*/out.csv")):
+            time.sleep(0.005)
+        process.send_signal(signal.SIGTERM)
+    assert process.returncode == 130
+    assert list(tmp_path.iterdir()) == [log]
+
+
+def test_memory_does_not_grow_with_the_log(run, tmp_path):
+    pytest.importorskip("numba")
+    peaks = []
+    for seconds in (4.0, 120.0, 360.0):
+        log = save_log(tmp_path / "log.csv", HEADER, *tumble(seconds)[:4])
+        tracemalloc.start()
+        assert run("fuse", log, "-o", tmp_path / "out.csv").status == 0
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] < 1.25 * peaks[1]
+
+
+def test_check_passes_a_sound_log(run, log):
+    outcome = run("check", "--strict", log)
+    assert (outcome.status, outcome.problems) == (0, {})
+    assert "rate: 100 Hz; 400 samples" in outcome.out
+
+
+def test_check_names_each_fault_and_the_parameters(run, tmp_path):
+    times, gyr, acc, mag, _ = tumble(seconds=20.0, sway=1.5)
+    gyr = np.clip(np.degrees(gyr), -150.0, 150.0)
+    acc[300] = np.nan
+    times = times + 0.3 * (times >= 5.0) + 1e6 * (times >= 15.0)
+    log = save_log(tmp_path / "log.csv", HEADER, times, gyr, acc / 9.3, mag + 3e-5, style="%.12g")
+    outcome = run("check", "--strict", log)
+    assert outcome.status == 3
+    problems = outcome.problems
+    assert problems["gaps"].startswith("1, the longest of 0.31 s before t = 5.300")
+    assert "+1e+06 s" in problems["jumps"]
+    assert problems["samples"].startswith("1 ")
+    assert "at 150 deg/s" in problems["clipping"]
+    assert "calibrate" in problems["field"]
+    parameters = yaml.safe_load(outcome.out[outcome.out.index("/**/") :])["/**/imu_fusion"]
+    assert parameters == {"ros__parameters": {"gyro_unit": "deg/s", "accel_unit": "g"}}
+
+
+def test_check_measures_the_bias_at_rest(run, tmp_path):
+    times, gyr, acc, mag, _ = tumble(seconds=20.0, sway=0.0)
+    noise = np.random.default_rng(0).normal(size=(3, *gyr.shape))
+    gyr = np.radians([3.0, -2.0, 1.0] + 0.05 * noise[0])
+    columns = (times, gyr, 1.05 * acc + 0.02 * noise[1], mag + 3e-7 * noise[2])
+    problems = run("check", save_log(tmp_path / "log.csv", HEADER, *columns)).problems
+    bias = problems["gyro bias"].partition(" deg/s")[0].split(", ")
+    np.testing.assert_allclose(list(map(float, bias)), [3.0, -2.0, 1.0], atol=0.02)
+    assert "gravity reads 10.30" in problems["accelerometer scale"]
+
+
+def test_a_calibration_mends_the_heading(run, tmp_path):
+    motion = tumble(seconds=30.0, sway=2.5)
+    mag = motion.mag @ [[1.2, 0.1, 0.0], [0.1, 0.9, 0.0], [0.0, 0.0, 1.0]] + [6e-5, -3e-5, 0.0]
+    log = save_log(tmp_path / "log.csv", HEADER, *motion[:3], mag)
+    alone = save_log(tmp_path / "mag.csv", "x,y,z", mag)
+    assert run("calibrate", alone, "-o", tmp_path / "iron.yaml").status == 0
+    assert degrees_off(run("fuse", log).attitude, motion.attitude).max() > 10.0
+    mended = run("fuse", log, "--calibration", tmp_path / "iron.yaml").attitude
+    assert degrees_off(mended, motion.attitude).max() < 1.0
+
+
+def test_a_refused_calibration_saves_nothing(run, log, tmp_path):
+    outcome = run("calibrate", save_log(log, HEADER, *tumble(sway=0.3)[:4]), "-o", tmp_path / "a")
+    assert "covered too little" in outcome.err
+    assert (outcome.status, list(tmp_path.iterdir())) == (1, [log])
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=80, suppress_health_check=list(HealthCheck))
+@given(data=strategies.data(), verb=strategies.sampled_from(["fuse", "check", "calibrate"]))
+def test_a_damaged_log_gives_finite_output_or_a_message(run, tmp_path, data, verb):
+    log = save_log(tmp_path / "log.csv", HEADER, *tumble(1.5, 20.0)[:4], style="%.3g")
+    splices = [b",", b"\n", b'"', b"nan", b"inf", b"e308", b"e25", b"-", b",0,0,0,", b";"]
+    log.write_bytes(data.draw(damaged(log.read_bytes(), splices)))
+    outcome = run(verb, log)
+    if outcome.status:
+        assert outcome.err.splitlines()[-1].startswith("imu-fusion: error: ")
+    elif verb == "fuse":
+        assert np.isfinite(outcome.table).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "seconds", "said"),
+    [
+        ("phidgets_imu_upside_down.bag", 13964, 56.2, "unless the sensor is upside down"),
+        ("robot_localization_test1.bag", 11865, 395.3, "field: none"),
+        ("turtlebot3_mcap", 1256, 62.7, "magnetometer is always zero"),
+        ("xio_fusion_sensor_data.csv", 13514, 135.3, "deg/s, from the header"),
+        ("xsens_mt_export.txt", 953, 19.0, "stated 50 Hz"),
+    ],
+)
+def test_real_recordings_are_fused(run, name, rows, seconds, said):
+    path = imu_data(f"recordings/{name}")
+    outcome = run("fuse", path)
+    assert said in outcome.err
+    times = outcome.table[:, 0]
+    assert (len(times), round(times[-1] - times[0], 1)) == (rows, seconds)
+    forces = outcome.attitude.apply(np.vstack([each.acc for each in Recording([path]).samples()]))
+    np.testing.assert_allclose(np.median(forces, axis=0), [0.0, 0.0, 9.9], atol=0.45)
+
+
+def test_the_tilt_of_an_xsens_agrees_with_its_own(run):
+    path = imu_data("recordings/xsens_mt_export.txt")
+    own = Rotation.from_quat(np.loadtxt(path, skiprows=5, usecols=(11, 12, 13, 10)))
+    assert np.median(degrees_tilted(run("fuse", path).attitude, own)) < 2.0
+
+
+def test_a_phone_log_without_gravity_is_refused(run, tmp_path):
+    outcome = run("fuse", imu_data("recordings/sensorlogger"), "-o", tmp_path / "out.csv")
+    assert "gravity has been removed" in outcome.err
+    assert (outcome.status, list(tmp_path.iterdir())) == (1, [])
