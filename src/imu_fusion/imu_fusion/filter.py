@@ -15,11 +15,15 @@ from imu_fusion.kernels import stream
 from imu_fusion.kernels.records import allocate
 from imu_fusion.kernels.state import (
     ACCEL_BIAS,
+    FIELD,
     GYRO_BIAS,
     GYRO_SCALE,
+    HARD_IRON,
+    SOFT_IRON,
     UNKNOWN_ANGLE_VARIANCE,
     State,
 )
+from imu_fusion.kernels.tuning import KNOWN_BIAS_PRIOR, VEHICLE
 from imu_fusion.options import Options
 from imu_fusion.timing import Timeline
 
@@ -88,6 +92,8 @@ class Filter:
         state.slerp.small_angle = self._options.slerp_integration == "small_angle"
         state.slerp.gain = float(self._options.slerp_gain)
         state.slerp.time_constant = float(self._options.slerp_time_constant)
+        for name, value in (VEHICLE if self._options.motion == "vehicle" else {}).items():
+            setattr(state.tuning, name, value)
 
         # Views that the kernels write through, kept because finding them in a record is slow.
         self._attitude, self._covariance = state.output.attitude, state.output.covariance
@@ -95,7 +101,7 @@ class Filter:
         self._attitude[:] = IDENTITY
         self._covariance[:] = UNKNOWN_ANGLE_VARIANCE * np.eye(3)
         if self._given is not None:
-            self.calibration = self._given
+            self._start_from(self._given)
 
     def restart(self) -> None:
         """Take the attitude afresh from the next sample, but keep what was learnt of the sensor.
@@ -148,25 +154,31 @@ class Filter:
 
     @property
     def calibration(self) -> Calibration:
-        """What has been learnt of the sensor. Setting it restarts the filter, to refine it."""
-        estimate = self._state.inertial.estimate
-        x, y, z = np.eye(3) + estimate[GYRO_SCALE : GYRO_SCALE + 9].reshape(3, 3)
+        """What has been learnt of the sensor. Setting it resets the filter, to go on from there."""
+        state = self._state
+        estimate = (state.aided if state.compass.active else state.inertial).estimate
+        x, y, z = np.eye(3) + estimate[GYRO_SCALE:ACCEL_BIAS].reshape(3, 3)
+        hard_iron = state.compass.offset + state.compass.unit * estimate[HARD_IRON:SOFT_IRON]
         return Calibration(
             gyro_bias=_as_vector(estimate[GYRO_BIAS:]),
             gyro_matrix=(_as_vector(x), _as_vector(y), _as_vector(z)),
             accel_bias=_as_vector(estimate[ACCEL_BIAS:]),
-            hard_iron=_as_vector(self._state.compass.offset),
+            hard_iron=_as_vector(hard_iron),
         )
 
     @calibration.setter
     def calibration(self, calibration: Calibration) -> None:
         self._given = calibration
+        self.reset()
+
+    def _start_from(self, calibration: Calibration) -> None:
         estimate = self._state.inertial.estimate
-        estimate[GYRO_BIAS : GYRO_BIAS + 3] = self._gyro_bias[:] = calibration.gyro_bias
-        estimate[GYRO_SCALE : GYRO_SCALE + 9] = (calibration.gyro_matrix - np.eye(3)).ravel()
-        estimate[ACCEL_BIAS : ACCEL_BIAS + 3] = calibration.accel_bias
+        estimate[GYRO_BIAS:GYRO_SCALE] = self._gyro_bias[:] = calibration.gyro_bias
+        estimate[GYRO_SCALE:ACCEL_BIAS] = (calibration.gyro_matrix - np.eye(3)).ravel()
+        estimate[ACCEL_BIAS:FIELD] = calibration.accel_bias
         self._state.compass.offset[:] = calibration.hard_iron
-        self.restart()
+        if calibration.gyro_bias != ZERO:
+            self._state.tuning.bias_prior = KNOWN_BIAS_PRIOR
 
 
 def fuse(

@@ -1,4 +1,4 @@
-"""Mutable structures that read the same compiled and uncompiled: `state.rest.duration += dt`.
+"""Mutable structures that read the same compiled and uncompiled: `state.motion.age += dt`.
 
 A class only lists its fields. Compiled, an instance is a NumPy record: one block of memory that
 costs a single argument to pass, with array shapes that the compiler knows. Uncompiled, it is an
@@ -22,46 +22,51 @@ Floats3x3 = Annotated[Floats, (3, 3)]
 
 
 class Record:
-    """Fields are float, int, bool, `Annotated[Floats, shape]` or other records."""
+    """Fields are float, int, bool, `Annotated[Floats, shape]` or records; zero by default."""
 
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 
 def allocate(kind: type[AnyRecord]) -> Sequence[AnyRecord]:
-    """A cell that holds one record of zeros. Python passes kernels the cell, as that is quick."""
+    """A cell that holds one new record. Python passes kernels the cell, as that is quickest."""
     if COMPILED:
-        return cast(Sequence[AnyRecord], np.zeros(1, _dtype(kind)))
-    return [_zero(kind)]
+        return cast(Sequence[AnyRecord], _template(kind).copy())
+    return [_instance(kind)]
 
 
+@functools.cache
 def _fields(kind: type[Record]) -> dict[str, Any]:
     return get_type_hints(kind, include_extras=True)
 
 
-@functools.cache
-def _dtype(kind: Any) -> np.dtype[Any]:
-    if get_origin(kind) is Annotated:
-        return np.dtype((np.float64, get_args(kind)[1]))
-    if issubclass(kind, Record):
-        fields = [(name, _dtype(field)) for name, field in _fields(kind).items()]
-        return np.dtype((np.record, np.dtype(fields, align=True)))
-    return np.dtype(kind)
-
-
-def _zero(kind: Any) -> Any:
+def _instance(kind: Any) -> Any:
     if get_origin(kind) is Annotated:
         return np.zeros(get_args(kind)[1])
     instance = kind()
-    if issubclass(kind, Record):
-        vars(instance).update({name: _zero(field) for name, field in _fields(kind).items()})
+    if isinstance(instance, Record):
+        for name, field in _fields(kind).items():
+            setattr(instance, name, getattr(kind, name, _instance(field)))
     return instance
 
 
+@functools.cache
+def _template(kind: Any) -> Any:
+    """The same as `_instance`, packed into an array of one element."""
+    if get_origin(kind) is Annotated or not issubclass(kind, Record):
+        return np.array([_instance(kind)])
+    parts = {name: _template(field) for name, field in _fields(kind).items()}
+    layout = [(name, part.dtype, part.shape[1:]) for name, part in parts.items()]
+    cell = np.zeros(1, np.dtype((np.record, np.dtype(layout, align=True))))
+    for name, part in parts.items():
+        cell[name] = getattr(kind, name, part)
+    return cell
+
+
 @jit
-def vector(array: Floats, start: int = 0) -> Vector:
-    """Three elements of an array."""
-    return (array[start], array[start + 1], array[start + 2])
+def vector(array: Floats) -> Vector:
+    """The first three elements."""
+    return (array[0], array[1], array[2])
 
 
 @jit
@@ -70,13 +75,28 @@ def quaternion(array: Floats) -> Quaternion:
 
 
 @jit
-def store(array: Floats, values: tuple[float, ...], start: int = 0) -> None:
+def store(array: Floats, values: tuple[float, ...]) -> None:
+    """Overwrite the first elements."""
     for index in range(len(values)):
-        array[start + index] = values[index]
+        array[index] = values[index]
 
 
 @jit
-def accumulate(array: Floats, values: Vector, weight: float, start: int = 0) -> None:
-    """Add weight * values to three elements of an array."""
+def accumulate(array: Floats, values: Vector, weight: float) -> None:
+    """Add weight * values to the first three elements."""
+    array[0] += weight * values[0]
+    array[1] += weight * values[1]
+    array[2] += weight * values[2]
+
+
+@jit
+def approach(array: Floats, target: Vector, share: float) -> None:
+    """Move the first three elements `share` of the way to `target`: one step of a low-pass."""
     for index in range(3):
-        array[start + index] += weight * values[index]
+        array[index] += share * (target[index] - array[index])
+
+
+@jit
+def hold_peak(held: float, value: float, elapsed: float, memory: float) -> float:
+    """Rise to a larger value at once, and sink to a smaller one over `memory` seconds."""
+    return max(value, held + (value - held) * elapsed / (elapsed + memory))

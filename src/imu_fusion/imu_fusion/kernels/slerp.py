@@ -5,7 +5,8 @@ import math
 from gyrokin_core import rotations
 from gyrokin_core.jit import jit
 from gyrokin_core.rotations import Quaternion
-from gyrokin_core.vectors import Z_AXIS, ZERO, Vector, dot, scale
+from gyrokin_core.vectors import Z_AXIS, ZERO, Vector, dot, scale, subtract
+from imu_fusion.kernels import sensor, strapdown
 from imu_fusion.kernels.records import quaternion, store, vector
 from imu_fusion.kernels.state import FIELD_TIMEOUT, UNKNOWN_ANGLE_VARIANCE, State
 
@@ -15,19 +16,27 @@ _HEADING_DRIFT = math.radians(0.5)  # rad/s, without a field
 
 
 @jit
-def advance(state: State, dt: float, rate: Vector, force: Vector, field: Vector) -> None:
-    """Take one calibrated sample. A zero `field` means that no new one has come."""
+def advance(state: State, dt: float, gyr: Vector, acc: Vector, mag: Vector) -> None:
+    """Take one raw sample. A zero `mag` means that no new field has come."""
     slerp = state.slerp
+    if sensor.is_due(state.sensor):  # For the noise figures alone.
+        sensor.review(state.sensor)
+        sensor.begin_interval(state.sensor)
+    rate = strapdown.calibrated_rate(state.inertial, gyr)
+    force = strapdown.calibrated_force(state.inertial, acc)
+    store(state.output.rate, rate)
     turn = _turn(scale(rate, dt), slerp.small_angle)
     predicted = rotations.multiply(quaternion(state.output.attitude), turn)
 
     if state.field_age > FIELD_TIMEOUT:
         field = ZERO
-    elif field == ZERO:
+    elif mag == ZERO:
         field = rotations.rotate(rotations.conjugate(turn), vector(slerp.field))
+    else:
+        field = subtract(mag, vector(state.compass.offset))
     store(slerp.field, field)
 
-    measured = measured_attitude(predicted, force, field)
+    measured = _measured_attitude(predicted, force, field)
     gain = slerp.gain
     if not state.running:
         gain = 1.0
@@ -39,7 +48,7 @@ def advance(state: State, dt: float, rate: Vector, force: Vector, field: Vector)
 
 
 @jit
-def measured_attitude(guess: Quaternion, force: Vector, field: Vector) -> Quaternion:
+def _measured_attitude(guess: Quaternion, force: Vector, field: Vector) -> Quaternion:
     """The attitude with `force` up and `field` north. What a zero leaves open, `guess` decides."""
     level = rotations.multiply(rotations.between(rotations.rotate(guess, force), Z_AXIS), guess)
     if field == ZERO:

@@ -9,9 +9,16 @@ from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit
 from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import ZERO, Vector, dot
-from imu_fusion.kernels import slerp
+from imu_fusion.kernels import kalman, sensor, slerp
 from imu_fusion.kernels.records import quaternion, store, vector
-from imu_fusion.kernels.state import FIELD_IN_USE, FIELD_TIMEOUT, INITIALIZED, SKIPPED, State
+from imu_fusion.kernels.state import (
+    FIELD_DISTURBED,
+    FIELD_IN_USE,
+    FIELD_TIMEOUT,
+    INITIALIZED,
+    SKIPPED,
+    State,
+)
 from imu_fusion.kernels.timing import LONGEST_GAP
 
 MAX_STEP = LONGEST_GAP
@@ -71,13 +78,22 @@ def _take(state: State, dt: float, gyr: Vector, acc: Vector, mag: Vector) -> Non
         if not _within(acc, _SMALLEST_FORCE, _LARGEST_FORCE):
             return
         dt, state.field_age = 0.0, np.inf
+        sensor.begin_interval(state.sensor)
 
     has_field = _within(mag, 1.0 / _FIELD_RANGE, _FIELD_RANGE)
     state.field_age = 0.0 if has_field else state.field_age + dt
-    state.status = INITIALIZED | (FIELD_IN_USE if state.field_age <= FIELD_TIMEOUT else 0)
-    store(state.output.rate, gyr)
-    slerp.advance(state, dt, gyr, acc, mag if has_field else ZERO)
+    field = mag if has_field else ZERO
+    sensor.watch(state.sensor, state.tuning, dt, gyr, acc)
+    if state.slerp.selected:
+        slerp.advance(state, dt, gyr, acc, field)
+    else:
+        kalman.advance(state, dt, gyr, acc, field)
     state.running = True
+    state.status = state.status & ~(SKIPPED | FIELD_IN_USE) | INITIALIZED
+    if state.field_age <= FIELD_TIMEOUT:
+        state.status |= FIELD_IN_USE
+    else:
+        state.status &= ~FIELD_DISTURBED
 
 
 @jit

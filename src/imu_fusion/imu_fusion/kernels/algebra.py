@@ -1,0 +1,150 @@
+"""The Kalman filter's matrix steps, which know nothing of what the states mean.
+
+The two heavy ones stand twice: as NumPy, which states them plainly and is quick uncompiled, and
+as loops, which skip the zeros and need no BLAS compiled.
+"""
+
+import numpy as np
+
+from gyrokin_core.arrays import Floats
+from gyrokin_core.jit import COMPILED, jit
+from imu_fusion.kernels.state import INERTIAL_SIZE, MOVING_SIZE, SIZE, Track
+
+
+def _propagate_arrays(track: Track) -> None:
+    """P = (I + G) P (I + G)', where `transition` holds the rows of G that are not zero."""
+    covariance = track.covariance
+    covariance[:MOVING_SIZE] += track.transition @ covariance
+    covariance[:, :MOVING_SIZE] += covariance @ track.transition.T
+    covariance[:] = 0.5 * (covariance + covariance.T)
+
+
+def _observe_arrays(track: Track, residual: float, noise: float) -> None:
+    """Take in residual = jacobian . error + noise; add to `correction`, and clear `jacobian`."""
+    spread = track.jacobian @ track.covariance
+    weight = 1.0 / (track.jacobian @ spread + noise)
+    track.correction += spread * (residual - track.jacobian @ track.correction) * weight
+    track.covariance -= np.outer(spread, spread) * weight
+    track.jacobian.fill(0.0)
+
+
+@jit
+def _propagate_loops(track: Track) -> None:
+    covariance, transition, product = track.covariance, track.transition, track.product
+    for row in range(MOVING_SIZE):
+        _combine_rows(product[row], transition[row], covariance, INERTIAL_SIZE)
+    for row in range(MOVING_SIZE):
+        for column in range(SIZE):
+            product[row, column] += covariance[row, column]
+    for row in range(MOVING_SIZE):
+        for column in range(row, track.size):
+            value = product[row, column]
+            if column < MOVING_SIZE:
+                value += _dot(product[row], transition[column], INERTIAL_SIZE)
+            covariance[row, column] = covariance[column, row] = value
+
+
+@jit
+def _observe_loops(track: Track, residual: float, noise: float) -> None:
+    jacobian, spread, covariance = track.jacobian, track.spread, track.covariance
+    _combine_rows(spread, jacobian, covariance, track.size)
+    weight = 1.0 / (_dot(jacobian, spread, track.size) + noise)
+    surprise = (residual - _dot(jacobian, track.correction, track.size)) * weight
+    for index in range(SIZE):
+        track.correction[index] += spread[index] * surprise
+        jacobian[index] = 0.0
+    for row in range(track.size):
+        factor = spread[row]
+        for column in range(SIZE):
+            covariance[row, column] -= factor * spread[column] * weight
+
+
+propagate = _propagate_loops if COMPILED else _propagate_arrays
+observe = _observe_loops if COMPILED else _observe_arrays
+
+
+@jit
+def _combine_rows(out: Floats, weights: Floats, matrix: Floats, count: int) -> None:
+    out.fill(0.0)
+    for row in range(count):
+        weight = weights[row]
+        if weight != 0.0:
+            for column in range(SIZE):
+                out[column] += weight * matrix[row, column]
+
+
+@jit
+def _dot(u: Floats, v: Floats, count: int) -> float:
+    total = 0.0
+    for index in range(count):
+        total += u[index] * v[index]
+    return total
+
+
+@jit
+def widen(track: Track, states: range, variance: float) -> None:
+    """Let each of some states stray by itself."""
+    for index in states:
+        track.covariance[index, index] += variance
+
+
+@jit
+def wander(track: Track, states: range, variance: float, farthest: float) -> None:
+    """Like `widen`, but only up to the standard deviation `farthest`."""
+    for index in states:
+        if track.covariance[index, index] < farthest**2:
+            track.covariance[index, index] += variance
+
+
+@jit
+def widen_along(track: Track, start: int, direction: tuple[float, ...], variance: float) -> None:
+    """Let neighbouring states stray together: P += variance * direction direction'."""
+    for row in range(len(direction)):
+        for column in range(len(direction)):
+            part = direction[row] * direction[column] * variance
+            track.covariance[start + row, start + column] += part
+
+
+@jit
+def variance_along(track: Track, start: int, direction: tuple[float, ...]) -> float:
+    """direction' P direction, over neighbouring states."""
+    total = 0.0
+    for row in range(len(direction)):
+        for column in range(len(direction)):
+            covariance = track.covariance[start + row, start + column]
+            total += direction[row] * direction[column] * covariance
+    return total
+
+
+@jit
+def reopen(track: Track, states: range, sigma: float) -> None:
+    """Forget what is known of some states' errors."""
+    for index in states:
+        for other in range(SIZE):
+            track.covariance[index, other] = track.covariance[other, index] = 0.0
+        track.covariance[index, index] = sigma**2
+
+
+@jit
+def shrink(track: Track, states: range, factor: float) -> None:
+    """Scale some states, and their errors with them."""
+    for index in states:
+        track.estimate[index] *= factor
+        for other in range(track.size):
+            track.covariance[index, other] *= factor
+            track.covariance[other, index] *= factor
+
+
+@jit
+def copy(target: Track, source: Track) -> None:
+    target.turned = source.turned
+    for index in range(4):
+        target.attitude[index] = source.attitude[index]
+    for index in range(3):
+        target.rate[index], target.impulse[index] = source.rate[index], source.impulse[index]
+    for column in range(SIZE):
+        target.estimate[column] = source.estimate[column]
+        for row in range(SIZE):
+            target.covariance[row, column] = source.covariance[row, column]
+        for row in range(MOVING_SIZE):
+            target.transition[row, column] = source.transition[row, column]

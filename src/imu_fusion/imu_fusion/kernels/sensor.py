@@ -1,0 +1,105 @@
+"""What the raw samples show by themselves: their noise, clipping, and whether they are steady."""
+
+from gyrokin_core.jit import jit
+from gyrokin_core.vectors import Vector, dot, scale, subtract
+from imu_fusion.kernels.records import accumulate, approach, store, vector
+from imu_fusion.kernels.state import Sensor
+from imu_fusion.kernels.tuning import Tuning
+
+INTERVAL = 0.2
+"""Seconds of samples that are summed for each review, and each of the Kalman corrections."""
+REST_TIME = 0.9
+"""Seconds of steady readings that may be rest."""
+
+_NOISE_MEMORY = 1.0  # s
+_STEADY_MEMORY = 2.0  # s
+_STEADY_RATE = (0.003, 0.02)  # rad/s that a mean may stray: with no noise, and at most with any
+_STEADY_FORCE = (0.05, 0.3)  # m/s^2, likewise
+_LOWEST_RANGE = 2.0  # rad/s: no gyro clips below this.
+_UNSEEN_JERK = 0.3  # rad/s^3, which over a long step turns the sensor and leaves no trace
+
+
+@jit
+def watch(sensor: Sensor, tuning: Tuning, dt: float, gyr: Vector, acc: Vector) -> None:
+    """Add one sample to the interval's sums."""
+    if dt > 0.0:
+        gyr_step, acc_step = subtract(gyr, vector(sensor.gyr)), subtract(acc, vector(sensor.acc))
+        sensor.count += 1
+        sensor.elapsed += dt
+        accumulate(sensor.gyr_total, gyr, dt)
+        accumulate(sensor.acc_total, acc, dt)
+        sensor.rate_squares += dot(gyr, gyr) * dt
+        sensor.gyr_steps += dot(gyr_step, gyr_step)
+        sensor.acc_steps += dot(acc_step, acc_step)
+        sensor.hidden_angle += (tuning.sampling_error * dt) ** 2 * dot(gyr_step, gyr_step)
+        sensor.hidden_angle += (_UNSEEN_JERK * dt**3) ** 2
+        for axis in range(3):
+            _watch_for_clipping(sensor, axis, dt, abs(gyr[axis]), abs(gyr_step[axis]))
+    store(sensor.gyr, gyr)
+    store(sensor.acc, acc)
+
+
+@jit
+def _watch_for_clipping(sensor: Sensor, axis: int, dt: float, rate: float, step: float) -> None:
+    """A rate stuck at its highest value may hide one that went on rising as it did before."""
+    if step > 0.0:
+        sensor.peak_rate[axis] = max(sensor.peak_rate[axis], rate)
+        sensor.rate_slope[axis] = step / max(dt, 1e-4)
+        sensor.clipped_time[axis] = 0.0
+    elif rate >= max(0.98 * sensor.peak_rate[axis], _LOWEST_RANGE):
+        sensor.clipped_time[axis] += dt
+        excess = min(sensor.rate_slope[axis] * sensor.clipped_time[axis], rate)
+        sensor.hidden_angle += excess**2 * sensor.clipped_time[axis] * dt
+
+
+@jit
+def is_due(sensor: Sensor) -> bool:
+    """Whether the interval is over; the margin keeps rounding from adding a sample to it."""
+    return sensor.elapsed >= INTERVAL - 1e-4
+
+
+@jit
+def mean_rate(sensor: Sensor) -> Vector:
+    return scale(vector(sensor.gyr_total), 1.0 / sensor.elapsed)
+
+
+@jit
+def turning(sensor: Sensor, tuning: Tuning) -> float:
+    """From 0 when still to 1 when turning."""
+    return sensor.rate_squares / (sensor.rate_squares + tuning.turning_rate**2 * sensor.elapsed)
+
+
+@jit
+def review(sensor: Sensor) -> None:
+    """At the end of an interval, update the noise and the time for which all has been steady."""
+    elapsed, count = sensor.elapsed, sensor.count
+    share = elapsed / (elapsed + _NOISE_MEMORY) if sensor.gyro_variance > 0.0 else 1.0
+    # A difference of two samples has twice their variance, on each of three axes.
+    sensor.gyro_variance += share * (sensor.gyr_steps / (6.0 * count) - sensor.gyro_variance)
+    sensor.accel_variance += share * (sensor.acc_steps / (6.0 * count) - sensor.accel_variance)
+
+    gyr, acc = mean_rate(sensor), scale(vector(sensor.acc_total), 1.0 / elapsed)
+    steady = _agree(gyr, vector(sensor.steady_gyr), sensor.gyro_variance / count, _STEADY_RATE)
+    steady &= _agree(acc, vector(sensor.steady_acc), sensor.accel_variance / count, _STEADY_FORCE)
+    sensor.steady_time = sensor.steady_time + elapsed if steady else 0.0
+    share = elapsed / (elapsed + min(sensor.steady_time, _STEADY_MEMORY))
+    approach(sensor.steady_gyr, gyr, share)
+    approach(sensor.steady_acc, acc, share)
+    if sensor.steady_time > REST_TIME:
+        sensor.still_density = sensor.gyro_variance * elapsed / count + 1e-12
+
+
+@jit
+def _agree(mean: Vector, earlier: Vector, variance: float, limits: tuple[float, float]) -> bool:
+    least, most = limits
+    change = subtract(mean, earlier)
+    return dot(change, change) < min(least**2 + 20.0 * variance, most**2)
+
+
+@jit
+def begin_interval(sensor: Sensor) -> None:
+    sensor.count = 0
+    sensor.elapsed = sensor.rate_squares = sensor.hidden_angle = 0.0
+    sensor.gyr_steps = sensor.acc_steps = 0.0
+    sensor.gyr_total.fill(0.0)
+    sensor.acc_total.fill(0.0)
