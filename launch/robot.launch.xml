@@ -20,7 +20,8 @@
       <remap from="imu/data_raw" to="$(var imu_topic)"/>
       <remap from="imu/mag" to="$(var mag_topic)"/>
     </node>
-    <node unless="$(equals '$(var chain)' '')" pkg="dh_chain" exec="dh_chain_node" output="screen"
+    <!-- The colons are there because launch cannot compare with an empty text. -->
+    <node unless="$(equals :$(var chain) :)" pkg="dh_chain" exec="dh_chain_node" output="screen"
           respawn="true" respawn_delay="2">
       <param name="frame_prefix" value="$(var prefix)dh_" type="str"/>
       <param name="chain" value="$(var chain)" type="str"/>
