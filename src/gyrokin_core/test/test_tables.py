@@ -76,8 +76,8 @@ def test_columns_without_a_header_are_numbered(table_of):
 
 
 def test_empty_cells_are_nan_and_times_are_seconds(table_of):
-    table = table_of("when,x\n1970-01-02T01:00:01.5+01:00,\n00:01:02.25,n/a\n")
-    np.testing.assert_array_equal(numbers(table), [[86401.5, np.nan], [62.25, np.nan]])
+    table = table_of("when,x\n1970-01-02T01:00:01.5+01:00,\n01:02.25,n/a\n1/2/2024 1:00:00,1")
+    np.testing.assert_array_equal(numbers(table), [[86401.5, np.nan], [62.25, np.nan], [3600, 1]])
 
 
 @pytest.mark.parametrize(

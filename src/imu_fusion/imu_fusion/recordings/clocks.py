@@ -30,7 +30,7 @@ _RATE_REMARK = re.compile(
 )
 _UNIX_TIMES = (5e8, 5e9)  # Seconds: 1985 to 2128.
 _LONGEST_PERIOD = 0.25  # Seconds. The thousandfold range of rates from 4 Hz up has one unit.
-_WRAPS = (2.0**16, 2.0**32, 86_400.0)  # Counters, microsecond timers, and the time of day.
+_WRAPS = (2.0**16, 2.0**32, 86_400.0, 3600.0)  # Counters, timers, hh:mm:ss and mm:ss.
 
 
 class Clock(NamedTuple):

@@ -1,6 +1,5 @@
 """A recording, opened and understood."""
 
-import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +23,7 @@ from imu_fusion.timing import Timeline
 
 _AUTOMATIC = Overrides()
 _DEFAULTS = Options()
+_SLOWEST, _FASTEST = 1.0 / LONGEST_GAP, 1e5
 _BAG_FLAGS = ("imu_topic", "accel_topic", "mag_topic")
 _LOG_FLAGS = ("time", "time_unit", "gyro", "accel", "mag")
 
@@ -85,8 +85,8 @@ def open_source(paths: Sequence[str | Path], overrides: Overrides, report: Repor
     files = [Path(path) for path in paths]
     if not files:
         raise InputError("no recording was named")
-    if overrides.rate is not None and not 1.0 / LONGEST_GAP <= overrides.rate < math.inf:
-        raise InputError(f"the rate must be at least {1 / LONGEST_GAP:g} Hz, not {overrides.rate}")
+    if overrides.rate is not None and not _SLOWEST <= overrides.rate <= _FASTEST:
+        raise InputError(f"the rate must be {_SLOWEST:g} to {_FASTEST:g} Hz, not {overrides.rate}")
     is_bag = any(map(bag_format, files))
     for name in _LOG_FLAGS if is_bag else _BAG_FLAGS:
         if getattr(overrides, name):

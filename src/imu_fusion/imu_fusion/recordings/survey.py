@@ -92,8 +92,10 @@ def settle_units(source: Source, overrides: Overrides, report: Report) -> tuple[
         units = units._replace(gyro=_adopt(survey, "gyro", report))
 
     report.facts["units"] = "; ".join(f"{getattr(units, s)}, {origins[s]}" for s in _SI)
-    if unit := source.stated_units.get("mag"):
-        report.facts["units"] += f"; {unit}, from the header"
+    if field_unit := source.stated_units.get("mag"):
+        report.facts["units"] += f"; {field_unit}, from the header"
+    if origins["accel"] == "assumed" and not survey.findings:
+        report.problems["units"] = "too few samples to judge them by; see --accel-unit, --gyro-unit"
     _name_parameters(units, report)
     return units, _object(survey, units, overrides, report)
 

@@ -13,7 +13,8 @@ _NUMERAL = re.compile(r"[-+]?[.,]?\d[\d.,' \u2019]*(?:[eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' \u2019])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _MOMENT = re.compile(
-    r"(?:(\d{4})[-/](\d\d)[-/](\d\d)[T _])?(\d{1,2}):(\d\d):(\d\d)(?:[.,:](\d+))?"
+    r"(?:(\d{4})[-/](\d\d)[-/](\d\d)[T _]|\d\d?[-/.]\d\d?[-/.]\d{4},? )?"
+    r"(?:(\d\d?):)?(\d\d):(\d\d)(?:[.,:](\d+))?"
     r" ?(?:Z|UTC|([-+])(\d\d):?(\d\d)?)?"
 )
 
@@ -75,9 +76,12 @@ def to_number(cell: str) -> float:
 
 
 def _seconds(moment: re.Match[str]) -> float:
-    """Seconds since 1970, or since midnight if there is no date. No zone is taken as UTC."""
+    """Seconds since 1970, in UTC unless a zone is given.
+
+    Without a date, or with one such as 01/02/2024 that reads two ways, seconds since midnight.
+    """
     year, month, day, hour, minute, second, fraction, sign, zone_hour, zone_minute = moment.groups()
-    seconds = 3600 * int(hour) + 60 * int(minute) + float(f"{second}.{fraction or 0}")
+    seconds = 3600 * int(hour or 0) + 60 * int(minute) + float(f"{second}.{fraction or 0}")
     if year:
         seconds += datetime(int(year), int(month), int(day), tzinfo=timezone.utc).timestamp()
     if sign:

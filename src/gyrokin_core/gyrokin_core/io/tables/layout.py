@@ -131,7 +131,8 @@ def _find_header(rows: list[Row]) -> Row | None:
     best = None
     for row, following in zip(rows, [*rows[1:], rows[-1]], strict=True):
         if _has_values(row):
-            if _filled(row) >= usual and _has_values(following):
+            is_remark = _filled(row) == 2 and row.cells[0][:1].isalpha()  # Such as `Rate,100`.
+            if _filled(row) >= usual and (_has_values(following) or not is_remark):
                 break
         elif _is_names(row, usual) and not (best and _is_units(row.cells)):
             best = row if best is None or _filled(row) >= _filled(best) else best
