@@ -9,6 +9,7 @@ from typing import Any
 
 import rclpy
 from gyrokin_msgs.srv import SolveIk
+from rclpy.executors import SingleThreadedExecutor
 from std_srvs.srv import Empty
 
 from benchmarks.measure import print_table
@@ -32,6 +33,9 @@ run_node(make)
 """
 _ROUNDS, _CALLS = 30, 100
 
+Cases = dict[str, tuple[Any, str, list[Any]]]
+"""By title: a service's type, its name, and the requests to send."""
+
 
 def _round_trips(executor: Any, client: Any, requests: Iterator[Any]) -> Iterator[float]:
     for request in itertools.islice(requests, _CALLS):
@@ -42,35 +46,38 @@ def _round_trips(executor: Any, client: Any, requests: Iterator[Any]) -> Iterato
         assert future.done()
 
 
+def _measure(ros: Ros, executor: Any, cases: Cases) -> dict[str, list[float]]:
+    node = rclpy.create_node("caller")
+    clients = {name: node.create_client(kind, at) for name, (kind, at, _) in cases.items()}
+    executor.add_node(node)
+    ros.wait_for(lambda: all(client.service_is_ready() for client in clients.values()))
+    requests = {name: itertools.cycle(case[2]) for name, case in cases.items()}
+    times: dict[str, list[float]] = {name: [] for name in cases}
+    for _, name in itertools.product(range(_ROUNDS), cases):
+        times[name] += _round_trips(executor, clients[name], requests[name])
+    executor.shutdown()
+    node.destroy_node()
+    return times
+
+
 def main() -> None:
     chain = Chain.load("ur5")
-    asks = [
-        SolveIk.Request(goals=[goal_at(chain.fk(q))]) for q in random_configurations(chain, 500)
-    ]
-    cases = {
-        "dh_chain's `~/ik`, cold UR5 goals": (SolveIk, "/dh_chain/ik", asks),
-        "An empty callback, the same type and requests": (SolveIk, "/idle/ik", asks),
-        "An empty callback, `std_srvs/Empty`": (Empty, "/idle/empty", [Empty.Request()]),
+    poses = map(chain.fk, random_configurations(chain, 500))
+    asks = [SolveIk.Request(goals=[goal_at(pose)]) for pose in poses]
+    cases: Cases = {
+        "`~/ik`": (SolveIk, "/dh_chain/ik", asks),
+        "Empty, the same type": (SolveIk, "/idle/ik", asks),
+        "`std_srvs/Empty`": (Empty, "/idle/empty", [Empty.Request()]),
     }
+    rows = []
     with private_domain(), Ros() as ros:
         ros.start("dh_chain")
         ros.run([sys.executable, "-c", _IDLE_NODE])
-        node, executor = rclpy.create_node("caller"), make_executor()
-        clients = {name: node.create_client(kind, at) for name, (kind, at, _) in cases.items()}
-        executor.add_node(node)
-        ros.wait_for(lambda: all(client.service_is_ready() for client in clients.values()))
-        requests = {name: itertools.cycle(case[2]) for name, case in cases.items()}
-        times: dict[str, list[float]] = {name: [] for name in cases}
-        for _, name in itertools.product(range(_ROUNDS), cases):
-            times[name] += _round_trips(executor, clients[name], requests[name])
-        executor.shutdown()
-        node.destroy_node()
-    medians = {name: statistics.median(each) for name, each in times.items()}
-    ours = next(iter(medians.values()))
-    print_table(
-        ["Service", "Median, us", "99th percentile, us", "`~/ik` takes this many times as long"],
-        (
-            [name, median, statistics.quantiles(times[name], n=100)[-1], ours / median]
-            for name, median in medians.items()
-        ),
-    )
+        for client, make in (("default", SingleThreadedExecutor), ("events", make_executor)):
+            times = _measure(ros, make(), cases)
+            ours = statistics.median(times["`~/ik`"])
+            for name, each in times.items():
+                median, tail = statistics.median(each), statistics.quantiles(each, n=100)[-1]
+                rows.append([client, name, median, tail, ours / median])
+    header = ["Client's executor", "Service", "Median, us", "99%, us", "`~/ik` over this"]
+    print_table(header, rows)

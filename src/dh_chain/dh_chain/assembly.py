@@ -9,15 +9,16 @@ from dh_chain.kernels.search import ARRIVED, RUNNING
 from dh_chain.kernels.solve import DESCEND, ROAM, WALK
 from dh_chain.solution import Reason, Solution
 from dh_chain.tree import Tree
-from dh_chain.workspace import Workspace
+from dh_chain.workspace import MOST_WORK, Workspace
 from gyrokin_core.arrays import Bools, Floats
+
+RANK_TOLERANCE = 1e-7
 
 _SETTLING_ITERATIONS = 100
 _SEARCH_ITERATIONS = 500
 _WALKING_ITERATIONS = 2000
 _NEARLY_CLOSED = 1e-3
 _DEAD_POINT_RANGE = 1e-2
-_RANK_TOLERANCE = 1e-7
 
 
 def first_assembly(tree: Tree) -> Job[Solution]:
@@ -29,7 +30,8 @@ def first_assembly(tree: Tree) -> Job[Solution]:
     for moving in (tree.joints["yields"] != 0, np.ones(len(tree.joints), bool)):
         for method in (DESCEND, ROAM):
             space = _loops_as_goals(tree, tree.guess, moving, limited=True)
-            if (yield from space.run(method, effort, _SEARCH_ITERATIONS)) == ARRIVED:
+            iterations = min(_SEARCH_ITERATIONS, 10 * MOST_WORK // space.work)
+            if (yield from space.run(method, effort, iterations)) == ARRIVED:
                 return space.solution(effort.used)
             attempts.append(space)
     closest = attempts[0]
@@ -42,17 +44,22 @@ def release_surplus_joints(tree: Tree, q: Floats) -> None:
     space = Workspace(tree)
     space.examine(q)
     rows, yields = space.tables.jacobian, tree.joints["yields"]
-    wanted, found = rank(rows), rank(rows[:, yields != 0])
-    for number in np.flatnonzero((yields == 0) & rows.any(axis=0))[::-1]:
-        if found == wanted:
-            return
-        yields[number] = True
-        widened = rank(rows[:, yields != 0])
-        yields[number], found = widened > found, widened
+    closable = span(rows[:, yields != 0])
+    for number in np.flatnonzero(yields == 0)[::-1]:
+        new = rows[:, number] - closable @ (closable.T @ rows[:, number])
+        if (length := np.linalg.norm(new)) > 100.0 * RANK_TOLERANCE:
+            yields[number], closable = True, np.column_stack([closable, new / length])
 
 
-def rank(rows: Floats) -> int:
-    return int(np.linalg.matrix_rank(rows, _RANK_TOLERANCE)) if rows.size else 0
+def span(matrix: Floats) -> Floats:
+    """Orthonormal columns that span the same space as the matrix's."""
+    left, values, _ = np.linalg.svd(matrix, full_matrices=False)
+    basis: Floats = left[:, values > RANK_TOLERANCE]
+    return basis
+
+
+def rank(matrix: Floats) -> int:
+    return int(span(matrix).shape[1])
 
 
 def assemble(tree: Tree, wanted: Floats, present: Floats, effort: Effort) -> Job[Solution]:

@@ -12,9 +12,12 @@ from dh_chain.model import Loop
 from dh_chain.transforms import ORIGIN, to_cells
 from dh_chain.tree import Tree
 from gyrokin_core import rotations
-from gyrokin_core.vectors import X_AXIS, Z_AXIS, ZERO, Vector
+from gyrokin_core.rotations import Matrix
+from gyrokin_core.vectors import X_AXIS, Y_AXIS, Z_AXIS, ZERO, Vector, scale
 
 _LOOP_KINDS = {"point": (POSITION,), "hinge": (POSITION, POINTING), "weld": (POSITION, ORIENTATION)}
+
+_UNPROJECTED = (X_AXIS, Y_AXIS, Z_AXIS)
 
 Place = tuple[int, Pose]
 """A frame's number, and a pose in it."""
@@ -27,6 +30,7 @@ class Block(NamedTuple):
     held: Vector = (1.0, 1.0, 1.0)
     angles: Vector = ZERO
     turn: Pose = ORIGIN
+    projection: Matrix = _UNPROJECTED
 
 
 def loop_blocks(tree: Tree, loop: Loop) -> Iterator[Block]:
@@ -37,8 +41,7 @@ def loop_blocks(tree: Tree, loop: Loop) -> Iterator[Block]:
 def goal_blocks(tree: Tree, goal: Goal) -> Iterator[Block]:
     link, target = tree.attach(goal.link), goal.world_pose
     if any(goal.held.position):
-        anchor = Pose(target.position, goal.frame.rotation)
-        yield Block(POSITION, link, (0, anchor), goal.held.position)
+        yield Block(POSITION, link, (0, target), projection=_position_axes(goal))
     if all(goal.held.angles):
         yield Block(ORIENTATION, link, (0, target))
     elif pointer := _pointer(goal):
@@ -51,6 +54,13 @@ def goal_blocks(tree: Tree, goal: Goal) -> Iterator[Block]:
     elif goal.held.turns:
         angles = rotations.to_rpy(goal.pose.rotation)
         yield Block(ANGLES, link, (0, goal.frame), goal.held.angles, angles)
+
+
+def _position_axes(goal: Goal) -> Matrix:
+    """The axes of the goal's frame, with zeros for those that it leaves free."""
+    axes = rotations.to_matrix(rotations.conjugate(goal.frame.rotation))
+    x, y, z = map(scale, axes, goal.held.position)
+    return (x, y, z)
 
 
 def _pointer(goal: Goal) -> Vector | None:
@@ -73,6 +83,7 @@ def tabulate(blocks: list[Block], radian: float) -> Table:
         row["kind"], row["held"], row["angles"] = block.kind, block.held, block.angles
         row["frame"], row["end"] = block.end[0], to_cells(block.end[1])
         row["anchor_frame"], row["anchor"] = block.anchor[0], to_cells(block.anchor[1])
-        row["turn"] = to_cells(block.turn)
+        row["turn"], row["projection"] = to_cells(block.turn), sum(block.projection, ())
+        row["projected"] = block.kind in (POINTING, ANGLES) or block.projection != _UNPROJECTED
         row["weight"] = 1.0 / radian if block.kind == POSITION else 1.0
     return table

@@ -26,6 +26,9 @@ from gyrokin_core.arrays import Floats
 
 _NEAR_ITERATIONS = 300
 _WIDE_ITERATIONS = 1000
+_GRACE_ITERATIONS = 20
+"""A near search gets this many before newer inputs replace it. Otherwise a chain whose inputs
+change every cycle, and whose cycles are too short for a whole search, would never move."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ class CyclicSolver:
         self._verdict = self.solution
         self._wanted = self._last_input = mechanism.expand("q", None)
         self._inputs = self._started = 0
+        self._resume_from: Floats | None = None
         self._near: _Task | None = None
         self._wide: _Task | None = None
 
@@ -93,7 +97,8 @@ class CyclicSolver:
         if _demands(goals) != _demands(self.goals):
             self._inputs += 1
             if not (goals and self.goals):
-                self._last_input, self._wide = self.mechanism.expand("q", None), None
+                self._last_input = self.mechanism.expand("q", None)
+                self._near = self._wide = self._resume_from = None
         self.goals = goals
 
     def set_base(self, base: Pose) -> None:
@@ -102,7 +107,8 @@ class CyclicSolver:
 
     def cycle(self, period: float, deadline: float = math.inf) -> None:
         """`period` is the time since the last cycle; work also stops at a monotonic deadline."""
-        if self._started != self._inputs:
+        young = self._near and self._near.effort.used < _GRACE_ITERATIONS
+        if self._started != self._inputs and not young:
             self._start_near()
         allowance = self.rules.calculations_per_cycle
         if near := self._near:
@@ -115,22 +121,21 @@ class CyclicSolver:
         self._propagate(period)
 
     def _start_near(self) -> None:
-        unfinished = self._near.effort.latest if self._near else None
-        start = self._accepted if unfinished is None else unfinished.copy()
+        start = self._accepted if self._resume_from is None else self._resume_from
         effort, self._started = Effort(), self._inputs
-        job = self._hold_goals(start, effort) if self.goals else self._hold_joints(start, effort)
-        self._near = _Task(job, effort, self._inputs)
+        hold = self._hold_goals if self.goals else self._hold_joints
+        self._near = _Task(hold(self._wanted, start, effort), effort, self._inputs)
 
-    def _hold_joints(self, start: Floats, effort: Effort) -> Job[Solution]:
+    def _hold_joints(self, wanted: Floats, start: Floats, effort: Effort) -> Job[Solution]:
         tree = self.mechanism.tree
-        found = yield from self.mechanism.assemble(tree.clamp(self._wanted), start, effort)
-        asked = np.where(np.isnan(self._wanted), found.q, self._wanted)
+        found = yield from self.mechanism.assemble(tree.clamp(wanted), start, effort)
+        asked = np.where(np.isnan(wanted), found.q, wanted)
         return check_limits(tree, found._replace(q=asked))._replace(q=found.q)
 
-    def _hold_goals(self, start: Floats, effort: Effort) -> Job[Solution]:
-        if not np.isnan(self._wanted).all():
-            effort.latest = start = yield from self.mechanism.approach(self._wanted, start, effort)
+    def _hold_goals(self, wanted: Floats, start: Floats, effort: Effort) -> Job[Solution]:
+        if not np.isnan(wanted).all():
             self._wanted = self.mechanism.expand("q", None)
+            start = yield from self.mechanism.approach(wanted, start, effort)
         options = Options(self.rules.precision, _NEAR_ITERATIONS, local=True)
         return (yield from inverse.search(self._workspace(), start, options, effort))
 
@@ -148,19 +153,22 @@ class CyclicSolver:
         return Workspace(self.mechanism.tree, [goal.seen_from(self.base) for goal in self.goals])
 
     def _conclude_near(self, task: _Task) -> None:
-        if task.result is None:
-            latest = self._accepted if task.effort.latest is None else task.effort.latest.copy()
-            self._report(self._pending(Solution(latest, iterations=task.effort.used)))
+        found, latest = task.result, task.effort.latest
+        if found is None:
+            self._resume_from = self._accepted if latest is None else latest.copy()
+            self._report(self._pending(Solution(self._resume_from, iterations=task.effort.used)))
             return
-        self._near = None
-        if task.result.solved or not self.goals:
+        self._near = self._resume_from = None
+        if found.solved or not self.goals:
             self._wide = None
-            self._report(task.result)
+            self._report(found)
+            if task.inputs != self._inputs:
+                self._verdict = self._pending(found)
             return
         if self._wide is None:
             effort = Effort()
-            self._wide = _Task(self._look_wider(task.result.q, effort), effort, task.inputs)
-        self._report(self._pending(task.result))
+            self._wide = _Task(self._look_wider(found.q, effort), effort, task.inputs)
+        self._report(self._pending(found, f"searching further; so far {found.message}"))
 
     def _conclude_wide(self, task: _Task) -> None:
         if task.result is None:
@@ -170,15 +178,15 @@ class CyclicSolver:
             self._report(task.result)
             return
         self._inputs += 1  # The goals have moved on: search again, with what this has shown.
-        if task.result.solved:  # The next cycle takes it up, like any unfinished work.
-            self._near = _Task(task.job, Effort(latest=task.result.q), task.inputs)
+        if task.result.solved:
+            self._resume_from = task.result.q
         else:
             self._verdict = self._verdict.because(task.result.reason, task.result.message)
 
-    def _pending(self, solution: Solution) -> Solution:
+    def _pending(self, solution: Solution, message: str = "calculation pending") -> Solution:
         """While goals stay out of reach, the last explanation says more than "pending"."""
         if self._verdict.reason in (Reason.SOLVED, Reason.PENDING):
-            return solution.because(Reason.PENDING, "calculation pending")
+            return solution.because(Reason.PENDING, message)
         return solution.because(self._verdict.reason, self._verdict.message)
 
     def _report(self, solution: Solution) -> None:

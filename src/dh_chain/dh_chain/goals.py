@@ -63,6 +63,10 @@ class Held:
         return int(sum(self.position) + sum(self.angles)) + 2 * (self.pointer is not None)
 
     @property
+    def some_coordinates(self) -> bool:
+        return any(self.position) and not all(self.position)
+
+    @property
     def some_angles(self) -> bool:
         return any(self.angles) and not all(self.angles)
 

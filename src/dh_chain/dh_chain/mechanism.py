@@ -23,7 +23,6 @@ from dh_chain.transforms import inverse as inverted
 from dh_chain.tree import Tree
 from dh_chain.velocity import Linearization, Rates
 from dh_chain.workspace import Workspace
-from gyrokin_core import rotations
 from gyrokin_core.arrays import Floats, as_floats
 from gyrokin_core.errors import InputError, unknown_name
 
@@ -108,20 +107,6 @@ class Mechanism:
             return self.assembly
         goals = [goal.seen_from(base) for goal in goals]
         return (yield from inverse.solve(self.tree, goals, seed, options, effort))
-
-    def attempt(self, goal: Goal, seed: Floats, base: Pose, options: Options) -> Solution | None:
-        """What `solve` would answer for one goal, if the shortcut can find it."""
-        goal = goal.seen_from(base)
-        position = goal.held.position
-        if goal.frame.rotation != rotations.IDENTITY and any(position) and not all(position):
-            return None
-        return self.shortcut(goal.link, goal.held.axes).attempt(
-            to_matrix(goal.world_pose),
-            seed,
-            options.tolerance,
-            options.max_iterations,
-            options.local,
-        )
 
     def follow(
         self, goal: Goal, start: Floats, base: Pose, spacing: paths.Spacing, tolerance: float

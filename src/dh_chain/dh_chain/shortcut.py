@@ -1,9 +1,11 @@
 """One goal in one compiled call: what makes `Chain.ik` fast."""
 
-from numpy.typing import ArrayLike
+from typing import Any
 
 from dh_chain.goals import Goal, Mode
 from dh_chain.inverse import MOST_ITERATIONS, TOLERANCE_RANGE, search_iterations
+from dh_chain.kernels.compiling import without_dispatch
+from dh_chain.kernels.poses import Pose
 from dh_chain.kernels.solve import reach
 from dh_chain.solution import Reason, Solution
 from dh_chain.tree import Tree
@@ -11,6 +13,7 @@ from dh_chain.workspace import Workspace
 
 _SOLVED = Reason.SOLVED
 _LEAST_TOLERANCE, _MOST_TOLERANCE = TOLERANCE_RANGE
+_ITERATIONS_RANGE = (10, 500)
 _new_tuple = tuple.__new__  # A third of the cost of calling Solution.
 
 
@@ -19,31 +22,36 @@ class Shortcut:
 
     def __init__(self, tree: Tree, link: str, mode: Mode) -> None:
         goal = Goal(link=link, mode=mode)
-        self.space = Workspace(tree, [goal])
+        space, (least, most) = Workspace(tree, [goal]), _ITERATIONS_RANGE
         self._usable = not goal.held.some_angles
-        self._memory, self._q = self.space.memory, self.space.q
-        self._target, self._seed = self.space.search["target"], self.space.joints["seed"]
-        self._joints, self._slice = len(self._q), min(max(self.space.slice, 10), 500)
+        self._memory, self._q, self._seed = space.memory, space.q, space.joints["seed"]
+        self._matrix, self._cells = space.search["target_matrix"], space.search["target_pose"]
+        self._joints, self._slice = len(space.q), min(max(space.slice, least), most)
+        self._reach = without_dispatch(reach, space.memory, True, 1.0, 1, False)
 
     def attempt(
-        self, pose: ArrayLike, seed: ArrayLike, tolerance: float, iterations: int, local: bool
+        self, pose: Any, seed: Any, tolerance: float, iterations: int, local: bool
     ) -> Solution | None:
-        """The solution, if the input is plain and one slice of work finds it."""
+        """The solution, if one slice of work finds it. Anything odd in the input gives None."""
+        is_matrix = type(pose) is not Pose
         try:
             if not (
                 self._usable
-                and len(seed) == self._joints  # type: ignore[arg-type]
+                and len(seed) == self._joints
                 and _LEAST_TOLERANCE <= tolerance <= _MOST_TOLERANCE
                 and 1 <= iterations <= MOST_ITERATIONS
             ):
                 return None
-            self._target[...], self._seed[...] = pose, seed
+            if is_matrix:
+                self._matrix[...] = pose
+            else:
+                self._cells[...] = (*pose.position, *pose.rotation)
+            self._seed[...] = seed
         except (TypeError, ValueError, OverflowError):
             return None
         last = self._slice if iterations > 2 * self._slice else search_iterations(iterations)
-        used, position, angle, loop = reach(self._memory, float(tolerance), last, bool(local))
+        used, position, angle, loop = self._reach(self._memory, is_matrix, tolerance, last, local)
         if used < 0:
             return None
-        return _new_tuple(
-            Solution, (self._q.copy(), _SOLVED, "", (position,), (angle,), loop, used)
-        )
+        fields = (self._q.copy(), _SOLVED, "", (position,), (angle,), loop, used)
+        return _new_tuple(Solution, fields)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dh_chain.kernels.poses import LARGEST, Pose, load_matrix
+from dh_chain.kernels.poses import LARGEST, UNIT_TOLERANCE, Pose, load_matrix
 from gyrokin_core import rotations
 from gyrokin_core.arrays import Floats, as_floats
 from gyrokin_core.errors import InputError
@@ -14,8 +14,6 @@ from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import ZERO, Vector, scale
 
 ORIGIN = Pose()
-
-_UNIT_TOLERANCE = 0.05
 
 
 def bounded(name: str, values: Iterable[float], count: int) -> tuple[float, ...]:
@@ -41,7 +39,7 @@ def as_quaternion(name: str, wxyz: Iterable[float]) -> Quaternion:
     """Normalise a nearly unit quaternion, and refuse any other."""
     w, x, y, z = bounded(name, wxyz, 4)
     length = math.hypot(w, x, y, z)
-    if abs(length - 1.0) > _UNIT_TOLERANCE:
+    if abs(length - 1.0) > UNIT_TOLERANCE:
         found = f"has length {length:.3g}" if length else "is zero"
         raise InputError(f"{name} must be a unit quaternion, but {found}")
     return (w / length, x / length, y / length, z / length)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dh_chain.assembly import rank
+from dh_chain.assembly import RANK_TOLERANCE, span
 from dh_chain.goals import Goal
 from dh_chain.kernels.layout import POSITION, Record
 from dh_chain.transforms import to_matrix
@@ -15,6 +15,8 @@ from gyrokin_core.arrays import Bools, Floats
 
 SINGULAR = 1e-3
 """Directions with a singular value below this fade out, so no gain exceeds its inverse."""
+
+_LARGEST_SLIP = 1e-5
 
 
 class Rates(NamedTuple):
@@ -44,15 +46,23 @@ class Linearization:
 
     def follow(self, qd: Floats) -> Rates:
         """Complete the driven joints' rates with the passive ones'."""
-        if not self.loops.size:
-            return Rates(qd)
-        wanted = (qd / self.units)[self.driven]
-        rates = self._through_loops() @ wanted
+        rates = qd / self.units
+        wanted = rates[self.driven]
+        rates[~self.driven] = -self._passive_inverse() @ (self.loops[:, self.driven] @ wanted)
+        fastest, bound = np.abs(rates).max(), np.abs(wanted).max(initial=0.0) / SINGULAR
+        if np.abs(self.loops @ rates).max() > _LARGEST_SLIP * fastest:
+            rates[:] = 0.0  # No passive motion keeps the loops closed.
+        elif fastest > bound:
+            rates *= bound / fastest
         return _judge(rates * self.units, rates[self.driven], wanted, "a loop is at a dead point")
 
     def jacobian(self) -> Floats:
         """The goals' rows in m and rad, by one column for each driven joint."""
-        rows = self.goals @ self._through_loops() if self.loops.size else self.goals
+        rows = self.goals[:, self.driven]
+        if self.loops.size:
+            rows -= (
+                self.goals[:, ~self.driven] @ self._passive_inverse() @ self.loops[:, self.driven]
+            )
         weights = self.space.tables.blocks["weight"][self.space.loop_blocks :].repeat(3)
         jacobian: Floats = rows / weights[:, None] / self.units[self.driven]
         return jacobian
@@ -63,7 +73,7 @@ class Linearization:
         free = np.ones(len(self.q), bool)
         joints = self.tree.joints
         while True:
-            rates = self._pseudoinverse(self.goals, free) @ wanted
+            rates = self._inverse_within_loops(free) @ wanted
             stops = np.where(rates > 0.0, self.q >= joints["upper"], self.q <= joints["lower"])
             if not (blocked := stops & (np.abs(rates) > 1e-12) & free).any():
                 break
@@ -85,24 +95,23 @@ class Linearization:
             [_block_rates(block, space.goals[owner - loops], base_twist) for owner, block in pairs]
         )
 
-    def _through_loops(self) -> Floats:
-        """All joints' rates, for a unit rate of each driven joint."""
-        looped = self.loops.any(axis=0) | ~self.driven
-        chosen = np.zeros((self.driven.sum(), len(self.q)))
-        chosen[np.arange(len(chosen)), self.driven] = 1.0
-        through, inside = chosen.T.copy(), looped[self.driven]
-        through[:, inside] = self._pseudoinverse(chosen[inside], looped)
-        return through
+    def _passive_inverse(self) -> Floats:
+        return _bounded_inverse(self.loops[:, ~self.driven], RANK_TOLERANCE, fade=False)
 
-    def _pseudoinverse(self, rows: Floats, free: Bools) -> Floats:
-        """A bounded inverse of `rows`, using only free joints and keeping the loops closed."""
-        rows, loops = rows * free, self.loops * free
-        if loops.size:
-            forbidden = np.linalg.svd(loops, full_matrices=False)[2][: rank(loops)]
-            rows = rows - rows @ forbidden.T @ forbidden
-        left, values, right = np.linalg.svd(rows, full_matrices=False)
-        inverse: Floats = right.T * (values / np.maximum(values, SINGULAR) ** 2) @ left.T
-        return inverse * free[:, None]
+    def _inverse_within_loops(self, free: Bools) -> Floats:
+        """From the goals' rates to the free joints', among the motions that the loops allow."""
+        rows, forbidden = self.goals * free, span((self.loops * free).T)
+        inverse = _bounded_inverse(rows - rows @ forbidden @ forbidden.T, SINGULAR, fade=True)
+        inverse[~free] = 0.0
+        return inverse
+
+
+def _bounded_inverse(matrix: Floats, least: float, fade: bool) -> Floats:
+    """The pseudoinverse, in which singular values below `least` fade out or are dropped."""
+    left, values, right = np.linalg.svd(matrix, full_matrices=False)
+    gains = values / np.maximum(values, least) ** 2 * (fade | (values > least))
+    inverse: Floats = right.T * gains @ left.T
+    return inverse
 
 
 def _block_rates(block: Record, goal: Goal, base_twist: Floats) -> Floats:

@@ -34,6 +34,7 @@ class Workspace:
         self.owners = [number for number, group in enumerate(groups) for _ in group]
         """For each block, its number among the loops followed by the goals."""
         self.loop_blocks = sum(map(len, loops))
+        self.work = _work(3 * len(blocks), len(tree.joints))
         self.slice = self._iterations_per_slice(3 * len(blocks))
         self.memory = layout.allocate(len(tree.frames), len(tree.joints), len(blocks))
         self.tables = layout.view_tables(self.memory)
@@ -46,16 +47,10 @@ class Workspace:
 
     def _iterations_per_slice(self, rows: int) -> int:
         """As many as take about a millisecond, and at least one."""
-        joints, frames = len(self.tree.joints), len(self.tree.frames)
-        work = rows * rows * (joints + rows)
-        if work > MOST_WORK:
-            raise InputError(
-                f"{rows} equations on {joints} joints is too large: equations^2 * "
-                f"(joints + equations) must be at most {MOST_WORK:,}"
-            )
+        frames = len(self.tree.frames)
         passes = 4 if self.loop_blocks else 1
         if COMPILED:
-            return max(1, 3_000_000 // (passes * (work + 30 * frames * (rows + 3))))
+            return max(1, 3_000_000 // (passes * (self.work + 30 * frames * (rows + 3))))
         return max(1, 30 // (passes * (frames + rows)))
 
     def run(self, method: int, effort: Effort, iterations: int) -> Job[int]:
@@ -90,3 +85,13 @@ class Workspace:
         positions, angles = map(tuple, goals.T.tolist())
         loop_error = float(loops.max(initial=0.0))
         return Solution(self.q.copy(), reason, "", positions, angles, loop_error, iterations)
+
+
+def _work(rows: int, joints: int) -> int:
+    work = rows * rows * (joints + rows)
+    if work > MOST_WORK:
+        raise InputError(
+            f"{rows} equations on {joints} joints is too large: equations^2 * "
+            f"(joints + equations) must be at most {MOST_WORK:,}"
+        )
+    return work

@@ -89,8 +89,9 @@ def test_files_saved_on_windows_load_alike(load, encoding):
     assert is_ur5(load(TABLE.replace("\n", "\r\n"), "arm.csv", encoding))
 
 
-def test_a_table_with_semicolons_and_decimal_commas(load):
-    chain = load("My robot\n\n" + TABLE.replace(",", ";").replace(".", ","), "arm.csv")
+def test_a_table_with_a_title_semicolons_decimal_commas_and_a_total(load):
+    total = "Total;;-817,25;90;375,259;0;;\n"
+    chain = load("My robot\n\n" + TABLE.replace(",", ";").replace(".", ",") + total, "arm.csv")
     assert is_ur5(chain)
     assert np.allclose(chain.limits[0], [-math.tau, math.tau])
 

@@ -1,5 +1,6 @@
 """The node's topics and parameters, seen from another process."""
 
+import itertools
 import math
 import signal
 
@@ -7,7 +8,8 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from gyrokin_msgs.msg import ChainGoal, ChainGoals, LinkStates
-from gyrokin_msgs.srv import SetLink, SolveFk
+from gyrokin_msgs.srv import SetLink, SolveFk, SolveIkBatch
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
@@ -169,12 +171,13 @@ def test_a_crane_holds_its_tip_on_a_turning_deck_without_numba(ros):
     tip = shifted(CRANE.fk(CRANE.home), 1, 0, 0.5)[:3, 3]
 
     def compensating():
-        return links and links[-1].poses[0].orientation.x and not crane.status.unsolved
+        if not (links and links[-1].poses[0].orientation.x and links[-1].twists[0].angular.x):
+            return False
+        return np.allclose(messages.xyz_of(links[-1].poses[-1].position), tip, rtol=0, atol=1e-9)
 
     crane.send_until("base_imu", imu(0.08, -0.05, spin=(0.03, 0.02, 0)), compensating)
-    assert np.allclose(messages.xyz_of(links[-1].poses[-1].position), tip, atol=1e-9)
     assert np.allclose(messages.xyz_of(links[-1].twists[-1].linear), 0, atol=1e-9)
-    assert not np.allclose(crane.q, CRANE.home, atol=0.01)
+    ros.wait_for(lambda: not np.allclose(crane.q, CRANE.home, atol=0.01))
     assert (
         "cannot close"
         in crane.call(SetLink, "set_link", link="boom", keys=["a"], values=[40.0]).message
@@ -189,3 +192,22 @@ def test_an_input_remapped_onto_the_output_is_refused_in_one_line(ros):
     assert process.wait() == 1
     assert process.output.count("\n") == 1
     assert "must differ" in process.output
+
+
+def test_simulated_time_may_pause_and_step_back(ros):
+    parameters = {"use_sim_time": True, "velocities": "measured"}
+    node = ChainNode(ros, "simulated", parameters, env={"GYROKIN_NO_NUMBA": "1"})
+    clock = ros.publisher(Clock, "/clock")
+    for start, elbow in ((100, 0.5), (5, 0.7)):
+        ticks = itertools.count(start * 10**9, 20_000_000)
+
+        def tick(ticks=ticks, elbow=elbow):
+            clock.publish(Clock(clock=messages.stamp(next(ticks))))
+            node.send("joint_input", JointState(name=["elbow"], position=[elbow]))
+            return node.joints and node.joints[-1].position[2] == elbow
+
+        ros.wait_for(tick)
+        assert start <= node.joints[-1].header.stamp.sec < start + 90
+    batch = node.call(SolveIkBatch, "ik_batch", goals=[goal_at(HOME)] * 20)  # Time stands still.
+    assert [solution.solved for solution in batch.solutions] == [True] * 20
+    assert np.isfinite([joints.velocity for joints in node.joints]).all()

@@ -76,6 +76,14 @@ def test_a_goal_that_never_rests_is_still_found_on_another_branch_or_explained(a
     assert (solver.q[1] < 0) == allow_jumps
 
 
+def test_a_moving_goal_is_followed_with_one_calculation_a_cycle():
+    solver = solver_for(ARM, calculations_per_cycle=1)
+    for cycle in range(40):
+        solver.set_goals([Goal((1.5 - 0.01 * cycle, 0.9, 0))])
+        solver.cycle(PERIOD)
+    assert np.allclose(ARM.fk(solver.q)[:2, 3], (1.11, 0.9), atol=0.1)
+
+
 def test_joint_input_moves_the_passive_joints_and_reports_a_limit():
     solver = solver_for(CRANE, calculations_per_cycle=1)
     solver.set_joints(solver.mechanism.expand("q", {"boom_cylinder": 1.8}))

@@ -14,7 +14,8 @@ from gyrokin_core.io.tables import Column, Table
 _GEOMETRY = {"a": LENGTH, "alpha": ANGLE, "d": LENGTH, "theta": ANGLE}
 _TRAVEL = ("min", "max", "home", "max_speed")
 _KEYS = ("name", "type", *_GEOMETRY, "direction", *_TRAVEL, "convention")
-_IGNORED = ("", "i", "no", "note", "notes", "comment", "comments")
+_IGNORED = ("", "i", "no", "note", "comment", "remark", "description")
+_SUMS = ("total", "totals", "sum")
 _ALIASES = {
     "link": "name",
     "joint": "name",
@@ -53,7 +54,7 @@ def read_table(path: Path, convention: str | None) -> dict[str, Any]:
         shown = {"modified" for field in fields if field.modified}
         shown.update(re.findall("standard|modified", " ".join(table.preamble).lower()))
         links = []
-        for line, cells in rows:
+        for line, cells in (row for row in rows if row.cells[0].lower().rstrip(":") not in _SUMS):
             link = {f.key: cell for f, cell in zip(fields, cells, strict=True) if cell and f.key}
             shown.update(link.pop("convention", "").lower().split())
             with about(f"line {line}"):
@@ -83,7 +84,7 @@ def _field(column: Column) -> _Field:
     parts = _HEADING.fullmatch(heading)
     assert parts  # Its first group matches anything.
     key = _ALIASES.get(parts["key"], parts["key"])
-    if key in _IGNORED or not key.strip("#"):
+    if key.removesuffix("s") in _IGNORED or not key.strip("#"):
         return _Field("", "", False)
     if key not in _KEYS:
         raise InputError(unknown_name("column", column.name, (*_KEYS, "notes")))

@@ -5,20 +5,21 @@ A small step dq changes the errors by -J dq, so that Newton's step solves J dq =
 
 import math
 
+from dh_chain.kernels.circular import angle_per_sine
+from dh_chain.kernels.compiling import jit_entry, jit_part, jit_stage
 from dh_chain.kernels.forward import place_frames
 from dh_chain.kernels.layout import ORIENTATION, POINTING, POSITION, Record, Tables, unpack
 from dh_chain.kernels.poses import Pose, compose, load_pose, load_vector, store_vector, z_axis
 from gyrokin_core import rotations
 from gyrokin_core.arrays import Floats
-from gyrokin_core.jit import jit_lean
 from gyrokin_core.rotations import Matrix, Quaternion
-from gyrokin_core.vectors import X_AXIS, Y_AXIS, Z_AXIS, Vector, cross, dot, norm, scale, subtract
+from gyrokin_core.vectors import Vector, cross, dot, norm, scale, subtract
 
 _MARGIN = 0.99
 """Errors end this far inside the tolerance, so that anyone's rounding finds them inside too."""
 
 
-@jit_lean
+@jit_stage
 def measure(tables: Tables, blocks: int) -> float:
     """Place the frames, and find the errors of the first blocks. Returns their weighted |e|^2."""
     frames = tables.frames
@@ -30,11 +31,10 @@ def measure(tables: Tables, blocks: int) -> float:
         anchor = load_pose(block["anchor"])
         if block["anchor_frame"]:
             anchor = compose(load_pose(frames[block["anchor_frame"]]["pose"]), anchor)
-        error, projection = _compare(block, end, anchor)
+        error = _compare(block, end, anchor)
         block["squared_error"] = dot(error, error)
         store_vector(block["end_point"], end.position)
         store_vector(block["anchor_point"], anchor.position)
-        _store_rows(block["projection"], projection)
         error = scale(error, float(block["weight"]))
         row = 3 * index
         tables.errors[row], tables.errors[row + 1], tables.errors[row + 2] = error
@@ -42,7 +42,7 @@ def measure(tables: Tables, blocks: int) -> float:
     return cost
 
 
-@jit_lean
+@jit_part
 def satisfied(tables: Tables, blocks: int, tolerance: float) -> bool:
     """Whether the first blocks were within tolerance when last measured."""
     within = True
@@ -51,21 +51,25 @@ def satisfied(tables: Tables, blocks: int, tolerance: float) -> bool:
     return within
 
 
-@jit_lean
-def _compare(block: Record, end: Pose, anchor: Pose) -> tuple[Vector, Matrix]:
-    """A block's error, and the projection from the end's velocity to its three rates."""
+@jit_part
+def _compare(block: Record, end: Pose, anchor: Pose) -> Vector:
+    """A block's error. Its projection is brought up to date too."""
     if block["kind"] == POSITION:
-        axes = _mask(rotations.to_matrix(rotations.conjugate(anchor.rotation)), block["held"])
-        return _apply(axes, subtract(anchor.position, end.position)), axes
+        gap = subtract(anchor.position, end.position)
+        return _apply(_load_rows(block["projection"]), gap) if block["projected"] else gap
     if block["kind"] == ORIENTATION:
-        turn = rotations.multiply(anchor.rotation, rotations.conjugate(end.rotation))
-        return rotations.to_rotation_vector(turn), (X_AXIS, Y_AXIS, Z_AXIS)
+        w, x, y, z = rotations.multiply(anchor.rotation, rotations.conjugate(end.rotation))
+        factor = math.copysign(2.0, w) * angle_per_sine(x * x + y * y + z * z, abs(w))
+        return scale((x, y, z), factor)
     if block["kind"] == POINTING:
-        return _compare_pointing(end.rotation, anchor.rotation)
-    return _compare_angles(block, end.rotation, anchor.rotation)
+        error, projection = _compare_pointing(end.rotation, anchor.rotation)
+    else:
+        error, projection = _compare_angles(block, end.rotation, anchor.rotation)
+    _store_rows(block["projection"], projection)
+    return error
 
 
-@jit_lean
+@jit_stage
 def _compare_pointing(end: Quaternion, anchor: Quaternion) -> tuple[Vector, Matrix]:
     """The turn from one z axis to the other, along the end's x and y: spin about z is free."""
     x_axis, y_axis, _ = rotations.to_matrix(rotations.conjugate(end))
@@ -77,7 +81,7 @@ def _compare_pointing(end: Quaternion, anchor: Quaternion) -> tuple[Vector, Matr
     return error, (x_axis, y_axis, (0.0, 0.0, 0.0))
 
 
-@jit_lean
+@jit_stage
 def _compare_angles(block: Record, end: Quaternion, anchor: Quaternion) -> tuple[Vector, Matrix]:
     """Differences in the end's roll, pitch and yaw, as the anchor sees them."""
     roll, pitch, yaw = rotations.to_rpy(rotations.multiply(rotations.conjugate(anchor), end))
@@ -97,12 +101,12 @@ def _compare_angles(block: Record, end: Quaternion, anchor: Quaternion) -> tuple
     return error, _mask((rolling, cross(up, heading), yawing), block["held"])
 
 
-@jit_lean
+@jit_stage
 def linearize(tables: Tables, blocks: int) -> None:
     """Fill the Jacobian's rows for the first blocks, which must have been measured."""
-    for row in range(3 * blocks):
-        for column in range(len(tables.joints)):
-            tables.jacobian[row, column] = 0.0
+    cells = tables.jacobian.flat
+    for cell in range(3 * blocks * len(tables.joints)):
+        cells[cell] = 0.0
     for index in range(blocks):
         block = tables.blocks[index]
         weight = float(block["weight"])
@@ -110,12 +114,12 @@ def linearize(tables: Tables, blocks: int) -> None:
         _add_path(tables, index, block["anchor_frame"], load_vector(block["anchor_point"]), -weight)
 
 
-@jit_lean
+@jit_part
 def _add_path(tables: Tables, index: int, tip: int, point: Vector, weight: float) -> None:
     """Add to a block's rows what each joint between the start and frame `tip` does to `point`."""
     block, row = tables.blocks[index], 3 * index
-    projection = _load_rows(block["projection"])
-    linear = block["kind"] == POSITION
+    first, second, third = tables.jacobian[row], tables.jacobian[row + 1], tables.jacobian[row + 2]
+    linear, projected = block["kind"] == POSITION, block["projected"]
     while tip:
         frame = tables.frames[tip]
         tip, column = frame["parent"], frame["joint"]
@@ -125,13 +129,13 @@ def _add_path(tables: Tables, index: int, tip: int, point: Vector, weight: float
         if linear and not frame["slides"]:
             motion = cross(motion, subtract(point, load_vector(frame["pose"])))
         gain = float(weight * frame["gain"] * tables.joints[column]["unit"])
-        rates = _apply(projection, motion)
-        tables.jacobian[row, column] += gain * rates[0]
-        tables.jacobian[row + 1, column] += gain * rates[1]
-        tables.jacobian[row + 2, column] += gain * rates[2]
+        rates = _apply(_load_rows(block["projection"]), motion) if projected else motion
+        first[column] += gain * rates[0]
+        second[column] += gain * rates[1]
+        third[column] += gain * rates[2]
 
 
-@jit_lean
+@jit_entry
 def examine(memory: Floats) -> float:
     """Measure and linearize every block at the joints' values, and return the cost."""
     tables = unpack(memory)
@@ -140,24 +144,24 @@ def examine(memory: Floats) -> float:
     return cost
 
 
-@jit_lean
+@jit_part
 def _apply(rows: Matrix, vector: Vector) -> Vector:
     return (dot(rows[0], vector), dot(rows[1], vector), dot(rows[2], vector))
 
 
-@jit_lean
+@jit_part
 def _mask(rows: Matrix, held: Floats) -> Matrix:
     first, second, third = load_vector(held)
     return (scale(rows[0], first), scale(rows[1], second), scale(rows[2], third))
 
 
-@jit_lean
+@jit_part
 def _store_rows(cells: Floats, rows: Matrix) -> None:
-    store_vector(cells, rows[0])
-    store_vector(cells[3:], rows[1])
-    store_vector(cells[6:], rows[2])
+    cells[0], cells[1], cells[2] = rows[0]
+    cells[3], cells[4], cells[5] = rows[1]
+    cells[6], cells[7], cells[8] = rows[2]
 
 
-@jit_lean
+@jit_part
 def _load_rows(cells: Floats) -> Matrix:
-    return (load_vector(cells), load_vector(cells[3:]), load_vector(cells[6:]))
+    return (load_vector(cells[:3]), load_vector(cells[3:6]), load_vector(cells[6:]))

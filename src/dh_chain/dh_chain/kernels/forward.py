@@ -1,7 +1,7 @@
 """Forward kinematics of the tree: poses and velocities."""
 
-import math
-
+from dh_chain.kernels.circular import direction
+from dh_chain.kernels.compiling import jit_entry, jit_part
 from dh_chain.kernels.layout import Table, unpack
 from dh_chain.kernels.poses import (
     Pose,
@@ -13,32 +13,30 @@ from dh_chain.kernels.poses import (
     z_axis,
 )
 from gyrokin_core.arrays import Floats
-from gyrokin_core.jit import jit_lean
 from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import add, cross, scale
 
 
-@jit_lean
+@jit_part
 def place_frames(frames: Table, joints: Table) -> None:
     """pose = parent's pose * origin * (Tz or Rz)(gain * q), for every frame."""
     for index in range(1, len(frames)):
         frame = frames[index]
-        parent = load_pose(frames[frame["parent"]]["pose"])
-        position, rotation = compose(parent, load_pose(frame["origin"]))
-        axis = z_axis(rotation)
+        position, rotation = load_pose(frame["origin"])
         motion = float(frame["gain"] * joints[frame["joint"]]["value"])
         if frame["slides"]:
-            position = add(position, scale(axis, motion))
+            position = add(position, scale(z_axis(rotation), motion))
         else:
             rotation = _turn_about_z(rotation, motion)
-        store_pose(frame["pose"], Pose(position, rotation))
-        store_vector(frame["axis"], axis)
+        pose = compose(load_pose(frames[frame["parent"]]["pose"]), Pose(position, rotation))
+        store_pose(frame["pose"], pose)
+        store_vector(frame["axis"], z_axis(pose.rotation))
 
 
-@jit_lean
+@jit_part
 def _turn_about_z(rotation: Quaternion, angle: float) -> Quaternion:
     w, x, y, z = rotation
-    sine, cosine = math.sin(0.5 * angle), math.cos(0.5 * angle)
+    cosine, sine = direction(0.5 * angle)
     return (
         w * cosine - z * sine,
         x * cosine + y * sine,
@@ -47,7 +45,7 @@ def _turn_about_z(rotation: Quaternion, angle: float) -> Quaternion:
     )
 
 
-@jit_lean
+@jit_entry
 def place_links(memory: Floats, links: Table, poses: Floats) -> None:
     """Fill a row of `poses` for each link, from the joints' values."""
     tables = unpack(memory)
@@ -58,7 +56,7 @@ def place_links(memory: Floats, links: Table, poses: Floats) -> None:
         store_pose(poses[index], compose(frame, load_pose(link["offset"])))
 
 
-@jit_lean
+@jit_entry
 def move_frames(memory: Floats, rates: Floats, linear: Floats, angular: Floats) -> None:
     """Fill in the twist of each placed frame, given the start frame's in row 0.
 

@@ -2,20 +2,21 @@
 
 import math
 
+from dh_chain.kernels.compiling import jit_part
 from dh_chain.kernels.layout import Record, Table, Tables
-from gyrokin_core.jit import jit_lean
 
 # Park and Miller's generator: small enough to give the same numbers compiled and uncompiled.
 _RANDOM_MULTIPLIER = 48271
 _RANDOM_MODULUS = 2**31 - 1
 
 
-@jit_lean
-def fit(joint: Record, value: float, wraps: bool) -> float:
-    """`value` within the limits; if it wraps, on the turn nearest the seed that they allow."""
+@jit_part
+def fit(search: Record, joint: Record, value: float) -> float:
+    """`value` within the limits; if it may wrap, on the turn nearest the seed that they allow."""
     lower, upper = float(joint["lower"]), float(joint["upper"])
-    if wraps and joint["periodic"]:
-        value -= math.tau * math.floor((value - joint["seed"]) * (1.0 / math.tau) + 0.5)
+    if search["wraps"] and joint["periodic"]:
+        if abs(value - joint["seed"]) > math.pi:
+            value -= math.tau * math.floor((value - joint["seed"]) / math.tau + 0.5)
         if value > upper and value - math.tau >= lower:
             value -= math.tau
         elif value < lower and value + math.tau <= upper:
@@ -23,15 +24,14 @@ def fit(joint: Record, value: float, wraps: bool) -> float:
     return min(max(value, lower), upper)
 
 
-@jit_lean
+@jit_part
 def take_step(tables: Tables) -> None:
-    wraps = tables.search["wraps"] != 0
     for index in range(len(tables.joints)):
         joint = tables.joints[index]
-        joint["value"] = fit(joint, joint["value"] + joint["step"], wraps)
+        joint["value"] = fit(tables.search, joint, joint["value"] + joint["step"])
 
 
-@jit_lean
+@jit_part
 def scatter(tables: Tables) -> None:
     """Move every joint to the next value of a fixed pseudo-random sequence."""
     search = tables.search
@@ -39,10 +39,10 @@ def scatter(tables: Tables) -> None:
         joint = tables.joints[index]
         search["random"] = search["random"] * _RANDOM_MULTIPLIER % _RANDOM_MODULUS
         value = joint["sample_from"] + joint["sample_span"] * search["random"] / _RANDOM_MODULUS
-        joint["value"] = fit(joint, value, True)
+        joint["value"] = fit(search, joint, value)
 
 
-@jit_lean
+@jit_part
 def overrun(joints: Table) -> float:
     """How far the joints are past their limits, in their units."""
     total = 0.0
@@ -54,13 +54,13 @@ def overrun(joints: Table) -> float:
     return total
 
 
-@jit_lean
+@jit_part
 def remember(joints: Table) -> None:
     for index in range(len(joints)):
         joints[index]["previous"] = joints[index]["value"]
 
 
-@jit_lean
+@jit_part
 def restore(joints: Table) -> None:
     for index in range(len(joints)):
         joints[index]["value"] = joints[index]["previous"]

@@ -25,6 +25,7 @@ SEARCH = np.dtype(
         ("loop_blocks", "i8"),  # The first blocks, which stay closed while the chain moves.
         ("tolerance", "f8"),
         ("wraps", "i8"),  # Whether a joint may jump by a whole turn.
+        ("limited", "i8"),  # Whether a closed chain's strides stop at the limits.
         ("iterations", "i8"),
         ("stalls", "i8"),  # Iterations since the last real gain.
         ("attempt_cost", "f8"),  # The cost after that gain.
@@ -32,15 +33,17 @@ SEARCH = np.dtype(
         ("caution", "f8"),  # Damping added after steps that failed.
         ("stride", "f8"),  # The longest step that a closed chain may take.
         ("random", "i8"),
-        ("target", "f8", (4, 4)),  # The goal of `reach`.
+        ("target_matrix", "f8", (4, 4)),  # The goal of `reach`, in either form.
+        ("target_pose", "f8", (7,)),
+        ("pose_system", "f8", (7, 6)),  # `Tables.normal`, for two blocks.
     ]
 )
 
 # One for each moving link, parents first. Row 0 is the start frame.
 FRAME = np.dtype(
     [
-        ("parent", "i8"),
-        ("joint", "i8"),
+        ("parent", "u8"),  # Unsigned, which spares each use the check for a negative index.
+        ("joint", "u8"),
         ("slides", "i8"),
         ("gain", "f8"),  # Motion along or about z, for a unit of the joint.
         ("origin", "f8", (7,)),  # In the parent, with the joint at zero.
@@ -71,9 +74,10 @@ JOINT = np.dtype(
 BLOCK = np.dtype(
     [
         ("kind", "i8"),
-        ("frame", "i8"),
+        ("projected", "i8"),  # Whether `projection` is anything but the identity.
+        ("frame", "u8"),
         ("end", "f8", (7,)),
-        ("anchor_frame", "i8"),
+        ("anchor_frame", "u8"),
         ("anchor", "f8", (7,)),
         ("turn", "f8", (7,)),  # From a goal's pose to the anchor: it makes z the pointing axis.
         ("held", "f8", (3,)),  # 1 for an axis that counts, else 0.

@@ -5,11 +5,11 @@ driven ones held. A tangent that reaches past a dead point, where two branches m
 driven joints for more than the loop can give: that stride fails, and a shorter one is tried.
 """
 
+from dh_chain.kernels.compiling import jit_part, jit_stage
 from dh_chain.kernels.equations import linearize, measure, satisfied
 from dh_chain.kernels.joints import overrun
 from dh_chain.kernels.layout import Table, Tables
 from dh_chain.kernels.steps import hold, propose
-from gyrokin_core.jit import jit_lean
 
 LONGEST_STRIDE = 0.3
 SHORTEST_STRIDE = 1e-4
@@ -21,13 +21,13 @@ CLOSED = 1e-10
 _MOST_CORRECTIONS = 8
 
 
-@jit_lean
+@jit_part
 def loops_closed(tables: Tables) -> bool:
     search = tables.search
     return satisfied(tables, search["loop_blocks"], min(search["tolerance"], CLOSED))
 
 
-@jit_lean
+@jit_part
 def aim_at_targets(tables: Tables) -> None:
     """Set the step that takes the driven joints to their targets, and the others along."""
     blocks = tables.search["loop_blocks"]
@@ -45,11 +45,11 @@ def aim_at_targets(tables: Tables) -> None:
             joint["step"] = joint["target"] - joint["value"]
 
 
-@jit_lean
-def stride(tables: Tables, limited: bool) -> bool:
+@jit_stage
+def stride(tables: Tables) -> bool:
     """Take as much of the step as is safe, and close the loops. Returns whether that worked."""
     search, joints = tables.search, tables.joints
-    allowed = overrun(joints)
+    limited, allowed = search["limited"] != 0, overrun(joints)
     length = _shorten_step(joints, search["stride"], limited)
     for index in range(len(joints)):
         joint = joints[index]
@@ -61,7 +61,7 @@ def stride(tables: Tables, limited: bool) -> bool:
     return worked
 
 
-@jit_lean
+@jit_part
 def _shorten_step(joints: Table, longest: float, limited: bool) -> float:
     """Scale the whole step, which keeps it on the tangent. Returns its new length."""
     length, fraction = 0.0, 1.0
@@ -79,7 +79,7 @@ def _shorten_step(joints: Table, longest: float, limited: bool) -> float:
     return fraction * length
 
 
-@jit_lean
+@jit_part
 def _correct(tables: Tables, reach: float) -> bool:
     """Close the loops by Newton's method, moving no joint further than `reach`."""
     blocks = tables.search["loop_blocks"]
@@ -100,7 +100,7 @@ def _correct(tables: Tables, reach: float) -> bool:
     return False
 
 
-@jit_lean
+@jit_part
 def _propose_passive(tables: Tables) -> None:
     for column in range(len(tables.joints)):
         if not tables.joints[column]["yields"]:

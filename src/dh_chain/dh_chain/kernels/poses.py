@@ -1,7 +1,9 @@
 """Rigid transforms as tuples, and their places in arrays."""
 
+import math
 from typing import NamedTuple
 
+from dh_chain.kernels.compiling import jit_part
 from gyrokin_core import rotations
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_lean
@@ -10,6 +12,9 @@ from gyrokin_core.vectors import ZERO, Vector, add, dot, subtract
 
 RIGID_TOLERANCE = 1e-2
 """How far a matrix may be from a rotation, so that one typed with few digits is accepted."""
+
+UNIT_TOLERANCE = 0.05
+"""Likewise, how far from 1 the length of a quaternion may be."""
 
 LARGEST = 1e9
 """No length, angle or rate is larger than this, so that nothing computed from them overflows."""
@@ -31,30 +36,30 @@ def compose(outer: Pose, inner: Pose) -> Pose:
     )
 
 
-@jit_lean
+@jit_part
 def z_axis(rotation: Quaternion) -> Vector:
     w, x, y, z = rotation
     return (2.0 * (x * z + w * y), 2.0 * (y * z - w * x), 1.0 - 2.0 * (x * x + y * y))
 
 
-@jit_lean
+@jit_part
 def load_vector(cells: Floats) -> Vector:
     return (float(cells[0]), float(cells[1]), float(cells[2]))
 
 
-@jit_lean
+@jit_part
 def store_vector(cells: Floats, vector: Vector) -> None:
     cells[0], cells[1], cells[2] = vector
 
 
-@jit_lean
+@jit_part
 def load_pose(cells: Floats) -> Pose:
     """Read seven cells: x y z, then w x y z."""
     rotation = (float(cells[3]), float(cells[4]), float(cells[5]), float(cells[6]))
     return Pose(load_vector(cells), rotation)
 
 
-@jit_lean
+@jit_part
 def store_pose(cells: Floats, pose: Pose) -> None:
     store_vector(cells, pose.position)
     cells[3], cells[4], cells[5], cells[6] = pose.rotation
@@ -78,7 +83,17 @@ def load_matrix(matrix: Floats) -> tuple[bool, Pose]:
     return rigid, Pose(position, rotation)
 
 
-@jit_lean
+@jit_part
+def load_checked_pose(cells: Floats) -> tuple[bool, Pose]:
+    """Whether seven cells are in range and their quaternion nearly unit, and if so their pose."""
+    position, (w, x, y, z) = load_pose(cells)
+    length = math.sqrt(w * w + x * x + y * y + z * z)
+    if abs(length - 1.0) <= UNIT_TOLERANCE and dot(position, position) <= LARGEST**2:
+        return True, Pose(position, (w / length, x / length, y / length, z / length))
+    return False, Pose(ZERO, rotations.IDENTITY)
+
+
+@jit_part
 def _squared_distance(u: Vector, v: Vector) -> float:
     gap = subtract(u, v)
     return dot(gap, gap)

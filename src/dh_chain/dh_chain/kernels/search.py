@@ -6,6 +6,7 @@ outcome does not depend on where the work was interrupted.
 
 import math
 
+from dh_chain.kernels.compiling import jit_part
 from dh_chain.kernels.equations import linearize, measure, satisfied
 from dh_chain.kernels.joints import overrun, remember, restore, scatter, take_step
 from dh_chain.kernels.layout import Record, Table, Tables
@@ -17,7 +18,6 @@ from dh_chain.kernels.loops import (
     stride,
 )
 from dh_chain.kernels.steps import propose_within_limits
-from gyrokin_core.jit import jit_lean
 
 RUNNING, ARRIVED, STALLED = range(3)
 
@@ -29,7 +29,7 @@ _ROAM_PATIENCE, _ROAM_GAIN = 3, 0.7
 _DESCENT_PATIENCE, _DESCENT_GAIN = 10, 1.0 - 1e-6
 
 
-@jit_lean
+@jit_part
 def begin(search: Record) -> None:
     """Forget the previous search, apart from the iterations that it used."""
     search["stalls"] = 0
@@ -39,7 +39,7 @@ def begin(search: Record) -> None:
     search["random"] = 20_260_101
 
 
-@jit_lean
+@jit_part
 def roam(tables: Tables, last: int) -> int:
     """Levenberg-Marquardt that starts afresh elsewhere as soon as it slows: for open chains."""
     search, blocks = tables.search, len(tables.blocks)
@@ -63,10 +63,11 @@ def roam(tables: Tables, last: int) -> int:
             scatter(tables)
 
 
-@jit_lean
+@jit_part
 def descend(tables: Tables, last: int) -> int:
     """Levenberg-Marquardt that only ever lowers the cost, and so ends at the nearest minimum."""
     search, blocks = tables.search, len(tables.blocks)
+    search["limited"] = True
     cost = measure(tables, blocks)
     while not (satisfied(tables, blocks, search["tolerance"]) and overrun(tables.joints) == 0.0):
         if search["stalls"] >= _DESCENT_PATIENCE or search["stride"] < SHORTEST_STRIDE:
@@ -79,7 +80,7 @@ def descend(tables: Tables, last: int) -> int:
     return ARRIVED
 
 
-@jit_lean
+@jit_part
 def _step_downhill(tables: Tables, cost: float) -> float:
     """Try one step, and take it back unless it gains. Returns the cost after that."""
     search, blocks = tables.search, len(tables.blocks)
@@ -88,7 +89,7 @@ def _step_downhill(tables: Tables, cost: float) -> float:
     propose_within_limits(tables, _DAMPING * cost + search["caution"])
     moved = True
     if search["loop_blocks"]:
-        moved = stride(tables, True)
+        moved = stride(tables)
     else:
         take_step(tables)
     if moved:
@@ -101,10 +102,11 @@ def _step_downhill(tables: Tables, cost: float) -> float:
     return measure(tables, blocks)
 
 
-@jit_lean
+@jit_part
 def walk(tables: Tables, last: int) -> int:
     """Take a closed chain's driven joints straight to their targets, heedless of limits."""
     search, joints = tables.search, tables.joints
+    search["limited"] = False
     while True:
         arrived = _snap_to_targets(joints)
         measure(tables, search["loop_blocks"])
@@ -117,11 +119,11 @@ def walk(tables: Tables, last: int) -> int:
         search["iterations"] += 1
         remember(joints)
         aim_at_targets(tables)
-        if not stride(tables, False):
+        if not stride(tables):
             restore(joints)
 
 
-@jit_lean
+@jit_part
 def _snap_to_targets(joints: Table) -> bool:
     """Whether the driven joints are at their targets, once rounding is taken out."""
     arrived = True
@@ -135,7 +137,7 @@ def _snap_to_targets(joints: Table) -> bool:
     return arrived
 
 
-@jit_lean
+@jit_part
 def _note_progress(search: Record, cost: float, gain: float) -> None:
     if cost < gain * search["attempt_cost"]:
         search["attempt_cost"], search["stalls"] = cost, 0
@@ -143,7 +145,7 @@ def _note_progress(search: Record, cost: float, gain: float) -> None:
         search["stalls"] += 1
 
 
-@jit_lean
+@jit_part
 def _keep_as_best(joints: Table) -> None:
     for index in range(len(joints)):
         joints[index]["best"] = joints[index]["value"]

@@ -6,9 +6,10 @@ cost grows linearly with the chain's length. D damps goals only: loops hold to f
 
 import numpy as np
 
+from dh_chain.kernels.compiling import jit_part, jit_stage
 from dh_chain.kernels.layout import Tables
 from gyrokin_core.arrays import Floats
-from gyrokin_core.jit import COMPILED, jit_lean
+from gyrokin_core.jit import COMPILED
 from gyrokin_core.vectors import ZERO, Vector, add, scale
 
 # Enough on the diagonal that redundant rows, such as a planar loop's third, can be factored.
@@ -18,7 +19,7 @@ _FLOOR = 1e-14
 _MOST_LIMIT_ROUNDS = 4
 
 
-@jit_lean
+@jit_part
 def propose_within_limits(tables: Tables, damping: float) -> None:
     """Find a step for all blocks, leaving out the joints that it would push into a limit."""
     for _ in range(_MOST_LIMIT_ROUNDS):
@@ -35,7 +36,7 @@ def propose_within_limits(tables: Tables, damping: float) -> None:
             return
 
 
-@jit_lean
+@jit_part
 def hold(tables: Tables, column: int) -> None:
     """Keep a joint out of the next step."""
     tables.joints[column]["step"] = 0.0
@@ -43,24 +44,25 @@ def hold(tables: Tables, column: int) -> None:
         tables.jacobian[row, column] = 0.0
 
 
-@jit_lean
+@jit_stage
 def _propose_in_loops(tables: Tables, blocks: int, damping: float) -> None:
-    if blocks == 2:  # A single pose: with the size known, the compiler unrolls every loop.
-        _propose_for(tables, 6, damping)
+    if blocks == 2:  # A single pose: with the size known, the compiler solves it in registers.
+        _propose_for(tables, tables.search["pose_system"], 6, damping)
     else:
-        _propose_for(tables, 3 * blocks, damping)
+        _propose_for(tables, tables.normal, 3 * blocks, damping)
 
 
-@jit_lean
-def _propose_for(tables: Tables, rows: int, damping: float) -> None:
-    jacobian, normal = tables.jacobian, tables.normal
+@jit_part
+def _propose_for(tables: Tables, normal: Floats, rows: int, damping: float) -> None:
+    jacobian, first_goal_row = tables.jacobian, 3 * tables.search["loop_blocks"]
     for row in range(0, rows, 3):
         for column in range(0, row + 1, 3):
             _multiply_tile(jacobian, normal, row, column)
     for row in range(rows):
-        added = damping if row >= 3 * tables.search["loop_blocks"] else 0.0
-        normal[row, row] += _RELATIVE_FLOOR * normal[row, row] + _FLOOR + added
         normal[rows, row] = tables.errors[row]
+    for row in range(rows):
+        added = damping if row >= first_goal_row else 0.0
+        normal[row, row] += _RELATIVE_FLOOR * normal[row, row] + _FLOOR + added
     _solve_in_place(normal, rows)
     for column in range(len(tables.joints)):
         total = 0.0
@@ -69,7 +71,7 @@ def _propose_for(tables: Tables, rows: int, damping: float) -> None:
         tables.joints[column]["step"] = total * tables.joints[column]["unit"]
 
 
-@jit_lean
+@jit_part
 def _multiply_tile(jacobian: Floats, normal: Floats, row: int, column: int) -> None:
     """A 3x3 tile of J J', summed in registers."""
     top = middle = bottom = ZERO
@@ -83,12 +85,12 @@ def _multiply_tile(jacobian: Floats, normal: Floats, row: int, column: int) -> N
     _store_three(normal, row + 2, column, bottom)
 
 
-@jit_lean
+@jit_part
 def _store_three(matrix: Floats, row: int, column: int, values: Vector) -> None:
     matrix[row, column], matrix[row, column + 1], matrix[row, column + 2] = values
 
 
-@jit_lean
+@jit_part
 def _solve_in_place(system: Floats, size: int) -> None:
     """Solve A y = b, given A's lower triangle, with b in the row below it. y replaces b.
 
@@ -107,7 +109,7 @@ def _solve_in_place(system: Floats, size: int) -> None:
             system[pivot, row] = system[row, pivot] * inverse
     for row in range(size - 1, -1, -1):
         total = system[size, row] * system[row, row]
-        for inner in range(row + 1, size):
+        for inner in range(size - 1, row, -1):
             total -= system[row, inner] * system[size, inner]
         system[size, row] = total
 

@@ -23,8 +23,8 @@ MOST_WAITING = 64
 
 _TURN_SECONDS = 0.001
 
-Handler = Callable[[Any, Any], Job[None]]
-"""Fills in the response to a request."""
+Handler = Callable[[Any, Any], Job[None] | None]
+"""Fills in the response to a request, or returns the job that will."""
 
 Refusal = Callable[[Any, Reason, str], None]
 """Fills in a response with why there is no answer."""
@@ -47,10 +47,13 @@ class Scheduler:
         service = self._node.create_service(kind, name, lambda *both: (handle(*both), both[1]))
         send = service.send_response
 
-        def begin(work: tuple[Job[None], Any], header: object) -> None:
+        def begin(work: tuple[Job[None] | None, Any], header: object) -> None:
             job, response = work
-            refusal, reply = functools.partial(refuse, response), lambda: send(response, header)
-            call = _Call(job, refusal, reply, time.monotonic())
+            if job is None:
+                self._send(send, response, header)
+                return
+            reply = functools.partial(self._send, send, response, header)
+            call = _Call(job, functools.partial(refuse, response), reply, time.monotonic())
             if not self._advance(call):
                 self._enqueue(call)
 
@@ -81,21 +84,21 @@ class Scheduler:
         try:
             next(call.job)
         except StopIteration:
-            self._send(call)
+            call.send()
         except InputError as error:
             call.refuse(Reason.BAD_REQUEST, str(error))
-            self._send(call)
+            call.send()
         else:
             return False
         return True
 
     def _give_up(self, call: _Call, why: str) -> None:
         call.refuse(Reason.OUT_OF_ITERATIONS, why)
-        self._send(call)
+        call.send()
 
-    def _send(self, call: _Call) -> None:
+    def _send(self, send: Callable[[Any, object], None], response: Any, header: object) -> None:
         self.answered += 1
         try:
-            call.send()
+            send(response, header)
         except rclpy_implementation.RCLError as error:  # The client may be gone.
             self._node.health.warn("answer", f"an answer was not delivered: {error}", hold=5.0)

@@ -1,6 +1,7 @@
 """The kinematics services. None of them moves the chain."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped
@@ -15,7 +16,8 @@ from dh_chain.kernels.poses import Pose, compose
 from dh_chain.model import MOST_LINKS, check_count
 from dh_chain.paths import MOST_PATH_VALUES, Spacing
 from dh_chain.ros import convert
-from dh_chain.ros.scheduler import Scheduler
+from dh_chain.ros.quick_ik import answer_quickly
+from dh_chain.ros.scheduler import Handler, Scheduler
 from dh_chain.ros.stage import Stage
 from dh_chain.solution import Reason, Solution
 from dh_chain.transforms import ORIGIN, inverse, to_matrix
@@ -30,20 +32,20 @@ _POSED = (Reason.SOLVED, Reason.JOINT_LIMIT)
 
 
 def serve(scheduler: Scheduler, stage: Stage) -> None:
-    for kind, name, method in (
-        (SolveFk, "~/fk", _Answer.fk),
-        (SolveIk, "~/ik", _Answer.ik),
-        (SolveIkBatch, "~/ik_batch", _Answer.ik_batch),
-        (GetJacobian, "~/jacobian", _Answer.jacobian),
-        (SolveVelocity, "~/velocity", _Answer.velocity),
-        (PlanLine, "~/line", _Answer.line),
-    ):
+    def handler(method: Callable[["_Answer", Any], Job[None]]) -> Handler:
+        return lambda request, response: method(_Answer(stage, request), response)
 
-        def handle(request: Any, response: Any, method: Any = method) -> Job[None]:
-            job: Job[None] = method(_Answer(stage, request), response)
-            return job
+    def ik(request: SolveIk.Request, response: SolveIk.Response) -> Job[None] | None:
+        if answer_quickly(stage, request, response):
+            return None
+        return _Answer(stage, request).ik(response)
 
-        scheduler.serve(kind, name, handle, _refuse)
+    scheduler.serve(SolveFk, "~/fk", handler(_Answer.fk), _refuse)
+    scheduler.serve(SolveIk, "~/ik", ik, _refuse)
+    scheduler.serve(SolveIkBatch, "~/ik_batch", handler(_Answer.ik_batch), _refuse)
+    scheduler.serve(GetJacobian, "~/jacobian", handler(_Answer.jacobian), _refuse)
+    scheduler.serve(SolveVelocity, "~/velocity", handler(_Answer.velocity), _refuse)
+    scheduler.serve(PlanLine, "~/line", handler(_Answer.line), _refuse)
 
 
 def _refuse(response: Any, reason: Reason, message: str) -> None:
@@ -142,9 +144,7 @@ class _Answer:
             response.fraction = path.fraction
 
     def _solve(self, goals: list[Goal], seed: Floats, options: Options) -> Job[Solution]:
-        mechanism = self._mechanism
-        quick = len(goals) == 1 and mechanism.attempt(goals[0], seed, self._base, options)
-        return quick or (yield from mechanism.solve(goals, seed, self._base, options, Effort()))
+        return self._mechanism.solve(goals, seed, self._base, options, Effort())
 
     def _options(self, local: bool) -> Options:
         return Options(
