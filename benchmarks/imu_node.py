@@ -1,12 +1,12 @@
 """What the imu_fusion node costs, beside a typed rclpy relay that does nothing."""
 
 import contextlib
-import math
 import sys
 import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 import psutil
 
 from benchmarks.measure import print_table
@@ -24,7 +24,7 @@ node.create_subscription(Imu, "imu/data_raw", output.publish, qos)
 with contextlib.suppress(KeyboardInterrupt, rclpy.executors.ExternalShutdownException):
     rclpy.spin(node)
 """
-_ROUNDS = 4
+_ROUNDS = 9
 
 
 class Load(NamedTuple):
@@ -60,18 +60,17 @@ def _cost(ros: Any) -> None:
             "imu_fusion, a field with every sample": (events, True),
             "imu_fusion, default executor": (default, False),
         }
-        best = dict.fromkeys(cases, math.inf)
-        for _ in range(_ROUNDS):
-            for name, (driver, with_mag) in cases.items():
-                best[name] = min(best[name], _load(driver, 1000.0, 3.0, with_mag).cpu_per_message)
-        print_table(
-            ("Process", "CPU a sample at 1 kHz (us)", "To the relay", "Lost of 10,000 at 2 kHz"),
-            (
-                (name, 1e6 * best[name], best[name] / next(iter(best.values())), lost)
-                for name, (driver, with_mag) in cases.items()
-                for lost in [_load(driver, 2000.0, 5.0, with_mag).lost]
-            ),
-        )
+        rounds = [
+            [_load(driver, 1000.0, 1.5, mag).cpu_per_message for driver, mag in cases.values()]
+            for _ in range(_ROUNDS)
+        ]
+        lost = [_load(driver, 2000.0, 5.0, mag).lost for driver, mag in cases.values()]
+    costs = np.array(rounds)
+    medians = (np.median(each, axis=0).tolist() for each in (1e6 * costs, costs / costs[:, :1]))
+    print_table(
+        ("Process", "CPU a sample at 1 kHz (us)", "To the relay", "Lost of 10,000 at 2 kHz"),
+        zip(cases, *medians, lost, strict=True),
+    )
 
 
 def _footprint(ros: Any, name: str, no_numba: str) -> tuple[object, ...]:
@@ -79,7 +78,7 @@ def _footprint(ros: Any, name: str, no_numba: str) -> tuple[object, ...]:
     process = ros.start("imu_fusion", namespace=namespace, env={"GYROKIN_NO_NUMBA": no_numba})
     ready = time.monotonic() - began
     with Driver(ros, process, namespace) as driver:
-        load = _load(driver, 200.0, 8.0, with_mag=True)
+        load = _load(driver, 200.0, 6.0, with_mag=True)
     resident = psutil.Process(process.pid).memory_info().rss / 1e6
     process.stop()
     return name, 100 * 200.0 * load.cpu_per_message, load.lost, ready, resident
@@ -88,8 +87,8 @@ def _footprint(ros: Any, name: str, no_numba: str) -> tuple[object, ...]:
 def _overload(ros: Any) -> None:
     """Without numba, so that one Python driver can outrun the node."""
     with _node(ros, "/overload", GYROKIN_NO_NUMBA="1") as driver:
-        rows = [(rate, _load(driver, rate, 5.0).lost) for rate in (200.0, 15_000.0, 200.0)]
-    print_table(("Five seconds each without numba, at Hz", "Dropped"), rows)
+        rows = [(rate, _load(driver, rate, 3.0).lost) for rate in (15_000.0, 200.0)]
+    print_table(("Without numba, 3 s each in turn (Hz)", "Dropped"), rows)
 
 
 def main() -> None:

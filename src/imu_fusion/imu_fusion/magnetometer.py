@@ -37,8 +37,10 @@ class FieldCorrection:
     def suits(self, strength: float) -> bool:
         """Whether a reading of this length can be in the unit that the calibration was made in."""
         expected = self.stored.field_strength
+        if not expected:
+            return True
         most = _UNIT_RATIO * (expected + math.hypot(*self.stored.hard_iron))
-        return not expected or expected / _UNIT_RATIO < strength < most
+        return expected / _UNIT_RATIO < strength < most
 
     @property
     def for_filter(self) -> Calibration:

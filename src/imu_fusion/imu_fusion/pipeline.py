@@ -27,7 +27,8 @@ from imu_fusion.kernels.timing import LONGEST_GAP
 from imu_fusion.pairing import SideStream
 from imu_fusion.timing import StampFallback, Timeline
 
-_COVARIANCE_PERIOD = 0.02  # Seconds for which covariances are reused.
+_COVARIANCE_PERIOD = 0.045  # Seconds for which covariances are reused.
+_ORDINARY = 100.0  # Rates and accelerations below this, in SI units, are never skipped.
 _EXAMINED_SPAN = 1.0  # The fewest seconds of readings that are examined together.
 _MOST_EXAMINED = 10_000
 
@@ -98,13 +99,11 @@ class Pipeline:
         self._unexamined.append((dt, *gyr, *acc, *sample.orientation))
 
         attitude = self.filter.update(dt, gyr, acc, self.fields.take(self._time))
-        status = self.filter.status
-        if Status.SKIPPED in status or Status.INITIALIZED not in status:
+        self._covariances_age += dt
+        if not self._review(math.hypot(*gyr, *acc), sample.gyr_covariance, acc_covariance):
             return None
-        self.acc = acc
-        self._refresh_covariances(dt, status, sample.gyr_covariance, acc_covariance)
 
-        style = self.style
+        self.acc, style = acc, self.style
         if style.remove_gyro_bias:
             gyr = self.filter.angular_velocity
         if style.remove_gravity:
@@ -138,14 +137,18 @@ class Pipeline:
             return add(acc, gravity_reading(normalize(sample.orientation)))
         return acc
 
-    def _refresh_covariances(
-        self, dt: float, status: Status, of_gyr: Covariance, of_acc: Covariance
-    ) -> None:
-        """They cost more than the filter's step and change slowly, so they are kept a while."""
-        self._covariances_age += dt
-        source = (status, self.style, of_gyr, of_acc)
-        if self._covariances_age < _COVARIANCE_PERIOD and source == self._covariances_from:
-            return
+    def _review(self, magnitude: float, of_gyr: Covariance, of_acc: Covariance) -> bool:
+        """Say whether the filter took the sample, and keep the covariances up to date.
+
+        Asking the filter costs more than its step, so an ordinary sample seldom does.
+        """
+        source = (self.style, of_gyr, of_acc)
+        fresh = self._covariances_age < _COVARIANCE_PERIOD and source == self._covariances_from
+        if fresh and magnitude < _ORDINARY:
+            return True
+        status = self.filter.status
+        if Status.SKIPPED in status or Status.INITIALIZED not in status:
+            return False
         self._covariances_age, self._covariances_from = 0.0, source
         noise = self.filter.noise
         self._covariances = (
@@ -153,6 +156,7 @@ class Pipeline:
             covariances.completed(of_gyr, self._gyro_factor, noise.gyro_variance),
             covariances.completed(of_acc, self._accel_factor, noise.accel_variance),
         )
+        return True
 
     def _orientation_covariance(self) -> Covariance:
         if variance := self.style.orientation_stddev**2:

@@ -26,6 +26,8 @@ from support.tumble import degrees_off, degrees_tilted, tumble
 
 MOTION = tumble(4.0, rate=50.0)
 COUNT = len(MOTION.times)
+HALF_A_STEP = 0.9
+"""Degrees of this motion. The filter takes a reading as the mean over its step, and ours end it."""
 YEAR = 3.15e7
 HOSTILE = (np.nan, np.inf, -np.inf, 1e308, -1e200, 1e30, 5e-324, 0.0)
 
@@ -65,14 +67,14 @@ def test_an_irregular_magnetometer_still_gives_the_heading(driver, fields):
 @pytest.mark.parametrize("value", [0.0, np.nan])
 def test_a_dead_magnetometer_is_named_and_changes_nothing(driver, value):
     dead = MOTION._replace(mag=np.full((COUNT, 3), value))
-    assert tilt_error(driver.play(imus_of(dead), fields_of(dead))) < 0.5
+    assert tilt_error(driver.play(imus_of(dead), fields_of(dead))) < HALF_A_STEP
     driver.keep_playing(dead, until="field is zero or not finite.*use_mag")
     assert "field is zero or not finite" in driver.process.output
 
 
 def test_a_wild_field_does_not_tilt_the_estimate(driver):
     wild = MOTION._replace(mag=np.random.default_rng(0).normal(0.0, 1e-4, (COUNT, 3)))
-    assert tilt_error(driver.play(imus_of(wild), fields_of(wild))) < 0.5
+    assert tilt_error(driver.play(imus_of(wild), fields_of(wild))) < HALF_A_STEP
 
 
 def test_a_magnetometer_in_another_frame_waits_for_its_mounting(driver):
@@ -135,7 +137,9 @@ def test_zero_stamps_fall_back_on_arrival_times_or_constant_dt(driver):
 
     driver.restore_defaults()
     driver.set(constant_dt=0.02)
-    assert tilt_error(driver.play(imus_of(MOTION._replace(times=0 * MOTION.times), 0.0))) < 0.5
+    assert (
+        tilt_error(driver.play(imus_of(MOTION._replace(times=0 * MOTION.times), 0.0))) < HALF_A_STEP
+    )
 
 
 def with_orientation(samples):
@@ -165,7 +169,7 @@ def test_wrong_units_and_gravity_are_named_with_the_parameter_that_mends_them(
     driver.restore_defaults()
     driver.set(**{parameter: value})
     outputs = driver.play(samples)
-    assert tilt_error(outputs) < 0.5
+    assert tilt_error(outputs) < HALF_A_STEP
     np.testing.assert_allclose(vectors(outputs, "linear_acceleration"), MOTION.acc, atol=1e-9)
     np.testing.assert_allclose(vectors(outputs, "angular_velocity"), MOTION.gyr, atol=0.02)
 
@@ -174,7 +178,7 @@ def test_wrong_units_and_gravity_are_named_with_the_parameter_that_mends_them(
 def test_any_mounting_works(driver, rpy):
     motion = tumble(2.0, 50.0, Rotation.from_euler("xyz", rpy, degrees=True))
     outputs = driver.play(imus_of(motion), fields_of(motion), window=1)
-    assert tilt_error(outputs, motion) < 0.5
+    assert tilt_error(outputs, motion) < HALF_A_STEP
     assert final_error(outputs, motion) < 2.0
 
 
@@ -183,7 +187,7 @@ def test_samples_that_are_not_finite_are_skipped_and_counted(driver):
     broken.gyr[[0, 60], 1], broken.acc[120, 2] = np.nan, np.inf
     outputs = driver.play(imus_of(broken), expected=COUNT - 3)
     truth = MOTION.attitude[np.delete(np.arange(COUNT), [0, 60, 120])]
-    assert degrees_tilted(attitudes(outputs), truth).max() < 0.5
+    assert degrees_tilted(attitudes(outputs), truth).max() < HALF_A_STEP
     assert "NaN, infinite" in driver.diagnostic_with("skipped", "3").message
 
 

@@ -5,6 +5,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from gyrokin_core.io.bags import IMU, MAGNETIC_FIELD, header, open_bag, write_bag
+from imu_fusion import fuse
 from support import trials
 from support.data import imu_data
 from support.imu_driver import EPOCH, numbers
@@ -97,10 +98,12 @@ def test_a_turtlebot_whose_field_is_zero_stays_level_and_follows_its_turns(drive
 
 
 def test_a_broad_trial_matches_its_optical_reference(driver, tmp_path):
-    trial = trials.load("broad_01_undisturbed_slow_rotation_A").between(25.0, 60.0)
+    trial = trials.load("broad_05_undisturbed_slow_rotation_with_breaks_B").between(25.0, 60.0)
     times = np.arange(len(trial.gyr)) / trial.rate
     bag = record(tmp_path / "bag", "mcap", times, trial.gyr, trial.acc, 1e-6 * trial.mag)
     _, outputs = play(driver, bag, "/sensor/imu", "/sensor/mag")
     error = trials.rmse(trial, trials.wxyz(outputs.attitude))
-    assert error.total < 2.5
-    assert error.inclination < 0.7
+    batch = fuse(trial.gyr, trial.acc, trial.mag, rate=trial.rate).quaternions_wxyz
+    assert error.total < 1.55
+    assert error.inclination < 0.64
+    assert error == pytest.approx(trials.rmse(trial, batch), abs=0.1)

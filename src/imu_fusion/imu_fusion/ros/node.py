@@ -78,7 +78,7 @@ class ImuFusionNode(GyrokinNode[Settings]):
         fused = self._pipeline.step(self._latest)
         if fused is None:
             return
-        self._output.publish(cdr.write_imu(header, fused))
+        self._output.handle.publish_raw(cdr.write_imu(header, fused))
         self._published += 1
         if self._transform and self.settings.publish_tf:
             self._transform.send(header, fused.orientation)
