@@ -124,6 +124,17 @@ def test_written_numbers_read_back_exactly(tmp_path_factory, rows):
     np.testing.assert_array_equal(numbers(Table(path)), rows)
 
 
+@pytest.mark.parametrize("decimals", [1, 4, 9])
+def test_fixed_decimals_are_spelled_as_python_spells_them(capsys, decimals):
+    rng = np.random.default_rng(0)
+    ordinary = np.append(rng.normal(size=500) * 10.0 ** rng.integers(-10, 3, 500), [0, -1, 100])
+    for values in (ordinary, np.array([np.nan, 1.5]), np.array([-1e300, np.inf])):
+        with write_csv("-", ["a"], [f"%.{decimals}f"]) as writer:
+            writer.write(values[:, None])
+        expected = [f"{round(value, decimals) + 0.0:.{decimals}f}" for value in values.tolist()]
+        assert capsys.readouterr().out.split() == ["a", *expected]
+
+
 def test_a_failed_write_keeps_the_old_file(tmp_path):
     path = tmp_path / "out.csv"
     path.write_text("old")

@@ -12,7 +12,7 @@ from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.bags import IMU, BagWriter, header, write_bag
 from gyrokin_core.io.tables import write_csv
-from gyrokin_core.rotations import Quaternion, multiply, to_matrix
+from gyrokin_core.rotations import IDENTITY, Quaternion, multiply, to_matrix
 from imu_fusion.estimates import Estimates, Status
 from imu_fusion.recordings.recording import Fused
 
@@ -46,6 +46,8 @@ def open_output(
 
 def in_world(estimates: Estimates, enu_to_world: Quaternion) -> Estimates:
     """The same estimates, with attitudes and their covariances in another world frame."""
+    if enu_to_world == IDENTITY:
+        return estimates
     product = np.array([multiply(enu_to_world, (w, x, y, z)) for w, x, y, z in np.eye(4).tolist()])
     turn = np.array(to_matrix(enu_to_world))
     return Estimates(

@@ -2,17 +2,22 @@
 
 import contextlib
 import csv
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
-from gyrokin_core.arrays import as_floats
+from gyrokin_core.arrays import Floats, as_floats
 from gyrokin_core.io.atomic import atomic_path
 
-_ROWS_AT_ONCE = 4096
+Characters = NDArray[np.uint8]
+
+_ROWS_AT_ONCE = 8192
+_LARGEST_EXACT = 2.0**50
 
 
 class CsvWriter:
@@ -20,16 +25,19 @@ class CsvWriter:
 
     def __init__(self, file: TextIO, header: Sequence[str], formats: Sequence[str] | None) -> None:
         self._file = file
-        self._width = len(header)
-        self._row_format = ",".join(formats or ["%r"] * len(header)) + "\n"
+        self._formats = formats or ["%r"] * len(header)
         csv.writer(file, lineterminator="\n").writerow(map(_as_text, header))
 
     def write(self, rows: ArrayLike) -> None:
         """Append a (rows, columns) block."""
-        block = as_floats("rows", rows, (None, self._width), finite=False)
+        block = as_floats("rows", rows, (None, len(self._formats)), finite=False)
         for start in range(0, len(block), _ROWS_AT_ONCE):
-            part = block[start : start + _ROWS_AT_ONCE]
-            self._file.write(self._row_format * len(part) % tuple(part.ravel().tolist()))
+            columns = block[start : start + _ROWS_AT_ONCE].T
+            comma = np.full(columns.shape[1], ord(","), dtype=np.uint8)
+            cells = map(_spell, columns, self._formats)
+            characters = np.vstack([part for cell in cells for part in (cell, comma)])
+            characters[-1] = ord("\n")
+            self._file.write(characters.T.tobytes().translate(None, b"\0").decode())
 
 
 @contextlib.contextmanager
@@ -45,6 +53,29 @@ def write_csv(
         return
     with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
         yield CsvWriter(file, header, formats)
+
+
+def _spell(values: Floats, style: str) -> Characters:
+    """The characters of N numbers as (width, N), padded anywhere with zero bytes."""
+    fixed = re.fullmatch(r"%\.([1-9])f", style)
+    if fixed and np.abs(values).max() < _LARGEST_EXACT / 10 ** int(fixed[1]):
+        return _spell_fixed(values, int(fixed[1]))
+    cells = np.array([style % value for value in values.tolist()], dtype=np.bytes_)
+    return cells.view(np.uint8).reshape(len(values), -1).T
+
+
+def _spell_fixed(values: Floats, decimals: int) -> Characters:
+    """As `%.Nf`, but a digit of all the values at a time, which is several times faster."""
+    rest = np.rint(np.abs(values) * 10**decimals).astype(np.int64)
+    sign = np.where((values < 0.0) & (rest > 0), ord("-"), 0)
+    backward = []
+    for place in range(max(len(str(rest.max())), decimals + 1)):
+        higher = rest // 10
+        digit = rest - 10 * higher + ord("0")
+        backward.append(digit if place <= decimals else digit * (rest > 0))
+        rest = higher
+    backward.insert(decimals, np.full(len(values), ord(".")))
+    return np.array([sign, *reversed(backward)], dtype=np.uint8)
 
 
 def _as_text(heading: str) -> str:
