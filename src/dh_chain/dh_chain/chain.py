@@ -17,9 +17,9 @@ from dh_chain.mechanism import JointValues, Mechanism
 from dh_chain.model import Model, about
 from dh_chain.paths import Path, Spacing
 from dh_chain.solution import Reason, Solution
-from dh_chain.transforms import ORIGIN, as_pose, bounded, to_matrix
+from dh_chain.transforms import ORIGIN, as_pose, as_vector, bounded, to_matrix
 from dh_chain.velocity import Rates
-from gyrokin_core.arrays import Floats, as_floats
+from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
 
 
@@ -91,12 +91,15 @@ class Chain:
         """
         shortcut = self._thread.shortcuts.get((link, mode)) or self._mechanism.shortcut(link, mode)
         start: Any = self.home if seed is None else seed
-        return shortcut.attempt(pose, start, tolerance, max_iterations, local) or self.solve(
-            [self._goal(pose, link, mode)],
-            seed,
-            tolerance=tolerance,
-            max_iterations=max_iterations,
-            local=local,
+        if found := shortcut.attempt(pose, start, tolerance, max_iterations, local):
+            return found
+        if (point := _point(pose)) and not (mode and parse_mode(mode).turns):
+            return self.ik(point, seed, link, mode or "position", tolerance, max_iterations, local)
+        if point:
+            raise InputError(f"mode {mode!r} needs a pose, not a point")
+        goal = Goal(*as_pose("pose", pose), link=link, mode=mode or self.model.mode)
+        return self.solve(
+            [goal], seed, tolerance=tolerance, max_iterations=max_iterations, local=local
         )
 
     def solve(
@@ -168,13 +171,6 @@ class Chain:
             raise InputError(found.message)
         return found.q
 
-    def _goal(self, pose: Pose | ArrayLike, link: str, mode: Mode | None) -> Goal:
-        if not isinstance(pose, Pose) and np.asarray(pose, object).shape == (3,):
-            if mode and parse_mode(mode).turns:
-                raise InputError(f"mode {mode!r} needs a pose, not a point")
-            return Goal(as_floats("position", pose, (3,)), link=link, mode=mode)
-        return Goal(*as_pose("pose", pose), link=link, mode=mode or self.model.mode)
-
     def __reduce__(self) -> tuple[type["Chain"], tuple[Model]]:
         return Chain, (self.model,)
 
@@ -184,3 +180,8 @@ class Chain:
 
 def _base(base: Pose | ArrayLike) -> Pose:
     return ORIGIN if base is ORIGIN else as_pose("base", base)
+
+
+def _point(target: Any) -> Pose | None:
+    is_point = np.asarray(target, object).shape == (3,)
+    return Pose(as_vector("position", target)) if is_point else None

@@ -121,10 +121,12 @@ class Goal:
         frame: Pose = ORIGIN,
         twist: Iterable[float] = STILL,
     ) -> None:
+        placed, turned = position is not None, quaternion_wxyz is not None or angles is not None
         if mode is None:
-            turned = quaternion_wxyz is not None or angles is not None
-            mode = (position is not None) * Axes.POSITION + turned * Axes.ORIENTATION or Axes.POSE
+            mode = placed * Axes.POSITION + turned * Axes.ORIENTATION or Axes.POSE
         self.link, self.zyx, self.held = link, zyx, parse_mode(mode)
+        if placed != turned and (self.held.turns if placed else any(self.held.position)):
+            raise InputError(f"mode {mode!r} needs {'an orientation' if placed else 'a position'}")
         self.frame = frame if frame is ORIGIN else as_pose("frame", frame)
         self.twist = twist if twist is STILL else bounded("twist", twist, 6)
         self.pose = Pose(

@@ -122,6 +122,7 @@ def _diagnose(
         if (yield from search(space, closest.q, brief, effort)).solved:
             message = f"blocked by {stops}: {_miss(tree, goals, closest)}"
             return closest.because(Reason.JOINT_LIMIT, message)
+        closest = closest._replace(message=f"{closest.message}, at {stops}")
     if len(goals) == 1:
         return closest
     for number, goal in enumerate(goals):

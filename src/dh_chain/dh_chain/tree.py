@@ -32,7 +32,7 @@ class Segment(NamedTuple):
 
     def shift(self, value: float) -> Pose:
         """The joint's motion, at this value."""
-        along_z = (0.0, 0.0, self.link.direction * value)
+        along_z = (0.0, 0.0, float(self.link.direction * value))
         if self.link.type == "prismatic":
             return Pose(along_z)
         return Pose(ZERO, rotations.from_rotation_vector(along_z))

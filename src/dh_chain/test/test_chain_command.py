@@ -43,6 +43,7 @@ def test_fk_takes_fractions_of_pi_degrees_and_names(run):
     for q in (["-pi/2", "-30deg"], ["-90", "-30", "--degrees"]):
         printed = run("fk", "--json", "ur5", 0, *q[:2], 0, 0, 0, *q[2:]).out
         assert np.allclose(json.loads(printed)["matrix"], wanted)
+    assert "90.000000000  deg" in run("fk", "ur5", "--degrees", 90, 0, 0, 0, 0, 0).out
     assert "2.754742822" in run("fk", "crane", "slew=2.77", "cylinder=1559mm").out
     assert "takes 2 values (slew, cylinder), not 1" in run("fk", "crane", 1, status=1).err
 
@@ -54,6 +55,7 @@ def test_ik_prints_a_solution_or_the_reason(run):
     pose = Chain.load("ur5").fk(answer["q"])
     assert np.allclose(pose[:3, 2:], [[0, 0.4], [0, -0.1], [-1, 0.3]])
     assert "not reached" in run("ik", "ur5", "--xyz", 4, 0, 0, status=2).err
+    assert "an orientation" in run("ik", "ur5", "--xyz", 0, 0, 1, "--mode", "pose", status=1).err
     assert "is zero" in run("ik", "ur5", "--wxyz", 0, 0, 0, 0, status=1).err
 
 

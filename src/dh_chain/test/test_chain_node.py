@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
 from gyrokin_msgs.msg import ChainGoal, ChainGoals, LinkStates
-from gyrokin_msgs.srv import SetLink, SolveFk, SolveIkBatch
+from gyrokin_msgs.srv import SetLink, SolveFk, SolveIk, SolveIkBatch
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import String
@@ -164,6 +164,18 @@ def test_hostile_messages_are_refused_and_change_nothing(node):
     assert not any(node.joints[-1].velocity)
 
 
+def test_the_largest_values_that_are_accepted_do_no_harm(node):
+    far, fast = PoseStamped(), TwistStamped()
+    far.pose.position.x, fast.twist.angular.z = -1e9, 1e9
+    shown = node.ros.collect(PoseStamped, f"{node.name}/goal_pose", messages.LATCHED)
+    node.send_until("base_pose", far, lambda: shown and shown[-1].pose.position.x < -1e9)
+    node.send("goal", PoseStamped())
+    node.send_until("base_twist", fast, lambda: any(node.joints[-1].velocity))
+    assert np.abs(node.joints[-1].velocity).max() <= math.pi + 1e-9
+    node.call(Trigger, "release")
+    node.send_until("base_pose", PoseStamped(), lambda: abs(shown[-1].pose.position.x) < 2)
+
+
 def test_a_crane_holds_its_tip_on_a_turning_deck_without_numba(ros):
     parameters = {"chain": "knuckle_crane", "hold_tool": True, "mount_xyz": [1.0, 0.0, 0.5]}
     crane = ChainNode(ros, "deck", parameters, env={"GYROKIN_NO_NUMBA": "1"})
@@ -182,6 +194,7 @@ def test_a_crane_holds_its_tip_on_a_turning_deck_without_numba(ros):
         "cannot close"
         in crane.call(SetLink, "set_link", link="boom", keys=["a"], values=[40.0]).message
     )
+    assert crane.call(SolveIk, "ik", goals=[goal_at(shifted(np.eye(4), *tip))]).solution.solved
     assert crane.process.stop(signal.SIGTERM) == 0
 
 

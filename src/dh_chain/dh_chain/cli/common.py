@@ -22,6 +22,12 @@ def add_chain(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--convention", choices=CONVENTIONS, help="for a file that gives none")
 
 
+def add_joints(parser: argparse.ArgumentParser) -> None:
+    # With nargs="*", argparse would not look for the values past an option.
+    joints = parser.add_argument("q", nargs="+", default=[], help=f"{JOINTS_HELP} (default: home)")
+    joints.required = False
+
+
 def add_angles(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--degrees", action="store_true", help="read and print angles in degrees")
     # argparse has no public way to say that -pi/2 and -30deg are values, not options.

@@ -12,7 +12,7 @@ from gyrokin_core.rotations import to_rpy
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_chain(parser)
-    parser.add_argument("q", nargs="*", help=f"{common.JOINTS_HELP} (default: home)")
+    common.add_joints(parser)
     parser.add_argument("--link", default="", help="default: the tool")
     parser.add_argument("--json", action="store_true", help="print JSON, in m and rad")
     common.add_angles(parser)

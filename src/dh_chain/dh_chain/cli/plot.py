@@ -9,7 +9,7 @@ from dh_chain.tree import Tree
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_chain(parser)
-    parser.add_argument("q", nargs="*", help=f"{common.JOINTS_HELP} (default: home)")
+    common.add_joints(parser)
     parser.add_argument("-o", "--output", required=True, help="a .png, .svg or .pdf file")
     common.add_angles(parser)
 

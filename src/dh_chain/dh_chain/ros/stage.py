@@ -32,7 +32,7 @@ class Stage:
     def __init__(self, settings: Settings, model: Model, lookup: Lookup) -> None:
         self.settings, self._lookup = settings, lookup
         self.platform = MovingFrame(Pose(as_vector("origin", settings.origin)))
-        self.goals = [FramedGoal(goal) for goal in model.goals]
+        self.goals: list[FramedGoal] = []
         """The first is the main goal."""
         self.missing_frame = ""
         """Why the last cycle could not place the platform or a goal."""
@@ -44,8 +44,8 @@ class Stage:
         if not start.solved:
             raise InputError(f"parameter initial_joints: {start.message}")
         self._take(CyclicSolver(mechanism, settings.rules, start.q))
-        if settings.hold_tool:
-            self.goals.insert(0, FramedGoal(self.resting_goal()))
+        held = [self.resting_goal()] if settings.hold_tool else []
+        self.set_goals([FramedGoal(goal) for goal in (*held, *model.goals)])
 
     def _take(self, solver: CyclicSolver) -> None:
         solver.set_base(self._start_pose())
@@ -96,7 +96,7 @@ class Stage:
         """A main goal that is met already."""
         link = self.settings.goal_link
         pose = self.mechanism.pose(self.solver.q, link, self.solver.base)
-        return Goal(*pose, link=link, mode=self.mode)
+        return Goal(link=link, mode=self.mode).moved_to(pose)
 
     def main_goal(self) -> Goal:
         return self.goals[0].goal if self.goals else self.resting_goal()
