@@ -21,6 +21,7 @@ from gyrokin_viewer.gyroscope import GyroscopeControls
 from gyrokin_viewer.marker_topic import MarkerTopic
 from gyrokin_viewer.page import Page
 from gyrokin_viewer.settings import Settings
+from gyrokin_viewer.tf_inbox import TfInbox
 
 PICTURES_PER_SECOND = 30.0
 
@@ -48,6 +49,7 @@ class ViewerNode(GyrokinNode[Settings]):
         self._shown.pop("", None)
 
         self._open_page()
+        self._tf = TfInbox()
         self._frames = Frames(self._page.scene, settings.fixed_frame)
         self._cards: dict[str, Card] = {}
         self._topics: list[MarkerTopic] = []
@@ -132,7 +134,7 @@ class ViewerNode(GyrokinNode[Settings]):
         """Start when the first page opens, and stop when the last one closes."""
         if self._page.browsers:
             if not self._while_watched:
-                self._while_watched = tf.listen(self, self._frames.hear)
+                self._while_watched = tf.listen_serialized(self, self._tf.put)
                 self._while_watched += [topic.subscribe() for topic in self._topics]
                 self._pictures.reset()
             for card in self._cards.values():
@@ -146,6 +148,7 @@ class ViewerNode(GyrokinNode[Settings]):
 
     def _draw(self) -> None:
         self._page.handle_events()
+        self._frames.hear(self._tf.take())
         with self._page.atomic():
             self._problems = [problem for topic in self._topics for problem in topic.draw()]
             for control in self._controls:

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rclpy.serialization import serialize_message
 from scipy.spatial.transform import Rotation
 from std_msgs.msg import ColorRGBA
+from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from gyrokin_core.errors import InputError
@@ -18,6 +20,7 @@ from gyrokin_viewer.frames import MOST_DEPTH, MOST_FRAMES, ROOT, Frames
 from gyrokin_viewer.marker_topic import MOST_MARKERS, MarkerTopic
 from gyrokin_viewer.page import Page
 from gyrokin_viewer.shapes import MOST_CHARACTERS, shape_of
+from gyrokin_viewer.tf_inbox import TfInbox
 
 pytest.importorskip("viser")
 
@@ -156,6 +159,20 @@ def test_a_flood_of_frames_pushes_out_the_quietest(stage):
         stage.frames.hear([tf.transform("world", f"f{number}"), tf.transform("world", "busy")])
     assert len(stage.frames.names) == MOST_FRAMES
     assert len(stage.show(ball("busy"), ball("f0"))) == 1
+
+
+def test_only_the_newest_message_of_each_broadcaster_is_decoded():
+    inbox = TfInbox()
+    for x in range(5):
+        for parent, child in (("world", "a"), ("world", "b"), ("other", "a")):
+            sent = [tf.transform(parent, child, (x, 0, 0)), tf.transform(child, "end", (x, 0, 0))]
+            sent[0].header.stamp.nanosec = x
+            inbox.put(serialize_message(TFMessage(transforms=sent)))
+    for useless in (serialize_message(TFMessage()), b"", b"\x00\x01" + b"\xff" * 40):
+        inbox.put(useless)
+    taken = [(each.child_frame_id, each.transform.translation.x) for each in inbox.take()]
+    assert taken == [("a", 4), ("end", 4), ("b", 4), ("end", 4), ("a", 4), ("end", 4)]
+    assert list(inbox.take()) == []
 
 
 def test_shapes_have_the_sizes_that_rviz_gives_them(stage):

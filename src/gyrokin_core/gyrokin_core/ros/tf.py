@@ -93,12 +93,10 @@ class Lookup:
         self._last_time = now
 
 
-def listen(
-    node: Node, callback: Callable[[Sequence[TransformStamped]], None]
-) -> list[Subscription]:
-    """Hand every transform, static ones too, to a caller that keeps its own tree."""
+def listen_serialized(node: Node, callback: Callable[[bytes], None]) -> list[Subscription]:
+    """Hand every TFMessage, static ones too, to a caller that decodes only those it needs."""
     static = QoSProfile(depth=_DEPTH, durability=DurabilityPolicy.TRANSIENT_LOCAL)
     return [
-        node.create_subscription(TFMessage, topic, lambda tf: callback(tf.transforms), qos)
+        node.create_subscription(TFMessage, topic, callback, qos, raw=True)
         for topic, qos in (("/tf", _DEPTH), ("/tf_static", static))
     ]
