@@ -18,20 +18,22 @@ class SideStream:
     """
 
     def __init__(self) -> None:
-        self._waiting: collections.deque[tuple[float, Vector]] = collections.deque(
+        self._waiting: collections.deque[tuple[float, float, Vector]] = collections.deque(
             maxlen=_MOST_WAITING
         )
+        self.stamp = math.nan
+        """That of the reading last taken."""
         self._now = math.nan
         self._least_lead = math.inf
 
     def put(self, stamp: float, reading: Vector) -> None:
         lead = stamp - self._now
         if math.isnan(lead):  # No gyro sample yet.
-            self._waiting.append((-math.inf, reading))
+            self._waiting.append((-math.inf, stamp, reading))
             return
         if not 0.0 <= lead - self._least_lead <= _LONGEST_WAIT:
             self._least_lead = lead
-        self._waiting.append((stamp - max(self._least_lead, 0.0), reading))
+        self._waiting.append((stamp - max(self._least_lead, 0.0), stamp, reading))
 
     def take(self, now: float) -> Vector | None:
         """The newest reading that is due at the gyro's time `now` and has not been taken."""
@@ -43,7 +45,7 @@ class SideStream:
             self._least_lead += _CREEP * elapsed
         reading = None
         while self._waiting and self._waiting[0][0] <= now:
-            reading = self._waiting.popleft()[1]
+            _, self.stamp, reading = self._waiting.popleft()
         return reading
 
     def _is_stranded(self, now: float) -> bool:

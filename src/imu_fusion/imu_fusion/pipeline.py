@@ -24,6 +24,7 @@ from imu_fusion.diagnosis import Finding, diagnose, upward
 from imu_fusion.estimates import Status
 from imu_fusion.filter import Filter
 from imu_fusion.kernels.timing import LONGEST_GAP
+from imu_fusion.lateness import LateFields
 from imu_fusion.pairing import SideStream
 from imu_fusion.timing import StampFallback, Timeline
 
@@ -74,6 +75,7 @@ class Pipeline:
         """The latest acceleration, with gravity, in m/s^2."""
         self._gyro_factor, self._accel_factor = conversion.gyro_factor, conversion.accel_factor
         self._time = 0.0
+        self._late = LateFields()
         self._accel: _SeparateAccelerometer | None = None
         self._unexamined: collections.deque[tuple[float, ...]] = collections.deque(
             maxlen=_MOST_EXAMINED
@@ -98,7 +100,7 @@ class Pipeline:
             acc, acc_covariance = self._force(sample), sample.acc_covariance
         self._unexamined.append((dt, *gyr, *acc, *sample.orientation))
 
-        attitude = self.filter.update(dt, gyr, acc, self.fields.take(self._time))
+        attitude = self.filter.update(dt, gyr, acc, self._field(dt))
         self._covariances_age += dt
         if not self._review(math.hypot(*gyr, *acc), sample.gyr_covariance, acc_covariance):
             return None
@@ -129,6 +131,13 @@ class Pipeline:
         self._time = self.fallback.time_of(stamp)
         return self.timeline.step(self._time)
 
+    def _field(self, dt: float) -> Vector | None:
+        """The field that is new with this sample, if any."""
+        if self._late.active:
+            self._late.advance(self._time, dt, self.filter.angular_velocity)
+        field = self.fields.take(self._time)
+        return field and self._late.up_to_date(self._time, self.fields.stamp, field)
+
     def _force(self, sample: Sample) -> Vector:
         """The acceleration as REP 145 has it."""
         factor, (x, y, z) = self._accel_factor, sample.acc
@@ -150,6 +159,8 @@ class Pipeline:
         if Status.SKIPPED in status or Status.INITIALIZED not in status:
             return False
         self._covariances_age, self._covariances_from = 0.0, source
+        if self._late.active:
+            self._late.hard_iron = self.filter.calibration.hard_iron
         noise = self.filter.noise
         self._covariances = (
             self._orientation_covariance(),

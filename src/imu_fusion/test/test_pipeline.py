@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 
 from imu_fusion import Filter, Options
 from imu_fusion.conventions import Conversion
 from imu_fusion.covariances import ABSENT, completed, isotropic
 from imu_fusion.pairing import SideStream
 from imu_fusion.pipeline import Pipeline, Sample, Style
+from support.tumble import degrees_off, tumble
 
 pytestmark = pytest.mark.kernel
 
@@ -56,6 +58,21 @@ def test_readings_from_before_a_jump_are_forgotten():
     assert stream.take(0.01) == "new"
 
 
+@pytest.mark.parametrize(
+    ("lateness", "clock_offset"), [(0.5, 0.0), (0.0, -0.5)], ids=["late", "clock behind"]
+)
+def test_a_field_that_is_late_is_told_from_one_whose_clock_is_behind(lateness, clock_offset):
+    motion, delay = tumble(8.0), round(100 * lateness)
+    pipeline = Pipeline(Filter(), Conversion(), Style(), float)
+    for index, time in enumerate(motion.times + 10.0):
+        if index >= delay:
+            field = tuple(motion.mag[index - delay].tolist())
+            pipeline.fields.put(time - lateness + clock_offset, field)
+        fused = pipeline.step(sample(time, motion.gyr[index].tolist(), motion.acc[index].tolist()))
+    estimate = Rotation.from_quat(np.roll(fused.orientation, -1))
+    assert degrees_off(estimate, motion.attitude[-1]) < 2.0
+
+
 def test_a_separate_accelerometer_that_stops_is_carried_by_the_gyro_and_marked_absent():
     pipeline = Pipeline(Filter(), Conversion(), Style(), lambda: 0.0)
     pipeline.put_acceleration(sample(1.0))
@@ -80,7 +97,7 @@ def test_no_input_gives_an_output_that_is_not_finite(inputs, algorithm, gravity)
     conversion = Conversion(accel_unit="g", accel_gravity=gravity)
     pipeline = Pipeline(Filter(Options(algorithm)), conversion, Style(remove_gravity=True), float)
     for each, field, apart in inputs:
-        pipeline.fields.put(each.stamp, field)
+        pipeline.fields.put(each.stamp - 0.1, field)
         if apart:
             pipeline.put_acceleration(each)
         if fused := pipeline.step(each):
