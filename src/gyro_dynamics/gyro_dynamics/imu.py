@@ -43,7 +43,7 @@ class Imu:
     """Sensors whose axes are those of the body that carries them. By default they are perfect."""
 
     position: tuple[float, float, float] = vector_quantity(
-        ZERO, "Place from the pivot, in the mount's axes", "m", 1e3
+        ZERO, "Offset from the pivot along the mount's axes", "m", 1e3
     )
     field: tuple[float, float, float] = vector_quantity(
         (0.0, 2e-5, -4.5e-5), "Magnetic field in {0}", "T", 1.0

@@ -133,9 +133,9 @@ class Gyroscope:
     @cached_property
     def damping_rate(self) -> float:
         """A bound on how fast viscous friction, and drag at 1 rad/s, stop the motion; in 1/s."""
-        friction = self.friction
-        viscous = friction.bearing_viscous + friction.pivot_viscous
-        return (viscous + friction.rotor_drag + friction.frame_drag) / self.least_inertia
+        contacts = (self.loads.bearing, self.loads.pivot, self.loads.air)
+        gain = sum(each.viscous + each.drag * math.hypot(1.0, each.creep) for each in contacts)
+        return gain / self.least_inertia
 
     def _contact(self, viscous: float, dry: float, drag: float) -> Contact:
         # Dry friction fades below the rate that it would remove in the sticking time. The

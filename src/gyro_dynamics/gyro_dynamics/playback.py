@@ -93,8 +93,8 @@ class Playback:
         simulation = scenario.simulation(scenario.start)
         if not reset and not self.halted:
             simulation = scenario.simulation(self.sample.states[0], self.time)
-        self.scenario = scenario
         self._begin(simulation)
+        self.scenario = scenario
 
     def apply_torque(
         self, duration: float, *, in_ground: Vector = ZERO, in_frame: Vector = ZERO
@@ -104,8 +104,8 @@ class Playback:
         self._torque_end = self.time + duration
 
     def _begin(self, simulation: Simulation) -> None:
-        self._simulation = simulation
         self.sample = self.first_sample = simulation.advance([simulation.time])
+        self._simulation = simulation
         self.halted, self._torque_end = "", math.inf
         self.skip(self.now)
 

@@ -26,7 +26,7 @@ _STEPS_BETWEEN_INTERRUPTS = 100_000
 
 
 class RunawayError(GyrokinError):
-    """An applied torque has driven the rates beyond all reason."""
+    """The rates have grown beyond all reason, as a lasting torque can make them."""
 
 
 def simulate(
@@ -86,7 +86,7 @@ class Simulation:
     @property
     def steps_per_second(self) -> float:
         """Roughly how many steps a simulated second now takes."""
-        return self._cursor.rate + self.gyroscope.damping_rate
+        return min(self._cursor.rate, RUNAWAY_RATE) + self.gyroscope.damping_rate
 
     def apply_torque(self, *, in_ground: ArrayLike = ZERO, in_frame: ArrayLike = ZERO) -> None:
         """From `time` on, twist the frame with torques in N m, constant in {0} and in {3}."""
@@ -134,7 +134,7 @@ class Simulation:
                 self.fell_at = float(self._cursor.end)
                 return row
             if self._cursor.rate > RUNAWAY_RATE:
-                raise RunawayError(f"the rates passed {RUNAWAY_RATE:g} rad/s at {self.time:g} s")
+                raise RunawayError(f"the motion is too violent to follow at {self.time:g} s")
 
     def check_span(self, first: float, last: float) -> None:
         """Refuse times that are past, or would take too long to reach."""

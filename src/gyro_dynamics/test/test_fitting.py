@@ -130,6 +130,7 @@ def test_reads_angles_however_they_were_saved(read, content, options):
     [
         ("t,x,y\n0,1,2\n", "needs the columns"),
         ("t,a,b\n", "no measurements"),
+        ("t,a,b\n0,1,\n1,1,nan\n", "2 of 2 rows lack a number"),
         ("t,a,b\n0,0,30\n0.1,40,31\n", "look like degrees"),
         ("t,a (grad),b\n0,0,1\n", "unknown angle unit"),
         ("t,a,b\n1,0,1\n0,0,1\n", "must not decrease"),

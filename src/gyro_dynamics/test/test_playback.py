@@ -62,7 +62,7 @@ def test_a_runaway_halts_with_a_finite_state():
     playback = Playback(Scenario(TOY, START), now=0)
     playback.apply_torque(100.0, in_frame=(0.0, 0.0, 5.0))
     playback.seek(5 * SECOND)
-    assert "rates passed" in playback.halted
+    assert "too violent" in playback.halted
     assert np.isfinite(playback.sample.states).all()
 
 

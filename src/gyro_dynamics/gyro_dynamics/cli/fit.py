@@ -7,6 +7,7 @@ The input is a table with the columns t,a,b,c or t,a,b, or the t,qw,qx,qy,qz tha
 import argparse
 import json
 import math
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -80,6 +81,7 @@ def _read(arguments: argparse.Namespace) -> "Measurement":
         columns=arguments.columns.split(",") if arguments.columns else (),
         time_unit=arguments.time_unit,
         angle_unit=arguments.angle_unit,
+        warn=lambda message: print(message, file=sys.stderr),
     ).between(arguments.start, arguments.end)
     return measured.from_sensor_at(arguments.sensor_rpy) if arguments.sensor_rpy else measured
 

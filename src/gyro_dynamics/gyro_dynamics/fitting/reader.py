@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -35,17 +35,19 @@ def read_measurement(
     columns: Sequence[str] = (),
     time_unit: str | None = None,
     angle_unit: str | None = None,
+    warn: Callable[[str], object] = lambda _: None,
 ) -> Measurement:
-    """Read the columns t, qw, qx, qy, qz; or t, a, b, c; or t, a, b. Rows with gaps are left out.
+    """Read the columns t, qw, qx, qy, qz; or t, a, b, c; or t, a, b.
 
     `columns` gives the file's own names or numbers for one of these sets. A unit that is given
     overrides the headings', such as `a (deg)` or `t_ms`; without either, it is s or rad.
+    Rows with a gap are left out, and `warn` hears how many.
     """
     table = Table(path)
     try:
         indices = _chosen_columns(table, columns) if columns else _known_columns(table)
         units = [_heading(table, index)[1] for index in indices]
-        times, *values = _complete_rows(table, indices).T
+        times, *values = _complete_rows(table, indices, warn).T
         times = times * _factor("time unit", time_unit or units[0] or "s", TIME_UNITS)
         if len(values) == 4:
             return Measurement.from_quaternions(times, np.column_stack(values))
@@ -89,13 +91,20 @@ def _chosen_columns(table: Table, columns: Sequence[str]) -> list[int]:
     return [table.index(name) for name in columns]
 
 
-def _complete_rows(table: Table, indices: Sequence[int]) -> Floats:
+def _complete_rows(table: Table, indices: Sequence[int], warn: Callable[[str], object]) -> Floats:
     blocks, count = [np.empty((0, len(indices)))], 0
     for block in table.numbers(indices):
         if (count := count + len(block)) > MOST_ROWS:
             raise InputError(f"has more than the limit of {MOST_ROWS:,} rows")
         blocks.append(block[np.isfinite(block).all(axis=1)])
-    return np.vstack(blocks)
+    rows = np.vstack(blocks)
+    if len(rows) < count:
+        names = ", ".join(table.columns[index].name for index in indices)
+        gaps = f"{count - len(rows)} of {count} rows lack a number in one of {names}"
+        if len(rows) == 0:
+            raise InputError(gaps)
+        warn(f"{table.path}: {gaps}, and are left out")
+    return rows
 
 
 def _factor(kind: str, unit: str, factors: Mapping[str, float]) -> float:

@@ -11,7 +11,7 @@ from gyro_dynamics.kernels.polynomials import product
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_lean
 from gyrokin_core.rotations import rotate
-from gyrokin_core.vectors import ZERO, Vector
+from gyrokin_core.vectors import ZERO, Vector, scale
 
 SLIP, TX, TY, TZ = range(COLUMNS, COLUMNS + 4)
 """The bearing's rate d', and the torque that is constant in {0}, seen from {3}."""
@@ -40,12 +40,16 @@ def moments(series: Floats, k: int, loads: Loads) -> tuple[Vector, float]:
 
 @jit_lean
 def _axial_friction(series: Floats, k: int, rate: int, first: int, contact: Contact) -> float:
+    if contact.dry == contact.drag == 0.0:
+        return float(-contact.viscous * series[k, rate])
     _extend_gain(series, k, first, contact, product(series, rate, rate, k))
     return -product(series, first + GAIN, rate, k)
 
 
 @jit_lean
 def _pivot_friction(series: Floats, k: int, contact: Contact) -> Vector:
+    if contact.dry == contact.drag == 0.0:
+        return scale((series[k, WX], series[k, WY], series[k, WZ]), -contact.viscous)
     square = product(series, WX, WX, k) + product(series, WY, WY, k) + product(series, WZ, WZ, k)
     _extend_gain(series, k, PIVOT, contact, square)
     gain = PIVOT + GAIN

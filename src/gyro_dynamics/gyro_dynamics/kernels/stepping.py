@@ -52,7 +52,7 @@ class Cursor(NamedTuple):
     falls: bool
     """Whether the gyroscope reaches the fall tilt at `end`."""
     rate: float
-    """The fastest rate in the motion at `origin`, in rad/s."""
+    """The fastest rate in the motion at `origin`, in rad/s; infinite if no step can be made."""
     time: float
     angles: Vector
     """a, b and c at `time`."""
@@ -122,6 +122,8 @@ def _open_step(series: Floats, problem: Problem, time: float, angles: Vector) ->
     expand(series, problem.body, problem.loads)
     rate = fastest_rate(series, problem.body)
     step = step_size(series, rate, problem.tolerance)
+    if not time + step > time:  # The series has overflowed, or its step is lost in round-off.
+        return Cursor(time, -math.inf, False, math.inf, time, angles)
     fall = _time_to_fall(series, step, problem.fall_tilt) if problem.fall_tilt < math.pi else step
     return Cursor(time, time + fall, fall < step, rate, time, angles)
 

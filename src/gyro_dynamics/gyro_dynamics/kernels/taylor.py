@@ -33,6 +33,8 @@ from gyrokin_core.vectors import ZERO, Vector
 
 _WOBBLE = 1e-5
 """The size, in rad, of the wobble that every step allows for."""
+_BRISK_RATE = 60.0
+"""Faster motions take more steps in an hour, so each of their steps is held to less; in rad/s."""
 
 
 @jit_lean
@@ -103,6 +105,7 @@ def step_size(series: Floats, rate: float, tolerance: float) -> float:
     order = len(series) - 1
     size = max(_size(series, order, rate), _size(series, order - 1, rate) * rate / order)
     wobble = _WOBBLE * (math.e * rate / order) ** order
+    tolerance *= min(1.0, _BRISK_RATE / rate) ** 2
     return float((tolerance / max(size, wobble)) ** (1.0 / order))
 
 
