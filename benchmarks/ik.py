@@ -72,6 +72,7 @@ def _success(name: str) -> list[object]:
 def _speed(name: str, tracking: bool) -> list[object]:
     chain, problems = Chain.load(name), _problems(name, 1000, tracking)
     solvers = {"ours": _ours(chain), "toolbox": _best_toolbox(name, problems)}
+    solvers["coarse"] = lambda pose, seed: chain.ik(pose, seed, tolerance=PEER_TOLERANCE).q
     if name in _ANALYTIC:
         solvers["analytic"] = ik_peers.eaik(name)
     times = _microseconds({key: (solve, problems) for key, solve in solvers.items()})
@@ -91,6 +92,7 @@ def _speed(name: str, tracking: bool) -> list[object]:
         times["ours"],
         f"{times['toolbox']:.1f} ({toolbox_share})",
         times["toolbox"] / times["ours"],
+        times["toolbox"] / times["coarse"],
         f"{trac_time:,.0f} ({share(answers)})",
         times.get("analytic", ""),
     ]
@@ -135,7 +137,8 @@ def main() -> None:
     header = ["Robot", "Solved of 10,000", "False successes", "Mean iterations", "Most"]
     print_table(header, map(_success, ROBOTS))
     for title, tracking in (("Cold", False), ("Tracking", True)):
-        header = [title, "`Chain.ik`, us", "`ik_LM`, us", "Times faster", "TRAC-IK, us", "EAIK, us"]
+        header = [title, "`Chain.ik`, us", "`ik_LM`, us", "Times faster", "Both at 1e-6"]
+        header += ["TRAC-IK, us", "EAIK, us"]
         print_table(header, (_speed(name, tracking) for name in _SIX_AXES_OR_MORE))
     print_table(["A tracking step", "us", "Of `ik_LM`"], _loops())
     print_table(["Serial links", "us an iteration", "Of 100 links"], _scaling())

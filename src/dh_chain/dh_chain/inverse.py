@@ -36,13 +36,15 @@ class Options:
     """Only move continuously from the seed: never restart elsewhere or skip a turn."""
 
     def __post_init__(self) -> None:
-        least, most = TOLERANCE_RANGE
-        if not least <= self.tolerance <= most:
-            raise InputError(f"tolerance must be from {least:g} to {most:g}, not {self.tolerance}")
-        if not 1 <= self.max_iterations <= MOST_ITERATIONS:
-            raise InputError(
-                f"max_iterations must be from 1 to {MOST_ITERATIONS:,}, not {self.max_iterations}"
-            )
+        check_budget(self.tolerance, self.max_iterations)
+
+
+def check_budget(tolerance: float, iterations: int) -> None:
+    least, most = TOLERANCE_RANGE
+    if not least <= tolerance <= most:
+        raise InputError(f"tolerance must be from {least:g} to {most:g}, not {tolerance}")
+    if not 1 <= iterations <= MOST_ITERATIONS:
+        raise InputError(f"max_iterations must be from 1 to {MOST_ITERATIONS:,}, not {iterations}")
 
 
 def solve(

@@ -3,7 +3,7 @@
 from typing import Any
 
 from dh_chain.goals import Goal, Mode
-from dh_chain.inverse import MOST_ITERATIONS, TOLERANCE_RANGE, search_iterations
+from dh_chain.inverse import ITERATIONS, TOLERANCE, check_budget, search_iterations
 from dh_chain.kernels.compiling import without_dispatch
 from dh_chain.kernels.poses import Pose
 from dh_chain.kernels.solve import reach
@@ -12,7 +12,6 @@ from dh_chain.tree import Tree
 from dh_chain.workspace import Workspace
 
 _SOLVED = Reason.SOLVED
-_LEAST_TOLERANCE, _MOST_TOLERANCE = TOLERANCE_RANGE
 _ITERATIONS_RANGE = (10, 500)
 _new_tuple = tuple.__new__  # A third of the cost of calling Solution.
 
@@ -23,10 +22,11 @@ class Shortcut:
     def __init__(self, tree: Tree, link: str, mode: Mode) -> None:
         goal = Goal(link=link, mode=mode)
         space, (least, most) = Workspace(tree, [goal]), _ITERATIONS_RANGE
-        self._usable = not goal.held.some_angles
         self._memory, self._q, self._seed = space.memory, space.q, space.joints["seed"]
         self._matrix, self._cells = space.search["target_matrix"], space.search["target_pose"]
-        self._joints, self._slice = len(space.q), min(max(space.slice, least), most)
+        self._slice = min(max(space.slice, least), most)
+        # `reach` cannot aim at single angles; no seed has this length, so it is never asked to.
+        self._joints = -1 if goal.held.some_angles else len(space.q)
         self._reach = without_dispatch(reach, space.memory, True, 1.0, 1, False)
 
     def attempt(
@@ -35,13 +35,12 @@ class Shortcut:
         """The solution, if one slice of work finds it. Anything odd in the input gives None."""
         is_matrix = type(pose) is not Pose
         try:
-            if not (
-                self._usable
-                and len(seed) == self._joints
-                and _LEAST_TOLERANCE <= tolerance <= _MOST_TOLERANCE
-                and 1 <= iterations <= MOST_ITERATIONS
-            ):
+            if len(seed) != self._joints:
                 return None
+            last = self._slice
+            if tolerance is not TOLERANCE or iterations is not ITERATIONS:
+                check_budget(tolerance, iterations)
+                last = min(last, search_iterations(iterations))
             if is_matrix:
                 self._matrix[...] = pose
             else:
@@ -49,7 +48,6 @@ class Shortcut:
             self._seed[...] = seed
         except (TypeError, ValueError, OverflowError):
             return None
-        last = self._slice if iterations > 2 * self._slice else search_iterations(iterations)
         used, position, angle, loop = self._reach(self._memory, is_matrix, tolerance, last, local)
         if used < 0:
             return None

@@ -1,4 +1,4 @@
-"""Sine, cosine and arctangent, several times faster than the C library's and as exact."""
+"""Circular functions by their series: as exact as the C library's, without the call."""
 
 import math
 
@@ -9,7 +9,7 @@ from gyrokin_core.jit import COMPILED
 _PI_HIGH = 3.1415926218032837
 _PI_LOW = 3.178650954705639e-08
 
-# Taylor's series, from x^20 down: at a quarter turn, the terms left out are below 1e-17.
+# Taylor's series, highest power first: at a quarter turn, the terms left out are below 1e-17.
 _SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(10, -1, -1))
 _COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(10, -1, -1))
 

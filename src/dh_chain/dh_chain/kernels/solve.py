@@ -67,7 +67,7 @@ def reach(
             position = block["squared_error"]
         else:
             angle = block["squared_error"]
-    return search["iterations"], math.sqrt(position), math.sqrt(angle), math.sqrt(loop)
+    return int(search["iterations"]), math.sqrt(position), math.sqrt(angle), math.sqrt(loop)
 
 
 @jit_part

@@ -70,7 +70,7 @@ def doubles(values: Floats) -> "array[float]":
 
 def fill_solution(message: ChainSolution, solution: Solution, names: Sequence[str]) -> None:
     message.solved, message.reason = solution.solved, int(solution.reason)
-    message.message, message.iterations = solution.message, int(solution.iterations)
+    message.message, message.iterations = solution.message, solution.iterations
     message.joint_names, message.positions = names, doubles(solution.q)
     message.position_errors = array("d", solution.position_errors)
     message.angle_errors = array("d", solution.angle_errors)
