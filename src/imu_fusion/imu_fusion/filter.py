@@ -28,7 +28,7 @@ from imu_fusion.options import Options
 from imu_fusion.timing import Timeline
 
 _DEFAULTS = Options()
-_LEAST_NOISE = Noise(gyro_variance=1e-8, accel_variance=1e-6)
+_LEAST_NOISE = Noise(gyro_variance=1e-7, accel_variance=1e-5)
 
 
 class Filter:
@@ -201,7 +201,12 @@ def fuse(
     if times is None:
         dt: ArrayLike = 1.0 / _checked_rate(rate)
     else:
-        dt = Timeline().steps(as_floats("times", times, (None,), finite=False))
+        gyr = as_floats("gyr", gyr, (None, 3), finite=False)
+        dt = steps = Timeline().steps(as_floats("times", times, (len(gyr),), finite=False))
+        if len(steps) > 1 and not (np.isfinite(steps) & (steps > 0.0)).any():
+            raise InputError(
+                f"times never advance by {stream.MAX_STEP:g} s or less: they must be in seconds"
+            )
     return Filter(options, calibration).update_many(dt, gyr, acc, mag)
 
 

@@ -30,6 +30,7 @@ from imu_fusion.kernels.strapdown import transform, turn_by
 from imu_fusion.kernels.tuning import Tuning
 
 _GROSS_MISFIT = 0.15**2
+_SLIP = (0.035**2, 0.08**2)
 _WEAKEST, _STRONGEST = 0.05, 4.0  # Beyond these, a reading is not a field in this unit at all.
 _PATIENCE = (2.0, 30.0)  # s before a misfitting field is adopted: at least, and at most in motion
 _PROOF_TIME = 5.0  # s of turning that would have shown up hard iron from the start
@@ -61,7 +62,8 @@ def adopt(compass: Compass, track: Track) -> None:
     compass.stale = False
     algebra.reopen(track, range(FIELD, HARD_IRON), 1.0)
     store(compass.first_attitude, quaternion(track.attitude))
-    compass.misfit = compass.trusted = compass.proven = compass.doubted = 0.0
+    compass.misfit = compass.misshape = 0.0
+    compass.trusted = compass.proven = compass.doubted = 0.0
     _face_north(compass, track)
 
 
@@ -98,15 +100,21 @@ def is_disturbed(compass: Compass) -> bool:
 
 
 @jit
+def is_slipping(compass: Compass) -> bool:
+    """Whether the field is a few degrees off, as a slow turn leaves it, and no more."""
+    return _SLIP[0] < compass.misfit < _SLIP[1]
+
+
+@jit
 def observe(compass: Compass, track: Track, sensor: Sensor, disputed: bool, tuning: Tuning) -> None:
     """Correct by the interval's samples. `disputed`: they are steady, but may not be at rest."""
     measured = _mean_field(compass)
     plausible = _WEAKEST < norm(measured) < _STRONGEST
-    if plausible and track.covariance[ATTITUDE, ATTITUDE] > _SETTLED_TILT:
+    if plausible and max(track.covariance[ATTITUDE, ATTITUDE], sensor.hidden_angle) > _SETTLED_TILT:
         adopt(compass, track)
         return
     residual = subtract(measured, vector(track.estimate[FIELD:]))
-    turn = turning(sensor, tuning)
+    turn = turning(sensor, vector(track.estimate[GYRO_BIAS:]), tuning)
     misfit = dot(residual, residual) if plausible else 1.0
     if _outlasts_patience(compass, misfit, sensor.elapsed, turn, tuning):
         compass.lost = not plausible
@@ -114,12 +122,15 @@ def observe(compass: Compass, track: Track, sensor: Sensor, disputed: bool, tuni
             algebra.widen(track, range(GYRO_BIAS, GYRO_SCALE), _BIAS_DOUBT**2)
             adopt(compass, track)
     elif plausible:
-        _let_field_change(track, sensor, turn, tuning)
+        _let_field_change(track, sensor.elapsed * turn, tuning)
+        _let_heading_drift(track, sensor, 1.0 if disputed else turn, tuning)
         _suspect_iron(compass, track, turn * sensor.elapsed, tuning)
         for axis in range(3):
             noise = tuning.field_noise if axis < 2 else tuning.vertical_field_noise
             noise *= _DISPUTED_NOISE if disputed else 1.0
-            variance = noise**2 + tuning.misfit_gain**2 * _gross_part(compass.misfit)
+            variance = noise**2 + tuning.misfit_gain**2 * _gross_part(compass.misfit) / (
+                turn + tuning.still_misfit
+            )
             _load_jacobian(compass, track, axis)
             algebra.observe(track, residual[axis], variance / sensor.elapsed)
 
@@ -146,25 +157,34 @@ def _gross_part(misfit: float) -> float:
 
 
 @jit
-def _let_field_change(track: Track, sensor: Sensor, turn: float, tuning: Tuning) -> None:
-    """Strength and dip vary from place to place; a noisy gyro is likely poor in other ways too."""
-    elapsed = sensor.elapsed
+def _let_field_change(track: Track, turning_time: float, tuning: Tuning) -> None:
+    """Strength and dip vary from place to place, and the hard iron a little with them."""
     east, north, _ = vector(track.estimate[FIELD:])
-    walk = tuning.dip_walk**2 * turn * elapsed
+    walk = tuning.dip_walk**2 * turning_time
     algebra.widen_along(track, FIELD, Z_AXIS, walk)
     algebra.widen_along(track, FIELD, (east, north, 0.0), walk / (east**2 + north**2 + 1e-9))
-    iron_walk = tuning.hard_iron_walk**2 * elapsed
+    iron_walk = tuning.hard_iron_walk**2 * turning_time
     algebra.wander(track, range(HARD_IRON, SOFT_IRON), iron_walk, _FARTHEST_IRON_WALK)
+
+
+@jit
+def _let_heading_drift(track: Track, sensor: Sensor, turn: float, tuning: Tuning) -> None:
+    """A noisy gyro is likely poor in other ways too, and so leans more on the field."""
     heading_walk = tuning.heading_walk**2
     if sensor.still_density > 0.0:
         heading_walk = min(tuning.heading_walk_gain**2 * sensor.still_density, 2.0 * heading_walk)
-    algebra.widen(track, range(HEADING, HEADING + 1), heading_walk * elapsed)
+    algebra.widen(track, range(HEADING, HEADING + 1), heading_walk * turn * sensor.elapsed)
 
 
 @jit
 def _suspect_iron(compass: Compass, track: Track, turning_time: float, tuning: Tuning) -> None:
-    """A gross misfit may be a magnet on the sensor itself, which turning will then reveal."""
-    suspicion = _gross_part(_gross_part(compass.misfit)) * turning_time
+    """A field of the wrong strength or dip may be a magnet on the sensor: turning will tell."""
+    east, north, up = _mean_field(compass)
+    local_east, local_north, local_up = vector(track.estimate[FIELD:])
+    level_error = math.hypot(east, north) - math.hypot(local_east, local_north)
+    misshape = level_error**2 + (up - local_up) ** 2
+    compass.misshape = hold_peak(compass.misshape, misshape, turning_time, tuning.misshape_memory)
+    suspicion = _gross_part(compass.misshape) * turning_time
     algebra.widen(track, range(HARD_IRON, SOFT_IRON), tuning.new_iron_gain**2 * suspicion)
     # If it was there from the start, the adopted field is wrong by just as much.
     suspicion *= tuning.old_iron_gain**2 * math.exp(-compass.proven / _PROOF_TIME)

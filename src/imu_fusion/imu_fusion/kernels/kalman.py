@@ -24,7 +24,7 @@ from imu_fusion.kernels.state import (
 )
 from imu_fusion.kernels.tuning import Tuning
 
-_SHOCK_BIAS = 0.005  # rad/s of doubt that a lost tilt adds: the bias may have been the cause.
+_LOST_ANGLE = 0.2  # rad by which a tilt is typically wrong when that is noticed
 _UNSEEN_TURN = 0.1  # rad of doubt that a break in time adds to the heading
 _CALM_TUMBLE = 0.05  # rad/s: whatever tilts more than this is hardly a vehicle.
 
@@ -117,9 +117,13 @@ def _correct(state: State) -> None:
     if state.compass.active:
         at_rest = _correct_aided(state)
     state.status = state.status | AT_REST if at_rest else state.status & ~AT_REST
-    if tilt.is_lost(state.motion, state.sensor.elapsed, bias.may_be_rest(state.sensor)):
-        algebra.widen(state.inertial, range(GYRO_BIAS, GYRO_SCALE), _SHOCK_BIAS**2)
-        algebra.widen(state.aided, range(GYRO_BIAS, GYRO_SCALE), _SHOCK_BIAS**2)
+    if tilt.is_lost(
+        state.motion, state.inertial, state.sensor.elapsed, bias.may_be_rest(state.sensor)
+    ):
+        # The sooner the tilt was lost, the larger the bias that may have been the cause.
+        doubt = _LOST_ANGLE / min(max(state.motion.age, 5.0), 60.0)
+        bias.doubt_level_axes(state.inertial, doubt)
+        bias.doubt_level_axes(state.aided, doubt)
         tilt.begin_levelling(state.motion)
 
 
@@ -131,7 +135,7 @@ def _correct_inertial(state: State) -> bool:
     tilt.review(motion, track, state.sensor, tuning)
     if state.reserve.share > 0.0:
         bias.release(state.reserve, track, state.sensor, tilt.tumbling(motion, track), tuning)
-    at_rest = bias.may_be_rest(state.sensor) and bias.observe_rest(track, state.sensor, tuning)
+    at_rest = bias.may_be_rest(state.sensor) and bias.observe_rest(track, state.sensor, tuning, 3)
     tilt.observe(track, motion, state.sensor.elapsed, tuning)
     strapdown.begin_interval(track)
     return at_rest
@@ -143,8 +147,11 @@ def _correct_aided(state: State) -> bool:
     track, tuning = state.aided, state.tuning
     strapdown.predict(track, state.sensor, tuning)
     steady, has_field = bias.may_be_rest(state.sensor), state.compass.count > 0
-    at_rest = steady and (state.field_age > FIELD_TIMEOUT or bias.field_agrees(track, state.sensor))
-    at_rest = at_rest and bias.observe_rest(track, state.sensor, tuning)
+    agreed = bias.field_agrees(track, state.sensor) and not compass.is_slipping(state.compass)
+    agreed |= state.field_age > FIELD_TIMEOUT
+    at_rest = (
+        steady and bias.observe_rest(track, state.sensor, tuning, 3 if agreed else 2) and agreed
+    )
     disputed = steady and not at_rest
     tilt.observe(track, state.motion, state.sensor.elapsed, tuning)
     if has_field:

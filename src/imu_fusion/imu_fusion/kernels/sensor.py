@@ -12,6 +12,7 @@ REST_TIME = 0.9
 """Seconds of steady readings that may be rest."""
 
 _NOISE_MEMORY = 1.0  # s
+_LOUDEST_NOISE = 0.02**2  # (rad/s)^2: what goes beyond is motion.
 _STEADY_MEMORY = 2.0  # s
 _STEADY_RATE = (0.003, 0.02)  # rad/s that a mean may stray: with no noise, and at most with any
 _STEADY_FORCE = (0.05, 0.3)  # m/s^2, likewise
@@ -44,7 +45,8 @@ def _watch_for_clipping(sensor: Sensor, axis: int, dt: float, rate: float, step:
     """A rate stuck at its highest value may hide one that went on rising as it did before."""
     if step > 0.0:
         sensor.peak_rate[axis] = max(sensor.peak_rate[axis], rate)
-        sensor.rate_slope[axis] = step / max(dt, 1e-4)
+        # The step that reaches the limit is cut short, so the one before it counts too.
+        sensor.rate_slope[axis] = max(step / max(dt, 1e-4), 0.8 * sensor.rate_slope[axis])
         sensor.clipped_time[axis] = 0.0
     elif rate >= max(0.98 * sensor.peak_rate[axis], _LOWEST_RANGE):
         sensor.clipped_time[axis] += dt
@@ -64,16 +66,19 @@ def mean_rate(sensor: Sensor) -> Vector:
 
 
 @jit
-def turning(sensor: Sensor, tuning: Tuning) -> float:
-    """From 0 when still to 1 when turning."""
-    return sensor.rate_squares / (sensor.rate_squares + tuning.turning_rate**2 * sensor.elapsed)
+def turning(sensor: Sensor, bias: Vector, tuning: Tuning) -> float:
+    """From 0 when still to 1 when turning, by the mean square of gyr - bias less its noise."""
+    square = sensor.rate_squares / sensor.elapsed - 2.0 * dot(bias, mean_rate(sensor))
+    square = max(square + dot(bias, bias) - 3.0 * min(sensor.gyro_variance, _LOUDEST_NOISE), 0.0)
+    return square / (square + tuning.turning_rate**2)
 
 
 @jit
 def review(sensor: Sensor) -> None:
     """At the end of an interval, update the noise and the time for which all has been steady."""
     elapsed, count = sensor.elapsed, sensor.count
-    share = elapsed / (elapsed + _NOISE_MEMORY) if sensor.gyro_variance > 0.0 else 1.0
+    sensor.reviews += 1
+    share = max(elapsed / (elapsed + _NOISE_MEMORY), 1.0 / sensor.reviews)
     # A difference of two samples has twice their variance, on each of three axes.
     sensor.gyro_variance += share * (sensor.gyr_steps / (6.0 * count) - sensor.gyro_variance)
     sensor.accel_variance += share * (sensor.acc_steps / (6.0 * count) - sensor.accel_variance)

@@ -34,6 +34,8 @@ def advance(state: State, dt: float, gyr: Vector, acc: Vector, mag: Vector) -> N
         field = rotations.rotate(rotations.conjugate(turn), vector(slerp.field))
     else:
         field = subtract(mag, vector(state.compass.offset))
+    if vector(slerp.field) == ZERO:  # The first field sets the heading at once.
+        predicted = _measured_attitude(predicted, ZERO, field)
     store(slerp.field, field)
 
     measured = _measured_attitude(predicted, force, field)

@@ -66,8 +66,9 @@ class Sensor(Record):
 
     gyr: Floats3  # The latest sample.
     acc: Floats3
-    gyro_variance: float  # Of one sample, lately.
-    accel_variance: float
+    gyro_variance: float = 1e-5  # Of one sample, lately; a typical figure until measured.
+    accel_variance: float = 2.5e-3
+    reviews: int
     still_density: float  # (rad/s)^2/Hz: the gyro's noise when last steady; 0 if it never was
     peak_rate: Floats3
     rate_slope: Floats3  # rad/s^2, when each axis last changed
@@ -119,6 +120,7 @@ class Compass(Record):
     north: Floats4  # Turns the aided track's world until its field points north.
     first_attitude: Floats4  # When the field was adopted.
     misfit: float  # The recent peak of the squared residual.
+    misshape: float  # The same, of the part that no error of heading explains.
     trusted: float  # s for which the field has fitted
     proven: float  # s of those that were spent turning
     doubted: float  # s for which it has lately not

@@ -6,7 +6,7 @@ from gyrokin_core import rotations
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit
 from gyrokin_core.rotations import Quaternion
-from gyrokin_core.vectors import Vector, add, cross, dot, scale, subtract
+from gyrokin_core.vectors import Vector, add, cross, dot, norm, scale, subtract
 from imu_fusion.kernels import algebra
 from imu_fusion.kernels.records import accumulate, quaternion, store, vector
 from imu_fusion.kernels.sensor import turning
@@ -24,6 +24,7 @@ from imu_fusion.kernels.state import (
 )
 from imu_fusion.kernels.tuning import Tuning
 
+_HARDEST_FORCE = 80.0  # m/s^2: more, over a whole interval, is a crash or a fault.
 _SCALE_WALK = 1e-5
 _ACCEL_BIAS_WALK = 3e-4  # m/s^2
 
@@ -88,11 +89,13 @@ def integrate(track: Track, dt: float, gyr: Vector, acc: Vector) -> None:
 @jit
 def predict(track: Track, sensor: Sensor, tuning: Tuning) -> None:
     """Carry the velocities and the covariance across the interval."""
+    impulse, most = vector(track.impulse), _HARDEST_FORCE * sensor.elapsed
+    store(track.impulse, scale(impulse, most / max(norm(impulse), most)))
     _accelerate(track)
     _steer(track)
     algebra.propagate(track)
 
-    elapsed, turn = sensor.elapsed, turning(sensor, tuning)
+    elapsed, turn = sensor.elapsed, turning(sensor, vector(track.estimate[GYRO_BIAS:]), tuning)
     angle_walk = tuning.angle_walk**2 + turn * tuning.turning_angle_walk**2
     bias_walk = tuning.bias_walk**2 + turn * tuning.turning_bias_walk**2
     algebra.widen(track, range(ATTITUDE, SWAY), angle_walk * elapsed + sensor.hidden_angle)

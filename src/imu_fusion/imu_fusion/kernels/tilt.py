@@ -30,7 +30,9 @@ LEVELLING_TIME = 0.9
 
 _TREND_TIME = 1.5  # s, twice over: hands move faster, and vehicles push for longer.
 _TUMBLE_MEMORY = 2.0  # s
-_GRAVITY_MEMORY = 10.0  # s
+_GRAVITY_MEMORY = 60.0  # s
+_GRAVITY_RANGE = (9.3, 10.4)  # m/s^2 that a poor accelerometer may read
+_FASTEST = 80.0  # m/s: an estimate of more has run away.
 _CRUISE_MEMORY = 100.0  # s: speed shows only in turns, and is forgotten between them.
 _HARDEST_PUSH = 2.5  # m/s^2
 _SIDESLIP = 0.3  # The change of velocity across its direction, relative to that along it.
@@ -49,7 +51,7 @@ def keep_levelling(motion: Motion, track: Track, sensor: Sensor) -> Vector:
     total = add(scale(Z_AXIS, motion.levelled), vector(track.impulse))
     motion.levelled = norm(total)
     motion.age += sensor.elapsed
-    motion.gravity = motion.levelled / motion.age
+    motion.gravity = _plausible_gravity(motion.levelled / motion.age)
     store(motion.smoothed, scale(Z_AXIS, motion.gravity))
     store(motion.trend, scale(Z_AXIS, motion.gravity))
     approach(motion.tumble, mean_rate(sensor), sensor.elapsed / motion.age)
@@ -87,6 +89,15 @@ def review(motion: Motion, track: Track, sensor: Sensor, tuning: Tuning) -> None
     motion.push = hold_peak(motion.push, push, elapsed, tuning.push_memory)
     motion.sway = hold_peak(motion.sway, sway, elapsed, tuning.sway_memory)
     motion.age += elapsed
+    if motion.leaning == 0.0:
+        surplus = track.impulse[2] - motion.gravity * elapsed
+        change = surplus / min(motion.age, _GRAVITY_MEMORY)
+        motion.gravity = _plausible_gravity(motion.gravity + change)
+
+
+@jit
+def _plausible_gravity(reading: float) -> float:
+    return min(max(reading, _GRAVITY_RANGE[0]), _GRAVITY_RANGE[1])
 
 
 @jit
@@ -117,16 +128,19 @@ def _let_cruise_change(track: Track, motion: Motion, elapsed: float, tuning: Tun
 
 
 @jit
-def is_lost(motion: Motion, elapsed: float, steady: bool) -> bool:
+def is_lost(motion: Motion, track: Track, elapsed: float, steady: bool) -> bool:
     """Whether the tilt is plainly wrong, as after a shock that the gyro missed.
 
     A real push lengthens the force and leaves its vertical part; a wrong tilt only turns it.
     """
     east, north, vertical = trend = vector(motion.trend)
     lean = math.hypot(east, north)
-    only_turned = norm(trend) - motion.gravity < motion.gravity - vertical
-    suspect = vertical < 0.0 or (only_turned and lean > (_STILL_LEAN if steady else _MOVING_LEAN))
-    motion.leaning = motion.leaning + elapsed if suspect else 0.0
-    if lean < _STILL_LEAN:
-        motion.gravity += (vertical - motion.gravity) * elapsed / (elapsed + _GRAVITY_MEMORY)
-    return motion.leaning > _LEANING_TIME
+    only_turned = abs(norm(trend) - motion.gravity) < 0.5 * (motion.gravity - vertical)
+    if vertical < 0.0:
+        motion.leaning += elapsed
+    elif only_turned and lean > _STILL_LEAN:
+        motion.leaning += elapsed * (1.0 if steady else min(lean / _MOVING_LEAN, 1.0) ** 3)
+    else:
+        motion.leaning = 0.0
+    speed = math.hypot(track.estimate[CRUISE], track.estimate[CRUISE + 1]) + math.sqrt(motion.sway)
+    return motion.leaning > _LEANING_TIME or speed > _FASTEST

@@ -19,20 +19,20 @@ class Tuning(Record):
     misalignment_prior: float = 0.002  # rad
     angle_walk: float = 3e-4  # rad
     turning_angle_walk: float = 0.003  # rad, added while turning
-    turning_rate: float = 0.05  # rad/s that half counts as turning
-    sampling_error: float = 0.02  # The share of a change in rate that the samples miss.
+    turning_rate: float = 0.081  # rad/s that half counts as turning
+    sampling_error: float = 0.05  # The share of a change in rate that the samples miss.
     rest_noise: float = 2e-4  # rad/s, beyond the measured noise
 
     # The accelerometer, and the motion.
     accel_bias_prior: float = 0.04  # m/s^2
-    tilt_prior: float = 0.5  # rad, after levelling
+    tilt_prior: float = 0.3  # rad, after levelling
     sway_prior: float = 0.5  # m/s
-    sway_noise: float = 0.05  # m/s
-    sway_gain: float = 0.5  # The share of the recent sway that adds to that noise.
+    sway_noise: float = 0.031  # m/s
+    sway_gain: float = 0.59  # The share of the recent sway that adds to that noise.
     sway_memory: float = 1.2  # s
     cruise_prior: float = 0.3  # m/s
     cruise_walk: float = 0.02  # m/s
-    push_gain: float = 0.8  # What a push of 1 m/s^2 adds to that walk.
+    push_gain: float = 0.6  # What a push of 1 m/s^2 adds to that walk.
     push_knee: float = 0.5  # m/s^2: a lesser push counts for little.
     push_memory: float = 10.0  # s
     push_prior: float = 1.5  # m/s^2, after a start in motion that hardly tilts
@@ -40,16 +40,18 @@ class Tuning(Record):
     # The magnetometer.
     field_noise: float = 0.037
     vertical_field_noise: float = 0.025  # Less, since errors of heading do not reach it.
-    misfit_gain: float = 0.5  # The share of the recent misfit that adds to both.
+    misfit_gain: float = 0.69  # The share of the recent misfit that adds to both.
+    still_misfit: float = 0.083  # It adds 1 / this times as much at rest, where the gyro is sure.
     misfit_memory: float = 1.0  # s
-    dip_walk: float = 0.012  # Of the field's strength and dip, while turning.
+    misshape_memory: float = 1.0  # s
+    dip_walk: float = 0.01  # Of the field's strength and dip, while turning.
     hard_iron_prior: float = 0.007
-    hard_iron_walk: float = 0.002
-    new_iron_gain: float = 0.26  # What a gross misfit adds to that walk, for a magnet just come,
+    hard_iron_walk: float = 0.0017
+    new_iron_gain: float = 0.47  # What a gross misfit adds to that walk, for a magnet just come,
     old_iron_gain: float = 0.1  # and for one that was there from the start.
     soft_iron_prior: float = 0.03
     delay_prior: float = 0.03  # s
-    heading_walk: float = 0.01  # rad, until the gyro's noise has been seen at rest
+    heading_walk: float = 0.015  # rad, until the gyro's noise has been seen at rest
     heading_walk_gain: float = 25.0  # From then on, this many times that noise.
 
 

@@ -1,0 +1,173 @@
+"""What the default filter learns of a poor sensor, and how it rides out faults. In degrees."""
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from imu_fusion import Calibration, Filter, Status, fuse
+from support import trials, vehicles
+
+RATE = vehicles.TYPICAL.rate
+
+
+def during(start, end=None):
+    return slice(round(start * RATE), end and round(end * RATE))
+
+
+def run(trial, **arguments):
+    estimates = fuse(*trial[:3], rate=RATE, **arguments)
+    return estimates, trials.errors(estimates.quaternions_wxyz, trial.quat_ref)
+
+
+def waved(seconds=120.0, speed=1.0, mems=vehicles.TYPICAL):
+    """Still for ten seconds, and then turned every way."""
+    times = np.maximum(np.arange(round(seconds * RATE))[:, None] / RATE - 10.0, 0.0)
+    attitude = Rotation.from_euler("ZYX", 1.5 - 1.5 * np.cos(speed * times * (0.5, 0.71, 0.93)))
+    return vehicles.sense(attitude, np.zeros(3), np.random.default_rng(0), mems)
+
+
+@pytest.mark.parametrize("bias", [(10, 10, 10), (0, 0, -10), (-10, 3, 0)])
+@pytest.mark.parametrize("simulate", [lambda: vehicles.still(0, 20.0), lambda: waved().between(20)])
+def test_large_biases_are_learnt_at_rest_and_in_motion(bias, simulate):
+    clean = simulate()
+    estimates, errors = run(clean._replace(gyr=clean.gyr + np.radians(bias)))
+    learnt = estimates.gyro_biases[-1] - run(clean)[0].gyro_biases[-1]
+    assert np.degrees(learnt) == pytest.approx(bias, abs=0.1)
+    assert errors.total[-1] < 2.0
+
+
+def test_scale_misalignment_and_hard_iron_are_learnt():
+    trial, fusion = waved(300.0, mems=vehicles.PERFECT), Filter()
+    distortion = np.array([[1.015, 0.005, 0.0], [0.0, 0.99, -0.004], [0.003, 0.0, 1.01]])
+    fusion.update_many(
+        1 / RATE, trial.gyr @ distortion.T, trial.acc, np.add(trial.mag, (15, -8, 5))
+    )
+    np.testing.assert_allclose(fusion.calibration.gyro_matrix @ distortion, np.eye(3), atol=0.002)
+    assert fusion.calibration.hard_iron == pytest.approx((15, -8, 5), abs=0.5)
+    assert trials.errors(fusion.quaternion_wxyz, trial.quat_ref[-1]).total < 1.0
+
+
+def test_a_known_bias_tells_a_steady_turn_from_the_first_sample():
+    trial = vehicles.turntable(0, 5.0, vehicles.PERFECT, seconds=30.0, rest=0.0)
+    bias = (0.01, 0.0, -0.01)
+    estimates = fuse(trial.gyr + bias, trial.acc, rate=RATE, calibration=Calibration(bias))
+    assert trials.errors(estimates.quaternions_wxyz, trial.quat_ref).total.max() < 0.5
+
+
+def test_the_field_tells_a_steady_turn_from_the_first_sample():
+    estimates, errors = run(vehicles.turntable(0, 5.0, rest=0.0))
+    assert errors.total[during(10)].max() < 3.0
+    assert not estimates.statuses[-1] & Status.AT_REST
+
+
+def test_a_turn_that_was_taken_for_bias_is_unlearnt_once_it_stops():
+    trial = vehicles.still(0, 40.0, vehicles.PERFECT)
+    trial.gyr[during(0, 20), 2] += 0.1
+    biases = fuse(trial.gyr, trial.acc, rate=RATE).gyro_biases[:, 2]
+    assert biases[during(19, 20)] == pytest.approx(0.1, abs=1e-3)
+    assert biases[-1] == pytest.approx(0.0, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda mag: np.random.default_rng(0).normal(size=mag.shape),
+        lambda mag: mag[:, ::-1],
+        lambda mag: np.roll(mag, 300, axis=0),
+        lambda mag: np.ones_like(mag),
+        lambda mag: mag * np.logspace(-20, 20, len(mag))[:, None],
+    ],
+    ids=["noise", "wrong frame", "seconds late", "stuck", "runaway"],
+)
+def test_no_field_can_tilt_the_estimate(spoil):
+    trial = waved()
+    blind = fuse(trial.gyr, trial.acc, rate=RATE).quaternions_wxyz
+    misled = fuse(trial.gyr, trial.acc, spoil(trial.mag), rate=RATE).quaternions_wxyz
+    assert trials.errors(misled, blind).inclination.max() < 1e-9
+
+
+@pytest.mark.parametrize("simulate", [lambda: vehicles.still(0, 120.0), waved])
+def test_a_passing_magnet_is_flagged_and_ridden_out(simulate):
+    trial = simulate()
+    to_sensor = Rotation.from_quat(np.roll(trial.quat_ref[during(60, 75)], -1, axis=1)).inv()
+    trial.mag[during(60, 75)] += to_sensor.apply((30.0, 0.0, 10.0))
+    estimates, errors = run(trial)
+    disturbed = estimates.statuses & Status.FIELD_DISTURBED > 0
+    variance = estimates.orientation_covariances[:, 2, 2]
+    assert disturbed[during(61, 75)].all()
+    assert not disturbed[during(0, 60)].any()
+    assert not disturbed[during(90)].any()
+    assert errors.heading[during(60)].max() < 3.0
+    assert variance[during(74, 75)].mean() > variance[during(59, 60)].mean()
+
+
+def test_a_magnet_fixed_to_the_sensor_is_learnt():
+    trial = waved()
+    trial.mag[during(50)] += (25.0, -10.0, 20.0)
+    estimates, errors = run(trial)
+    assert errors.heading[during(30)].max() < 4.0
+    assert not (estimates.statuses[during(80)] & Status.FIELD_DISTURBED).any()
+
+
+def test_a_field_that_was_wrong_at_the_start_is_replaced():
+    trial = vehicles.still(0, 40.0)
+    trial.mag[during(0, 5)] += (30.0, 0.0, 0.0)
+    assert run(trial)[1].heading[during(25)].max() < 3.0
+
+
+def test_a_field_that_changes_its_unit_is_taken_up_again():
+    trial = vehicles.still(0, 40.0)
+    trial.mag[during(5)] *= 1e-6
+    estimates, errors = run(trial)
+    assert estimates.statuses[-1] == Status.INITIALIZED | Status.AT_REST | Status.FIELD_IN_USE
+    assert errors.heading[during(2)].max() < 5.0
+
+
+@pytest.mark.parametrize("held", [False, True])
+def test_a_slow_and_late_magnetometer_still_gives_the_heading(held):
+    trial = waved(speed=2.0)
+    late = np.vstack([trial.mag[:8], trial.mag[:-8]])
+    trial.mag[:] = np.repeat(late[::10], 10, axis=0) if held else np.nan
+    trial.mag[::10] = late[::10]
+    assert run(trial)[1].heading[during(40)].max() < 1.5
+
+
+def test_clipping_is_recovered_from():
+    trial = waved(mems=vehicles.PERFECT)
+    flick = np.zeros_like(trial.gyr[:, 0])
+    flick[during(60, 61)] = 2 * np.pi * (1 - np.cos(np.arange(100) * 2 * np.pi / 100))
+    attitude = Rotation.from_quat(np.roll(trial.quat_ref, -1, axis=1))
+    attitude *= Rotation.from_rotvec(np.outer(np.cumsum(flick) / RATE, (1, 0, 0)))
+    trial = vehicles.sense(attitude, np.zeros(3), np.random.default_rng(0))
+    errors = run(trial._replace(gyr=trial.gyr.clip(-8.7, 8.7)))[1]
+    assert errors.total[during(60, 61)].max() > 20.0
+    assert errors.total[during(65)].max() < 3.0
+
+
+@pytest.mark.parametrize("degrees", [5.0, 40.0, 180.0])
+def test_a_tilt_that_the_gyro_missed_is_found(degrees):
+    after = vehicles.still(0, 40.0, attitude=Rotation.from_euler("x", degrees, degrees=True))
+    for spliced, before in zip(after[:4], vehicles.still(0, 40.0)[:4], strict=True):
+        spliced[during(0, 20)] = before[during(0, 20)]
+    assert run(after)[1].total[during(28)].max() < 2.5
+
+
+def test_vibration_is_averaged_out():
+    trial, rng = vehicles.deck(0), np.random.default_rng(0)
+    trial.acc[:] += 8.0 * np.sin(np.arange(len(trial.acc))[:, None] * (1.9, 2.3, 1.4))
+    trial.gyr[:] += rng.normal(0.0, 0.02, trial.gyr.shape)
+    assert trials.rmse(trial, run(trial)[0].quaternions_wxyz).inclination < 1.0
+
+
+def test_the_tilts_variance_widens_under_acceleration():
+    variance = run(vehicles.steady_turn(0))[0].orientation_covariances[:, 0, 0]
+    assert variance[during(27, 28)].mean() > 1.05 * variance[during(19, 20)].mean()
+
+
+def test_without_a_field_the_headings_variance_grows_and_stays_finite():
+    slow = vehicles.Mems(rate=10.0)
+    for trial in (vehicles.still(0, 7200.0, slow), vehicles.deck(0, slow, seconds=7200.0)):
+        estimates = fuse(trial.gyr, trial.acc, rate=slow.rate)
+        early, later, last = estimates.orientation_covariances[[30, 150, -1], 2, 2]
+        assert 0.0 < early < later < last <= np.pi**2 / 3 + 1e-3
+        assert trials.errors(estimates.quaternions_wxyz[-1], trial.quat_ref[-1]).inclination < 0.6
