@@ -121,10 +121,16 @@ def test_jumps_are_counted_and_name_constant_dt(driver):
     assert "constant_dt" in status.message
 
 
-def test_a_short_gap_is_bridged(driver):
-    kept = np.r_[0:100, 110:COUNT]
-    outputs = driver.play([imus_of(MOTION)[index] for index in kept])
-    assert degrees_tilted(attitudes(outputs), MOTION.attitude[kept]).max() < 3.0
+def test_a_gap_in_a_steady_turn_is_bridged(driver):
+    stamps = EPOCH + 0.02 * np.r_[0:10, 40:51]
+    outputs = driver.play([imu(stamp, (0, 0, 0.5), AT_REST["acc"]) for stamp in stamps])
+    assert attitudes(outputs)[-1].as_euler("ZYX")[0] == pytest.approx(0.5, abs=0.01)
+
+
+def test_after_a_gap_in_changing_motion_the_tilt_is_right_at_once(driver):
+    kept, samples = np.r_[0:100, 140:COUNT], imus_of(MOTION)
+    outputs = driver.play([samples[index] for index in kept])
+    assert degrees_tilted(attitudes(outputs), MOTION.attitude[kept]).max() < 1.0
 
 
 def test_zero_stamps_fall_back_on_arrival_times_or_constant_dt(driver):
@@ -202,8 +208,11 @@ def test_hostile_messages_give_no_nan_and_the_filter_recovers(driver):
         samples.append(serialize_message(imu(stamp, **AT_REST))[:-296] + body.tobytes())
         fields.append(field(stamp, rng.choice([*HOSTILE, 4e-5], 3)))
     samples += [template[:40], header[:12] + b"\xff" * 300, b"\0\7\0\0" + template[4:]]
-    driver.play(samples, fields, expected=0)
-    outputs = driver.flush()
+    outputs = []
+    for start in range(0, len(samples), 100):  # Best effort loses a much longer burst.
+        part = slice(start, start + 100)
+        driver.play(samples[part], fields[part], expected=0)
+        outputs += driver.flush()
     assert len(outputs) > 30
     assert np.isfinite(numbers(outputs)).all()
     driver.complaint("cut short")

@@ -31,7 +31,7 @@ class Stream:
     def __init__(self, serialized):
         self.headers = [data[4 : 16 + data[12]] for data in serialized]
         self.table = numbers(serialized)
-        self.acc, self.yaw_variance = self.table[:, 25:28], self.table[:, 12]
+        self.acc = self.table[:, 25:28]
 
     @property
     def attitude(self):
@@ -78,7 +78,10 @@ def test_an_upside_down_phidgets_with_half_its_fields_nan(driver):
     up = outputs.attitude.apply(inputs.acc)
     assert np.median(np.degrees(np.arctan2(np.hypot(*up.T[:2]), up[:, 2]))) < 2.0
     assert outputs.attitude[0].apply([0, 0, 1])[2] < -0.9
-    assert np.sqrt(outputs.yaw_variance[-1]) < np.radians(30), "the field is in use"
+    with open_bag(bag) as opened:
+        fields = [np.frombuffer(each.data[-96:-72]) for each in opened.records(["/imu/mag"])]
+    east, north, _ = outputs.attitude.apply(fields).T
+    assert abs(np.nanmedian(np.degrees(np.arctan2(east, north)))) < 15.0
 
 
 def test_a_ground_robot_with_its_imu_on_its_side_agrees_with_the_devices_own_tilt(driver):
