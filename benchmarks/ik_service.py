@@ -17,7 +17,7 @@ from dh_chain import Chain
 from gyrokin_core.ros.spin import make_executor
 from support.chain_node import goal_at
 from support.chains import random_configurations
-from support.ros import Ros, private_domain
+from support.ros import PATIENCE, Ros, private_domain
 
 _IDLE_NODE = """
 import rclpy
@@ -41,9 +41,10 @@ def _round_trips(executor: Any, client: Any, requests: Iterator[Any]) -> Iterato
     for request in itertools.islice(requests, _CALLS):
         start = time.perf_counter()
         future = client.call_async(request)
-        executor.spin_until_future_complete(future, 10.0)
+        while not future.done():
+            executor.spin_once(1.0)
+            assert time.perf_counter() - start < PATIENCE, "the service did not answer"
         yield 1e6 * (time.perf_counter() - start)
-        assert future.done()
 
 
 def _measure(ros: Ros, executor: Any, cases: Cases) -> dict[str, list[float]]:

@@ -28,6 +28,12 @@ class Shortcut:
         # `reach` cannot aim at single angles; no seed has this length, so it is never asked to.
         self._joints = -1 if goal.held.some_angles else len(space.q)
         self._reach = without_dispatch(reach, space.memory, True, 1.0, 1, False)
+        self._set_budget(TOLERANCE, ITERATIONS)
+
+    def _set_budget(self, tolerance: float, iterations: int) -> None:
+        check_budget(tolerance, iterations)
+        self._tolerance, self._iterations = tolerance, iterations
+        self._last = min(self._slice, search_iterations(iterations))
 
     def attempt(
         self, pose: Any, seed: Any, tolerance: float, iterations: int, local: bool
@@ -37,10 +43,8 @@ class Shortcut:
         try:
             if len(seed) != self._joints:
                 return None
-            last = self._slice
-            if tolerance is not TOLERANCE or iterations is not ITERATIONS:
-                check_budget(tolerance, iterations)
-                last = min(last, search_iterations(iterations))
+            if tolerance != self._tolerance or iterations != self._iterations:
+                self._set_budget(tolerance, iterations)
             if is_matrix:
                 self._matrix[...] = pose
             else:
@@ -48,7 +52,9 @@ class Shortcut:
             self._seed[...] = seed
         except (TypeError, ValueError, OverflowError):
             return None
-        used, position, angle, loop = self._reach(self._memory, is_matrix, tolerance, last, local)
+        used, position, angle, loop = self._reach(
+            self._memory, is_matrix, tolerance, self._last, local
+        )
         if used < 0:
             return None
         fields = (self._q.copy(), _SOLVED, "", (position,), (angle,), loop, used)

@@ -59,7 +59,7 @@ class Drawing:
 
     def _solid(self) -> Iterator[Marker]:
         tree, radius, prefix = self._stage.mechanism.tree, self._radius, self._prefix
-        foot = ((0.0, 0.0, -0.8 * radius), ZERO)
+        foot = ((0.0, 0.0, -0.6 * radius), (0.0, 0.0, 0.2 * radius))
         yield markers.cylinder("base", prefix + tree.link_names[0], *foot, 3.5 * radius, GREY)
         for rod in rods(tree, radius):
             yield from self._rod(rod)
