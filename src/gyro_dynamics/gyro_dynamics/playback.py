@@ -16,8 +16,8 @@ from gyro_dynamics.trajectory import Trajectory
 from gyrokin_core.jit import COMPILED
 from gyrokin_core.vectors import ZERO, Vector
 
-_STEPS_IN_A_MOMENT = 500_000 if COMPILED else 1_000
-"""About half a second of work."""
+_STEPS_IN_A_MOMENT = 500_000 if COMPILED else 600
+"""Up to a second of work."""
 
 
 class Scenario(NamedTuple):

@@ -285,6 +285,24 @@ def test_uncompiled_it_follows_the_wall_clock_through_a_freeze(ros):
     assert process.stop(signal.SIGTERM) == 0
 
 
+def test_asked_for_too_much_it_says_so_still_answers_and_recovers(ros):
+    node, overload = "/slow/gyro_dynamics", {"time_scale": 100, "publish_rate": 2000}
+    parameters = {"publish_tf": False, **overload}
+    ros.start("gyro_dynamics", parameters, namespace="/slow", env={"GYROKIN_NO_NUMBA": "1"})
+    ros.diagnostic(node, lambda status: "cannot keep up" in status.message)
+    assert ros.set_parameters(node, {"time_scale": 1, "publish_rate": 200}).successful
+    times = ros.collect(TimeReference, f"{node}/time")
+    ros.wait_for(lambda: len(times) > 20)
+    clock, simulated = (
+        nanoseconds_of(late) - nanoseconds_of(early)
+        for early, late in (
+            (times[-10].header.stamp, times[-1].header.stamp),
+            (times[-10].time_ref, times[-1].time_ref),
+        )
+    )
+    assert simulated == pytest.approx(clock, abs=2)
+
+
 def test_a_bad_start_gets_one_line_and_a_failure(ros):
     parameters = {"initial_state": [1.0, 2.0]}
     process = ros.start("gyro_dynamics", parameters, env={"GYROKIN_NO_NUMBA": "1"}, wait=False)

@@ -7,7 +7,6 @@ from typing import Any
 from geometry_msgs.msg import WrenchStamped
 from gyrokin_msgs.srv import SetGyroState
 from rclpy.qos import qos_profile_sensor_data
-from rclpy.timer import Timer
 from std_srvs.srv import Trigger
 
 from gyro_dynamics import drift
@@ -16,6 +15,7 @@ from gyro_dynamics.ros import drawing
 from gyro_dynamics.ros.imu_output import ImuOutput
 from gyro_dynamics.ros.settings import Settings
 from gyro_dynamics.ros.state_output import StateOutput
+from gyro_dynamics.ros.ticker import Ticker
 from gyro_dynamics.warm import warm
 from gyrokin_core.errors import GyrokinError, InputError, unknown_name
 from gyrokin_core.ros.markers import Geometry, LiveMarkers
@@ -43,8 +43,7 @@ class GyroDynamicsNode(GyrokinNode[Settings]):
         self._geometry = Geometry(self)
         self._annotations = drawing.Annotations()
         LiveMarkers(self, lambda: self._annotations.draw(self.settings, self._playback.sample))
-        self._tick_timer = self.create_wall_timer(1.0, self._tick)
-        self._imu_timer = self.create_wall_timer(1.0, self._catch_up)
+        self._ticker = Ticker(self, self._catch_up, self._publish_state)
         self._configure_outputs(settings)
         self.create_subscription(
             WrenchStamped, "~/torque", self._on_torque, qos_profile_sensor_data
@@ -89,13 +88,10 @@ class GyroDynamicsNode(GyrokinNode[Settings]):
         self._state_output.configure(settings)
         self._imu_output.configure(settings)
         self._geometry.show(drawing.geometry(settings, self._playback.scenario.gyroscope))
-        # Each tick sends the IMU samples that are due, so only a faster IMU needs its own timer.
-        faster = settings.imu.enabled and settings.imu.rate > settings.publish_rate
-        _set_rate(self._imu_timer, settings.imu.rate if faster else 1.0)
-        _set_rate(self._tick_timer, settings.publish_rate)
+        imu_rate = settings.imu.rate if settings.imu.enabled else 0.0
+        self._ticker.set_rates(imu_rate, settings.publish_rate)
 
-    def _tick(self) -> None:
-        self._catch_up()
+    def _publish_state(self) -> None:
         playback = self._playback
         if playback.now == self._published_at:  # The clock is paused, and TF refuses repeats.
             return
@@ -173,11 +169,6 @@ class GyroDynamicsNode(GyrokinNode[Settings]):
             return response
 
         self.create_service(service_type, name, answer)
-
-
-def _set_rate(timer: Timer, rate: float) -> None:
-    timer.timer_period_ns = round(NANOSECONDS / rate)
-    timer.reset()
 
 
 def main() -> int:
