@@ -138,6 +138,11 @@ def test_a_local_search_does_not_skip_a_turn():
     assert wheel.ik(pose, [3.9], local=True).reason is Reason.JOINT_LIMIT
 
 
+def test_a_joint_stops_at_the_limit_that_it_passed_however_far_that_is_from_the_seed():
+    arm = chain_from("links: [{a: 1, min: -4, max: 1}]")
+    assert arm.ik(arm.fk([1.1]), [-3.5], max_iterations=100).q[0] == 1
+
+
 def test_a_nearly_unit_quaternion_is_normalised():
     assert UR5.ik(Pose((0.4, 0.1, 0.3), (0.7, 0.7, 0, 0))).solved
 

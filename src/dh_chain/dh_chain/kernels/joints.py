@@ -14,13 +14,15 @@ _RANDOM_MODULUS = 2**31 - 1
 def fit(search: Record, joint: Record, value: float) -> float:
     """`value` within the limits; if it may wrap, on the turn nearest the seed that they allow."""
     lower, upper = float(joint["lower"]), float(joint["upper"])
-    if search["wraps"] and joint["periodic"]:
-        if abs(value - joint["seed"]) > math.pi:
-            value -= math.tau * math.floor((value - joint["seed"]) / math.tau + 0.5)
-        if value > upper and value - math.tau >= lower:
-            value -= math.tau
-        elif value < lower and value + math.tau <= upper:
-            value += math.tau
+    settled = lower <= value <= upper and abs(value - joint["seed"]) <= math.pi
+    if search["wraps"] and joint["periodic"] and not settled:
+        turned = value - math.tau * math.floor((value - joint["seed"]) / math.tau + 0.5)
+        if turned > upper:
+            turned -= math.tau
+        elif turned < lower:
+            turned += math.tau
+        if lower <= turned <= upper:
+            return turned
     return min(max(value, lower), upper)
 
 
