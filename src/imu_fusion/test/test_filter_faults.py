@@ -171,3 +171,18 @@ def test_without_a_field_the_headings_variance_grows_and_stays_finite():
         early, later, last = estimates.orientation_covariances[[30, 150, -1], 2, 2]
         assert 0.0 < early < later < last <= np.pi**2 / 3 + 1e-3
         assert trials.errors(estimates.quaternions_wxyz[-1], trial.quat_ref[-1]).inclination < 0.6
+
+
+def test_after_a_gap_in_fast_motion_the_attitude_is_taken_afresh():
+    trial = waved(speed=5.0)
+    kept = np.r_[0:6000, 6090:12000]
+    estimates = fuse(*(column[kept] for column in trial[:3]), times=kept / RATE)
+    errors = trials.errors(estimates.quaternions_wxyz, trial.quat_ref[kept])
+    assert errors.total[6000:].max() < 5.0
+
+
+def test_a_burst_of_garbage_is_recovered_from():
+    trial, rng = vehicles.deck(0, seconds=120.0), np.random.default_rng(0)
+    for column, size in zip(trial[:3], (100.0, 3000.0, 1e20), strict=True):
+        column[during(30, 32)] = rng.uniform(-size, size, (200, 3))
+    assert run(trial)[1].total[during(90)].max() < 5.0

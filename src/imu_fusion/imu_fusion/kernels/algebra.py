@@ -1,13 +1,16 @@
 """The Kalman filter's matrix steps, which know nothing of what the states mean.
 
 The two heavy ones stand twice: as NumPy, which states them plainly and is quick uncompiled, and
-as loops, which skip the zeros and need no BLAS compiled.
+as loops, which skip the zeros and need no BLAS compiled. The inner loops run to `track.size`
+rather than to a constant, which the compiler would unroll instead of vectorising.
 """
+
+import math
 
 import numpy as np
 
 from gyrokin_core.arrays import Floats
-from gyrokin_core.jit import COMPILED, jit
+from gyrokin_core.jit import COMPILED, jit, jit_lean
 from imu_fusion.kernels.state import INERTIAL_SIZE, MOVING_SIZE, SIZE, Track
 
 
@@ -32,7 +35,7 @@ def _observe_arrays(track: Track, residual: float, noise: float) -> None:
 def _propagate_loops(track: Track) -> None:
     covariance, transition, product = track.covariance, track.transition, track.product
     for row in range(MOVING_SIZE):
-        _combine_rows(product[row], transition[row], covariance, INERTIAL_SIZE)
+        _combine_rows(product[row], transition[row], track, INERTIAL_SIZE)
     for row in range(MOVING_SIZE):
         for column in range(SIZE):
             product[row, column] += covariance[row, column]
@@ -47,37 +50,43 @@ def _propagate_loops(track: Track) -> None:
 @jit
 def _observe_loops(track: Track, residual: float, noise: float) -> None:
     jacobian, spread, covariance = track.jacobian, track.spread, track.covariance
-    _combine_rows(spread, jacobian, covariance, track.size)
+    _combine_rows(spread, jacobian, track, track.size)
     weight = 1.0 / (_dot(jacobian, spread, track.size) + noise)
     surprise = (residual - _dot(jacobian, track.correction, track.size)) * weight
+    root = math.sqrt(max(weight, 0.0))  # Half to each factor, so that P stays exactly symmetric.
     for index in range(SIZE):
         track.correction[index] += spread[index] * surprise
+        spread[index] *= root
         jacobian[index] = 0.0
-    for row in range(track.size):
+    size = track.size
+    for row in range(size):
         factor = spread[row]
-        for column in range(SIZE):
-            covariance[row, column] -= factor * spread[column] * weight
+        for column in range(size):
+            covariance[row, column] -= factor * spread[column]
 
 
 propagate = _propagate_loops if COMPILED else _propagate_arrays
 observe = _observe_loops if COMPILED else _observe_arrays
 
 
-@jit
-def _combine_rows(out: Floats, weights: Floats, matrix: Floats, count: int) -> None:
+@jit_lean
+def _combine_rows(out: Floats, weights: Floats, track: Track, count: int) -> None:
+    """out = weights @ P, over the first `count` rows."""
+    covariance, size = track.covariance, track.size
     out.fill(0.0)
     for row in range(count):
         weight = weights[row]
         if weight != 0.0:
-            for column in range(SIZE):
-                out[column] += weight * matrix[row, column]
+            for column in range(size):
+                out[column] += weight * covariance[row, column]
 
 
-@jit
+@jit_lean
 def _dot(u: Floats, v: Floats, count: int) -> float:
+    """Over `count` elements, rounded up to four: the sums of each four need not wait in turn."""
     total = 0.0
-    for index in range(count):
-        total += u[index] * v[index]
+    for i in range(0, count, 4):
+        total += (u[i] * v[i] + u[i + 1] * v[i + 1]) + (u[i + 2] * v[i + 2] + u[i + 3] * v[i + 3])
     return total
 
 

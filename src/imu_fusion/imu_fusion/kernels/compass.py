@@ -46,7 +46,7 @@ def start(compass: Compass, track: Track, mag: Vector, tuning: Tuning) -> None:
     field = subtract(mag, vector(compass.offset))
     compass.unit = max(norm(field), 1e-3 * norm(mag))
     compass.active, compass.stale, compass.lost = True, True, False
-    track.size = DELAY + 1
+    track.size = SIZE
     algebra.reopen(track, range(HEADING, HEADING + 1), 0.0)
     algebra.reopen(track, range(HARD_IRON, SOFT_IRON), tuning.hard_iron_prior)
     algebra.reopen(track, range(SOFT_IRON, DELAY), tuning.soft_iron_prior)

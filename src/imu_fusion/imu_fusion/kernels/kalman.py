@@ -7,7 +7,7 @@ an interval from sums over it.
 
 from gyrokin_core import rotations
 from gyrokin_core.jit import jit
-from gyrokin_core.vectors import ZERO, Vector
+from gyrokin_core.vectors import ZERO, Vector, add, norm, scale, subtract
 from imu_fusion.kernels import algebra, bias, compass, report, sensor, strapdown, tilt
 from imu_fusion.kernels.records import store, vector
 from imu_fusion.kernels.state import (
@@ -26,17 +26,22 @@ from imu_fusion.kernels.tuning import Tuning
 
 _LOST_ANGLE = 0.2  # rad by which a tilt is typically wrong when that is noticed
 _UNSEEN_TURN = 0.1  # rad of doubt that a break in time adds to the heading
+_GAP_STEPS = 3.0  # A step this many times the one before is a gap.
+_BLIND_ANGLE = 0.05  # rad
 _CALM_TUMBLE = 0.05  # rad/s: whatever tilts more than this is hardly a vehicle.
 
 
 @jit
 def advance(state: State, dt: float, gyr: Vector, acc: Vector, mag: Vector) -> None:
     """Take one raw sample. A zero `mag` means that no new field has come."""
-    if not state.running:
+    blind = _is_blind_gap(state, dt, gyr)
+    if blind:  # The mean rate is the best guess at the heading, but the tilt is taken afresh.
+        _integrate(state, dt, scale(add(gyr, vector(state.sensor.gyr)), 0.5), acc)
+        dt = 0.0
+    if blind or not state.running:
         _restart(state, acc)
-    strapdown.integrate(state.inertial, dt, gyr, acc)
-    if state.compass.active:
-        strapdown.integrate(state.aided, dt, gyr, acc)
+    sensor.watch(state.sensor, state.tuning, dt, gyr, acc)
+    _integrate(state, dt, gyr, acc)
     if mag != ZERO:
         _take_field(state, mag)
     if sensor.is_due(state.sensor):
@@ -51,7 +56,23 @@ def advance(state: State, dt: float, gyr: Vector, acc: Vector, mag: Vector) -> N
 
 
 @jit
+def _integrate(state: State, dt: float, gyr: Vector, acc: Vector) -> None:
+    strapdown.integrate(state.inertial, dt, gyr, acc)
+    if state.compass.active:
+        strapdown.integrate(state.aided, dt, gyr, acc)
+
+
+@jit
+def _is_blind_gap(state: State, dt: float, gyr: Vector) -> bool:
+    """Whether samples are missing, and the rate has changed too much to tell the turn between."""
+    usual, state.last_step = state.last_step, dt
+    doubt = 0.5 * dt * norm(subtract(gyr, vector(state.sensor.gyr)))
+    return 0.0 < _GAP_STEPS * usual < dt and doubt > _BLIND_ANGLE
+
+
+@jit
 def _restart(state: State, acc: Vector) -> None:
+    sensor.begin_interval(state.sensor)
     if state.status & INITIALIZED:
         algebra.widen(state.inertial, range(HEADING, HEADING + 1), _UNSEEN_TURN**2)
         algebra.widen(state.aided, range(HEADING, HEADING + 1), _UNSEEN_TURN**2)

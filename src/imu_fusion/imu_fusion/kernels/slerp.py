@@ -19,7 +19,8 @@ _HEADING_DRIFT = math.radians(0.5)  # rad/s, without a field
 def advance(state: State, dt: float, gyr: Vector, acc: Vector, mag: Vector) -> None:
     """Take one raw sample. A zero `mag` means that no new field has come."""
     slerp = state.slerp
-    if sensor.is_due(state.sensor):  # For the noise figures alone.
+    sensor.watch(state.sensor, state.tuning, dt, gyr, acc)  # For the noise figures alone.
+    if sensor.is_due(state.sensor):
         sensor.review(state.sensor)
         sensor.begin_interval(state.sensor)
     rate = strapdown.calibrated_rate(state.inertial, gyr)

@@ -35,8 +35,8 @@ SIZE = 40  # Rounded up to whole vector registers.
 HEADING = ATTITUDE + 2
 MOVING_SIZE = GYRO_BIAS
 """The states before this one change with the motion; the rest only drift."""
-INERTIAL_SIZE = FIELD
-"""The states before this one need no magnetometer."""
+INERTIAL_SIZE = 24
+"""Those before FIELD, which need no magnetometer, rounded up likewise."""
 
 Row = Annotated[Floats, (SIZE,)]
 MovingRows = Annotated[Floats, (MOVING_SIZE, SIZE)]
@@ -155,6 +155,7 @@ class State(Record):
     status: int
     skipped: int
     unspent_time: float  # Of skipped samples; the next good one makes up for it.
+    last_step: float  # s
     running: bool  # False until a sample has given the tilt, and again after a break in time.
     field_age: float  # s since the last field sample
     output: Output

@@ -9,7 +9,7 @@ from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit
 from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import ZERO, Vector, dot
-from imu_fusion.kernels import kalman, sensor, slerp
+from imu_fusion.kernels import kalman, slerp
 from imu_fusion.kernels.records import quaternion, store, vector
 from imu_fusion.kernels.state import (
     FIELD_DISTURBED,
@@ -78,12 +78,10 @@ def _take(state: State, dt: float, gyr: Vector, acc: Vector, mag: Vector) -> Non
         if not _within(acc, _SMALLEST_FORCE, _LARGEST_FORCE):
             return
         dt, state.field_age = 0.0, np.inf
-        sensor.begin_interval(state.sensor)
 
     has_field = _within(mag, 1.0 / _FIELD_RANGE, _FIELD_RANGE)
     state.field_age = 0.0 if has_field else state.field_age + dt
     field = mag if has_field else ZERO
-    sensor.watch(state.sensor, state.tuning, dt, gyr, acc)
     if state.slerp.selected:
         slerp.advance(state, dt, gyr, acc, field)
     else:
