@@ -1,0 +1,55 @@
+import signal
+
+import numpy as np
+import psutil
+import pytest
+from sensor_msgs.msg import Imu, JointState
+
+from support.data import imu_data
+from support.demos import NAMESPACE, pointing_errors, seconds_of, start_demo, tip_motion, watch
+
+
+def alive(processes):
+    return [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_the_arm_points_along_the_spin_axis_and_ctrl_c_leaves_nothing(ros):
+    demo = start_demo(ros)
+    joints, truth, statuses = watch(ros, settle=3, duration=4)
+    assert np.median(pointing_errors(joints, truth)) < 3
+    assert np.ptp(joints, axis=0).max() > 0.2
+    assert not any(status.unsolved for status in statuses)
+
+    nodes = psutil.Process(demo.pid).children()
+    assert len(nodes) == 3
+    assert demo.stop(signal.SIGINT) == 0
+    assert not alive(nodes)
+
+
+def test_the_crane_holds_its_tip_and_killing_the_demo_ends_its_nodes(ros):
+    demo = start_demo(ros, "crane")
+    joints, deck, statuses = watch(ros, settle=12, duration=8)
+    driven, locked = tip_motion(joints, deck)
+    assert driven < locked / 4  # Ten times, the docs' figure, takes a minute of settling.
+    assert not any(status.unsolved for status in statuses)
+
+    nodes = psutil.Process(demo.pid).children()
+    demo.stop(signal.SIGKILL)
+    ros.wait_for(lambda: not alive(nodes), "the nodes to end")
+
+
+def test_a_bag_steers_the_arm_on_its_own_clock(ros):
+    pytest.importorskip("rosbags")
+    bag = imu_data("recordings/phidgets_imu_upside_down.bag")
+    start_demo(ros, "--bag", bag, "--loop", nodes=2)
+    fused = ros.collect(Imu, f"{NAMESPACE}/imu/data")
+    joints = ros.collect(JointState, f"{NAMESPACE}/dh_chain/joint_states")
+    ros.wait_for(lambda: fused and len({tuple(each.position) for each in joints}) > 20)
+    assert seconds_of(joints[-1]) == pytest.approx(seconds_of(fused[-1]), abs=60)
+
+
+def test_a_bad_parameter_ends_the_whole_demo_with_its_name(ros, tmp_path):
+    (tmp_path / "bad.yaml").write_text("/**/gyro_dynamics: {ros__parameters: {time_scale: -1}}")
+    demo = start_demo(ros, "--params-file", tmp_path / "bad.yaml", nodes=0)
+    assert demo.wait() == 1
+    assert "time_scale must be" in demo.output
