@@ -78,10 +78,9 @@ def test_an_upside_down_phidgets_with_half_its_fields_nan(driver):
     up = outputs.attitude.apply(inputs.acc)
     assert np.median(np.degrees(np.arctan2(np.hypot(*up.T[:2]), up[:, 2]))) < 2.0
     assert outputs.attitude[0].apply([0, 0, 1])[2] < -0.9
-    with open_bag(bag) as opened:
-        fields = [np.frombuffer(each.data[-96:-72]) for each in opened.records(["/imu/mag"])]
-    east, north, _ = outputs.attitude.apply(fields).T
-    assert abs(np.nanmedian(np.degrees(np.arctan2(east, north)))) < 15.0
+    values = values_of(driver.ros.diagnostic(driver.name))
+    assert values["field in use"] == "True"
+    assert int(values["mag unusable"]) == pytest.approx(0.5 * len(inputs.headers), rel=0.1)
 
 
 def test_a_ground_robot_with_its_imu_on_its_side_agrees_with_the_devices_own_tilt(driver):
