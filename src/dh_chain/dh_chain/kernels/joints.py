@@ -22,7 +22,7 @@ def fit(search: Record, joint: Record, value: float) -> float:
         elif turned < lower:
             turned += math.tau
         if lower <= turned <= upper:
-            return turned
+            return float(turned)
     return min(max(value, lower), upper)
 
 
