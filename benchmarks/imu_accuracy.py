@@ -117,7 +117,9 @@ def main() -> None:
     else:
         print(f"The recorded trials are not at {DATA / 'imu'}; set GYROKIN_DATA.\n")
 
-    simulations = {name: [make(seed) for seed in SEEDS] for name, make in SIMULATIONS.items()}
+    simulations: dict[str, Trials] = {
+        name: [make(seed) for seed in SEEDS] for name, make in SIMULATIONS.items()
+    }
     print("Simulations. Mean RMSE in degrees, motion free / vehicle, with VQF's in brackets:\n")
     header = ["Motion", "Total, with field", "Inclination, no field", "Heading drift, no field"]
     print_table(header, simulated_rows(simulations))

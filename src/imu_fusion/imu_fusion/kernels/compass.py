@@ -225,7 +225,7 @@ def heading_variance(track: Track) -> float:
     east, north, _ = vector(track.estimate[FIELD:])
     level = east**2 + north**2 + 1e-12
     bearing_by = (north / level, -east / level, 0.0)
-    return (
+    return float(
         track.covariance[HEADING, HEADING]
         + 2.0 * dot(bearing_by, vector(track.covariance[HEADING][FIELD:]))
         + algebra.variance_along(track, FIELD, bearing_by)

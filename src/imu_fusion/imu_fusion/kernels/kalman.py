@@ -138,9 +138,8 @@ def _correct(state: State) -> None:
     if state.compass.active:
         at_rest = _correct_aided(state)
     state.status = state.status | AT_REST if at_rest else state.status & ~AT_REST
-    if tilt.is_lost(
-        state.motion, state.inertial, state.sensor.elapsed, bias.may_be_rest(state.sensor)
-    ):
+    steady = bias.may_be_rest(state.sensor)
+    if tilt.is_lost(state.motion, state.inertial, state.sensor.elapsed, steady):
         # The sooner the tilt was lost, the larger the bias that may have been the cause.
         doubt = _LOST_ANGLE / min(max(state.motion.age, 5.0), 60.0)
         bias.doubt_level_axes(state.inertial, doubt)
@@ -164,21 +163,26 @@ def _correct_inertial(state: State) -> bool:
 
 @jit
 def _correct_aided(state: State) -> bool:
-    """Likewise. Here the field has a say in whether steady readings are rest or a turn."""
+    """Return whether the sensor is at rest, as this track sees it."""
     track, tuning = state.aided, state.tuning
     strapdown.predict(track, state.sensor, tuning)
-    steady, has_field = bias.may_be_rest(state.sensor), state.compass.count > 0
-    agreed = bias.field_agrees(track, state.sensor) and not compass.is_slipping(state.compass)
-    agreed |= state.field_age > FIELD_TIMEOUT
-    at_rest = (
-        steady and bias.observe_rest(track, state.sensor, tuning, 3 if agreed else 2) and agreed
-    )
+    steady = bias.may_be_rest(state.sensor)
+    at_rest = steady and _observe_aided_rest(state)
     disputed = steady and not at_rest
     tilt.observe(track, state.motion, state.sensor.elapsed, tuning)
-    if has_field:
+    if state.compass.count > 0:
         if disputed:
             bias.leave_to_field(track, state.sensor)
         compass.observe(state.compass, track, state.sensor, disputed, tuning)
     strapdown.begin_interval(track)
     compass.begin_interval(state.compass, track)
     return at_rest
+
+
+@jit
+def _observe_aided_rest(state: State) -> bool:
+    """The field has a say in whether the steady rate about the vertical is bias or a turn."""
+    agreed = bias.field_agrees(state.aided, state.sensor) and not compass.is_slipping(state.compass)
+    agreed |= state.field_age > FIELD_TIMEOUT
+    accepted = bias.observe_rest(state.aided, state.sensor, state.tuning, 3 if agreed else 2)
+    return accepted and agreed

@@ -6,7 +6,7 @@ ordinary object, whose attributes are many times quicker to reach than a record'
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -31,12 +31,12 @@ AnyRecord = TypeVar("AnyRecord", bound=Record)
 def allocate(kind: type[AnyRecord]) -> Sequence[AnyRecord]:
     """A cell that holds one new record. Python passes kernels the cell, as that is quickest."""
     if COMPILED:
-        return cast(Sequence[AnyRecord], _template(kind).copy())
+        return cast(Sequence[AnyRecord], _template(cast(Hashable, kind)).copy())
     return [_instance(kind)]
 
 
 @functools.cache
-def _fields(kind: type[Record]) -> dict[str, Any]:
+def _fields(kind: Any) -> dict[str, Any]:
     return get_type_hints(kind, include_extras=True)
 
 

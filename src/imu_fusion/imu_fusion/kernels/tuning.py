@@ -11,20 +11,20 @@ class Tuning(Record):
     # The gyro.
     bias_prior: float = 0.05  # rad/s
     level_bias_prior: float = 0.012  # rad/s, about level axes that read nothing at the start
-    vertical_bias_prior: float = 0.002  # rad/s, until it can be observed
-    tumble_rate: float = 0.3  # rad/s of sustained tilting, which lets it be
+    vertical_bias_prior: float = 0.002  # rad/s, until that bias can be observed
+    tumble_rate: float = 0.3  # rad/s of sustained tilting, by which it can
     bias_walk: float = 2.4e-5  # rad/s
     turning_bias_walk: float = 1e-4  # rad/s, added while turning
     scale_prior: float = 0.005
     misalignment_prior: float = 0.002  # rad
     angle_walk: float = 3e-4  # rad
-    turning_angle_walk: float = 0.003  # rad, added while turning
+    turning_angle_walk: float = 0.0035  # rad, added while turning
     turning_rate: float = 0.081  # rad/s that half counts as turning
     sampling_error: float = 0.05  # The share of a change in rate that the samples miss.
     rest_noise: float = 2e-4  # rad/s, beyond the measured noise
 
     # The accelerometer, and the motion.
-    accel_bias_prior: float = 0.04  # m/s^2
+    accel_bias_prior: float = 0.033  # m/s^2
     tilt_prior: float = 0.3  # rad, after levelling
     sway_prior: float = 0.5  # m/s
     sway_noise: float = 0.031  # m/s
