@@ -1,7 +1,7 @@
 <launch>
   <!-- For real hardware: imu_fusion, and dh_chain if `chain` is given. No simulator, no RViz.
-       On a wheeled robot or a car, set `motion: vehicle` in the parameter file: without a
-       magnetometer, it keeps the heading from drifting in turns. -->
+       On a wheeled robot or a car that may be under way when the node starts, set
+       `motion: vehicle` in the parameter file. -->
   <arg name="imu_topic" default="imu/data_raw" description="The driver's sensor_msgs/Imu"/>
   <arg name="mag_topic" default="imu/mag" description="Its sensor_msgs/MagneticField, if any"/>
   <arg name="chain" default="" description="A shipped chain's name or a chain file; empty for none"/>

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dh_chain.kernels.poses import LARGEST, UNIT_TOLERANCE, Pose, load_matrix
+from dh_chain.kernels.poses import LARGEST, Pose, load_matrix
 from gyrokin_core import rotations
 from gyrokin_core.arrays import Floats, as_floats
 from gyrokin_core.errors import InputError
-from gyrokin_core.rotations import Quaternion
+from gyrokin_core.rotations import UNIT_TOLERANCE, Quaternion
 from gyrokin_core.vectors import ZERO, Vector, scale
 
 ORIGIN = Pose()

@@ -48,20 +48,21 @@ def jit(function: Kernel) -> Kernel:
     Compiled, `1 / 0`, `acos(1 + eps)` and `sin(inf)` give infinity or NaN; uncompiled they raise.
     A kernel must guard against them to behave alike both ways.
     """
-    return _compile(function)
+    return compile_kernel(function)
 
 
 def jit_inline(function: Kernel) -> Kernel:
     """Like `jit`, but pasted into its callers: for small hot helpers that take arrays."""
-    return _compile(function, inline="always")
+    return compile_kernel(function, inline="always")
 
 
 def jit_lean(function: Kernel) -> Kernel:
     """Like `jit`, for kernels that allocate nothing: their arrays are not reference-counted."""
-    return _compile(function, _nrt=False, forceinline=True, fastmath={"contract"})
+    return compile_kernel(function, _nrt=False, forceinline=True, fastmath={"contract"})
 
 
-def _compile(function: Kernel, **options: Any) -> Kernel:
+def compile_kernel(function: Kernel, **options: Any) -> Kernel:
+    """Like `jit`, with further options for numba."""
     if not COMPILED:
         return function
     folder = _cache_folder(Path(function.__code__.co_filename).parent)
@@ -115,7 +116,7 @@ def announce_compiling(say: Callable[[str], object]) -> Iterator[None]:
         def on_start(self, _event: object) -> None:
             if not self.said:
                 self.said = True
-                say("compiling kernels; this happens once, and can take a minute")
+                say("compiling kernels; this happens once, and takes about half a minute")
 
         def on_end(self, _event: object) -> None:
             """numba requires this half of the interface too."""

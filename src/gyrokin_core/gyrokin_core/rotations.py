@@ -10,6 +10,8 @@ Matrix = tuple[Vector, Vector, Vector]
 """A rotation matrix, row by row."""
 
 IDENTITY: Quaternion = (1.0, 0.0, 0.0, 0.0)
+UNIT_TOLERANCE = 0.05
+"""How far from 1 a given quaternion's length may be, and still be taken as rounded."""
 
 
 @jit

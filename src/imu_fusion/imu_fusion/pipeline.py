@@ -26,7 +26,7 @@ from imu_fusion.filter import Filter
 from imu_fusion.kernels.timing import LONGEST_GAP
 from imu_fusion.lateness import LateFields
 from imu_fusion.pairing import SideStream
-from imu_fusion.timing import GapGuard, StampFallback, Timeline
+from imu_fusion.timing import StampFallback, Timeline
 
 _COVARIANCE_PERIOD = 0.045  # Seconds for which covariances are reused.
 _ORDINARY = 100.0  # Rates and accelerations below this, in SI units, are never skipped.
@@ -75,7 +75,6 @@ class Pipeline:
         """The latest acceleration, with gravity, in m/s^2."""
         self._gyro_factor, self._accel_factor = conversion.gyro_factor, conversion.accel_factor
         self._time = 0.0
-        self._gaps = GapGuard()
         self._late = LateFields()
         self._accel: _SeparateAccelerometer | None = None
         self._unexamined: collections.deque[tuple[float, ...]] = collections.deque(
@@ -94,7 +93,7 @@ class Pipeline:
         """The fused sample, or None if this one cannot be used."""
         factor, (x, y, z) = self._gyro_factor, sample.gyr
         gyr = (x * factor, y * factor, z * factor)
-        dt = self._gaps.screen(self._advance_time(sample.stamp), gyr)
+        dt = self._advance_time(sample.stamp)
         if self._accel:
             acc, acc_covariance = self._accel.take(self._time, dt, self.filter.angular_velocity)
         else:

@@ -1,6 +1,5 @@
 """Time steps from the stamps that real drivers give, the same live and in batch."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,12 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gyrokin_core.arrays import Floats, as_floats
-from gyrokin_core.vectors import ZERO, Vector
 from imu_fusion.kernels import timing as kernel
 
 _FROZEN_AFTER = 1.5  # Seconds; a clock that counts whole seconds still runs.
-_GAP = 3.0  # A step this many times the one before has samples missing.
-_LARGEST_DOUBT = math.radians(3.0)
 
 
 class StampReport(NamedTuple):
@@ -65,20 +61,6 @@ class Timeline:
             gaps=int(state[kernel.GAPS]),
             jumps=int(state[kernel.JUMPS]),
         )
-
-
-class GapGuard:
-    """Turns a gap into a break in time, where the rates either side leave the turn in doubt."""
-
-    def __init__(self) -> None:
-        self._dt, self._rate = 0.0, ZERO
-
-    def screen(self, dt: float, rate: Vector) -> float:
-        """`dt`, or infinity if integrating `rate`, in rad/s, over it may be degrees wrong."""
-        last_dt, last_rate, self._dt, self._rate = self._dt, self._rate, dt, rate
-        if dt > _GAP * last_dt > 0.0 and 0.5 * dt * math.dist(rate, last_rate) > _LARGEST_DOUBT:
-            return math.inf
-        return dt
 
 
 class StampFallback:

@@ -2,8 +2,7 @@
 
 from typing import Any, cast
 
-from gyrokin_core.jit import COMPILED, Kernel
-from gyrokin_core.jit import _compile as compile_kernel
+from gyrokin_core.jit import COMPILED, Kernel, compile_kernel
 
 _LEAN = {"_nrt": False, "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 

@@ -7,14 +7,12 @@ from dh_chain.kernels.compiling import jit_part
 from gyrokin_core import rotations
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_lean
-from gyrokin_core.rotations import Quaternion
+from gyrokin_core.rotations import UNIT_TOLERANCE, Quaternion
 from gyrokin_core.vectors import ZERO, Vector, add, dot, subtract
 
 RIGID_TOLERANCE = 1e-2
 """How far a matrix may be from a rotation, so that one typed with few digits is accepted."""
 
-UNIT_TOLERANCE = 0.05
-"""Likewise, how far from 1 the length of a quaternion may be."""
 
 LARGEST = 1e9
 """No length, angle or rate is larger than this, so that nothing computed from them overflows."""

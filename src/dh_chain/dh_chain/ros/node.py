@@ -1,9 +1,7 @@
 """The dh_chain node."""
 
-import sys
 import time
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 from gyrokin_msgs.srv import SetLink
 from std_srvs.srv import Trigger
@@ -41,9 +39,9 @@ class ChainNode(GyrokinNode[Settings]):
         self._scheduler = Scheduler(self)
         Handle(self, self._stage, self._inputs.guarded)
         services.serve(self._scheduler, self._stage)
-        self._command(SetLink, "~/set_link", self._set_link)
-        self._command(Trigger, "~/reload", lambda _: self._change(_load(self.settings)))
-        self._command(Trigger, "~/release", lambda _: self._stage.set_goals([]))
+        self.create_command(SetLink, "~/set_link", self._set_link)
+        self.create_command(Trigger, "~/reload", lambda _: self._change(_load(self.settings)))
+        self.create_command(Trigger, "~/release", lambda _: self._stage.set_goals([]))
         self._timer = self.create_timer(1.0 / self.settings.rate, self._cycle)
 
     def reconfigure(self, new: Settings) -> None:
@@ -86,17 +84,6 @@ class ChainNode(GyrokinNode[Settings]):
         self._outputs.publish(now.to_msg())
         self._drawing.update()
 
-    def _command(self, kind: Any, name: str, do: Callable[[Any], None]) -> None:
-        def callback(request: Any, response: Any) -> Any:
-            try:
-                do(request)
-                response.success = True
-            except InputError as error:
-                response.message = str(error)
-            return response
-
-        self.create_service(kind, name, callback)
-
     def _set_link(self, request: SetLink.Request) -> None:
         if len(request.keys) != len(request.values):
             raise InputError(f"{len(request.keys)} keys need as many values")
@@ -117,5 +104,5 @@ def _load(settings: Settings) -> Model:
         return load_model(settings.chain, settings.convention or None)
 
 
-def main() -> None:
-    sys.exit(run_node(ChainNode))
+def main() -> int:
+    return run_node(ChainNode)

@@ -8,8 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from gyrokin_core.arrays import Floats, as_floats
 from gyrokin_core.errors import InputError
-
-_UNIT_TOLERANCE = 0.05
+from gyrokin_core.rotations import UNIT_TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Measurement:
         times = _checked_times(times)
         quaternions = as_floats("quaternions", quaternions_wxyz, (len(times), 4))
         lengths = np.hypot.reduce(quaternions, axis=1)
-        if (wrong := np.abs(lengths - 1.0) > _UNIT_TOLERANCE).any():
+        if (wrong := np.abs(lengths - 1.0) > UNIT_TOLERANCE).any():
             raise InputError(
                 f"the quaternion at t = {times[wrong][0]:g} has length {lengths[wrong][0]:g}, not 1"
             )

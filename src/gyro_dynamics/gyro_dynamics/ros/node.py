@@ -157,18 +157,13 @@ class GyroDynamicsNode(GyrokinNode[Settings]):
         self._playback.set_pace(self._playback.time_scale, paused=False)
 
     def _serve(self, service_type: type, name: str, command: Callable[[Any], None]) -> None:
-        """Offer a command that takes effect now, and answers with `success` and `message`."""
+        """Offer a command that takes effect at the present time."""
 
-        def answer(request: Any, response: Any) -> Any:
+        def obey(request: Any) -> None:
             self._catch_up()
-            try:
-                command(request)
-                response.success = True
-            except GyrokinError as error:
-                response.message = str(error)
-            return response
+            command(request)
 
-        self.create_service(service_type, name, answer)
+        self.create_command(service_type, name, obey)
 
 
 def main() -> int:

@@ -13,12 +13,10 @@ from geometry_msgs.msg import Quaternion as QuaternionMessage
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from gyrokin_core.errors import InputError
-from gyrokin_core.rotations import Quaternion
+from gyrokin_core.rotations import UNIT_TOLERANCE, Quaternion
 from gyrokin_core.vectors import Vector
 
 NANOSECONDS = 1_000_000_000
-UNIT_TOLERANCE = 0.05
-"""How far from 1 a quaternion's length may be, and still be taken as rounded."""
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 """Gives the last message to a subscriber that starts late."""

@@ -1,15 +1,22 @@
 """The base of Gyrokin's nodes."""
 
+import os
+import time
 from collections.abc import Callable, Mapping
-from typing import Generic
+from typing import Any, Generic
 
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.timer import Timer
 
+from gyrokin_core.errors import GyrokinError
 from gyrokin_core.jit import announce_compiling
 from gyrokin_core.ros.health import Health
+from gyrokin_core.ros.messages import NANOSECONDS
 from gyrokin_core.ros.parameters import Parameters, SettingsT
+from gyrokin_core.ros.spin import RESTARTED, Restart
+
+_REST = 0.25
 
 
 class GyrokinNode(Node, Generic[SettingsT]):  # type: ignore[misc]
@@ -24,8 +31,7 @@ class GyrokinNode(Node, Generic[SettingsT]):  # type: ignore[misc]
         super().__init__(name)
         self._settings = Parameters(self, settings_type, self.reconfigure)
         if warm:
-            with announce_compiling(self.get_logger().info):
-                warm()
+            self._warm_up(warm)
         self._wall_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self.health = Health(self, self.diagnose)
         self.create_wall_timer(1.0, self.health.publish)
@@ -44,6 +50,56 @@ class GyrokinNode(Node, Generic[SettingsT]):  # type: ignore[misc]
         """Called once a second: update `health`, and return the values to show beside it."""
         return {}
 
+    def create_timer(self, period: float, callback: Callable[[], object], **options: Any) -> Timer:
+        """A timer that, after a tick that outlasts its period, drops ticks for a quarter as long.
+
+        The events executor queues every expiry, and services would wait behind them all.
+        """
+        resting_until = 0.0
+
+        def tick() -> None:
+            nonlocal resting_until
+            if (began := time.monotonic()) < resting_until:
+                return
+            callback()
+            if (duration := time.monotonic() - began) * NANOSECONDS > timer.timer_period_ns:
+                resting_until = began + (1.0 + _REST) * duration
+
+        timer = super().create_timer(period, tick, **options)
+        return timer
+
     def create_wall_timer(self, period: float, callback: Callable[[], object]) -> Timer:
         """A timer that keeps running when simulated time pauses or jumps."""
         return self.create_timer(period, callback, clock=self._wall_clock)
+
+    def create_command(
+        self, service_type: type, name: str, obey: Callable[[Any], str | None]
+    ) -> None:
+        """Offer a service that answers with `success` and `message`.
+
+        `obey(request)` may return the message, and refuses by raising GyrokinError.
+        """
+
+        def answer(request: Any, response: Any) -> Any:
+            try:
+                response.message, response.success = obey(request) or "", True
+            except GyrokinError as error:
+                response.message = str(error)
+            return response
+
+        self.create_service(service_type, name, answer)
+
+    def _warm_up(self, warm: Callable[[], None]) -> None:
+        """The compiler keeps over 100 MB, so a node that had to compile starts once more."""
+        compiled = False
+
+        def note(message: str) -> None:
+            nonlocal compiled
+            compiled = True
+            self.get_logger().info(message)
+
+        with announce_compiling(note):
+            warm()
+        if compiled and RESTARTED not in os.environ:
+            self.destroy_node()
+            raise Restart

@@ -7,7 +7,7 @@ from pathlib import Path
 from sensor_msgs.msg import Imu
 from std_srvs.srv import Trigger
 
-from gyrokin_core.errors import GyrokinError, InputError
+from gyrokin_core.errors import InputError
 from gyrokin_core.ros.node import GyrokinNode
 from gyrokin_core.ros.spin import run_node
 from gyrokin_core.rotations import from_rpy
@@ -46,8 +46,8 @@ class ImuFusionNode(GyrokinNode[Settings]):
             self._inputs["accel_topic"] = Input(self, Imu, settings.accel_topic, self._on_accel)
         if settings.use_mag:
             self._compass.listen()
-        self.create_service(Trigger, "~/reset", self._on_reset)
-        self.create_service(Trigger, "~/save_calibration", self._on_save)
+        self.create_command(Trigger, "~/reset", lambda _: self._reset())
+        self.create_command(Trigger, "~/save_calibration", lambda _: self._save_calibration())
 
     def reconfigure(self, new: Settings) -> None:
         if new.foundation != self.settings.foundation:
@@ -129,22 +129,11 @@ class ImuFusionNode(GyrokinNode[Settings]):
                 "gain and zeta are unused, as nothing needs tuning", once=True
             )
 
-    def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        try:
-            self._start_filter(self.settings)
-            response.success, response.message = True, "the filter starts afresh"
-        except GyrokinError as error:
-            response.message = str(error)
-        return response
+    def _reset(self) -> str:
+        self._start_filter(self.settings)
+        return "the filter starts afresh"
 
-    def _on_save(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        try:
-            response.success, response.message = True, f"saved {self._save_calibration()}"
-        except GyrokinError as error:
-            response.message = str(error)
-        return response
-
-    def _save_calibration(self) -> Path:
+    def _save_calibration(self) -> str:
         path, estimator = _calibration_path(self.settings), self._pipeline.filter
         if path is None:
             raise InputError("there is nowhere to save: set calibration_file")
@@ -152,7 +141,7 @@ class ImuFusionNode(GyrokinNode[Settings]):
             raise InputError("there is nothing to save, as no usable sample has come")
         save_calibration(path, self._compass.correction.refined(estimator.calibration))
         self.health.clear("calibration")
-        return path
+        return f"saved {path}"
 
 
 def _calibration_path(settings: Settings) -> Path | None:

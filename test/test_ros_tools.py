@@ -1,0 +1,160 @@
+"""With the real ros2 command, launch, tf2_ros, rosbag2 and RViz, wherever they are installed."""
+
+import collections
+import re
+import shutil
+import signal
+
+import numpy as np
+import psutil
+import pytest
+from ament_index_python import get_packages_with_prefixes
+from gyrokin_msgs.srv import SolveFk
+from rclpy.time import Time
+from sensor_msgs.msg import Imu, JointState
+from tf2_msgs.msg import TFMessage
+
+from gyrokin_core.ros.messages import vector3, xyz_of
+from support.data import ROOT, imu_data
+from support.demos import NAMESPACE, pointing_errors, seconds_of, watch
+from support.processes import installed
+from support.ros import COLD_START_PATIENCE, ros_arguments
+
+
+def needs(*packages):
+    missing = sorted(set(packages) - set(get_packages_with_prefixes()))
+    return pytest.mark.skipif(bool(missing), reason=f"needs ROS 2's {', '.join(missing)}")
+
+
+pytestmark = needs("ros2launch", "launch_xml")
+
+
+def launch(ros, file, nodes, env=None, **arguments):
+    words = (f"{name}:={value}" for name, value in arguments.items())
+    command = ["ros2", "launch", "--noninteractive", "gyrokin_bringup", f"{file}.launch.xml"]
+    process = ros.run([*command, *words], env=env)
+    ros.wait_for(lambda: process.output.count("]: ready") >= nodes, file, COLD_START_PATIENCE)
+    return process
+
+
+@needs("tf2_ros_py")
+def test_the_demo_works_tf2_reads_its_frames_and_it_ends_cleanly(ros):
+    import tf2_ros
+
+    demo = launch(ros, "demo", 3, rviz=False)
+    joints, truth, _ = watch(ros, settle=3, duration=2)
+    assert np.median(pointing_errors(joints, truth)) < 3
+
+    buffer = tf2_ros.Buffer()
+    tf2_ros.TransformListener(buffer, ros.node)
+    rotor, tool = "gyrokin_demo/gyro_4", "gyrokin_demo/dh_tool"
+    ros.wait_for(lambda: buffer.can_transform(rotor, tool, Time()), "tf2 to join the frames")
+    turn = buffer.lookup_transform(rotor, tool, Time()).transform.rotation
+    assert np.hypot(turn.x, turn.y) < 0.05  # Their z axes agree.
+
+    assert demo.stop() == 0
+    assert demo.output.count("process has finished cleanly") == 3
+
+
+def test_a_killed_node_is_respawned_in_its_namespace(ros):
+    process = launch(ros, "gyro_dynamics", 1, namespace="/lab/bench")
+    (node,) = psutil.Process(process.pid).children()
+    node.send_signal(signal.SIGKILL)
+    ros.wait_for(lambda: process.output.count("]: ready") == 2, "the respawn")
+    received = ros.collect(TFMessage, "/tf")
+    frames = {each.child_frame_id for each in ros.wait_for(lambda: received)[0].transforms}
+    assert "lab/bench/gyro_4" in frames
+
+
+def test_the_robot_launch_reads_a_madgwick_file_and_the_named_topic(ros, tmp_path):
+    file = tmp_path / "imu filter.yaml"
+    file.write_text("imu_filter:\n  ros__parameters: {use_mag: false, world_frame: ned, gain: 0.1}")
+    launch(ros, "robot", 2, name="imu_filter", params_file=file, imu_topic="/bno", chain="panda")
+    assert ros.get_parameter("/imu_filter", "world_frame") == "ned"
+    assert len(ros.call(SolveFk, "/dh_chain/fk").solution.positions) == 7
+
+    fused, driver = ros.collect(Imu, "/imu/data"), ros.publisher(Imu, "/bno")
+    sample = Imu(linear_acceleration=vector3((0, 0, 9.81)))
+    ros.wait_for(lambda: driver.publish(sample) or fused, "an orientation")
+    assert xyz_of(fused[0].linear_acceleration) == (0, 0, 9.81)
+
+
+def test_the_robot_launch_starts_only_the_fusion_node_unless_given_a_chain(ros):
+    assert launch(ros, "robot", 1).output.count("process started") == 1
+
+
+def test_a_mistyped_parameter_file_stops_the_launch(ros):
+    process = launch(ros, "robot", 0, params_file="/no/such.yaml")
+    assert process.wait() != 0
+    assert "/no/such.yaml" in process.output
+
+
+@needs("ros2bag")
+def test_replay_plays_the_imu_with_its_clock_and_no_drive_commands(ros):
+    launch(ros, "replay", 2, bag=imu_data("recordings/turtlebot3_mcap"), rviz=False)
+    fused = ros.collect(Imu, f"{NAMESPACE}/imu/data")
+    joints = ros.collect(JointState, f"{NAMESPACE}/dh_chain/joint_states")
+    ros.wait_for(lambda: len(fused) > 20 and joints, "the bag to be fused")
+    assert seconds_of(joints[-1]) == pytest.approx(seconds_of(fused[-1]), abs=5)
+    assert not [name for name, _ in ros.node.get_topic_names_and_types() if "cmd_vel" in name]
+
+
+def test_replay_says_how_to_convert_a_ros_1_bag(ros, tmp_path):
+    (tmp_path / "old.bag").write_bytes(b"#ROSBAG V2.0\n")
+    process = launch(ros, "replay", 0, bag=tmp_path / "old.bag", rviz=False)
+    process.wait()
+    assert "rosbags-convert" in process.output
+
+
+@needs("robot_state_publisher")
+def test_beside_a_robot_no_topic_gains_a_publisher_and_no_frame_a_parent(ros):
+    urdf = (
+        "<robot name='r'><link name='base_link'/><link name='tool'/><joint name='j' "
+        "type='continuous'><parent link='base_link'/><child link='tool'/></joint></robot>"
+    )
+    publisher = installed("robot_state_publisher", "robot_state_publisher")
+    ros.run([publisher, *ros_arguments({"robot_description": urdf})])
+    launch(ros, "robot", 2, chain="ur5")
+    encoders, received = ros.publisher(JointState, "/joint_states"), ros.collect(TFMessage, "/tf")
+    parents = collections.defaultdict(set)
+
+    def seen_both():
+        state = JointState(name=["j"], position=[0.0])
+        state.header.stamp = ros.node.get_clock().now().to_msg()
+        encoders.publish(state)
+        for each in (each for message in received for each in message.transforms):
+            parents[each.child_frame_id].add(each.header.frame_id)
+        return {"tool", "dh_tool"} <= set(parents)
+
+    ros.wait_for(seen_both, "the robot's frames and ours")
+    assert all(len(each) == 1 for each in parents.values())
+    assert "base_link" not in parents
+    assert ros.node.count_publishers("/joint_states") == 1
+    assert ros.node.count_publishers("/robot_description") == 1
+
+
+@needs("rviz2")
+@pytest.mark.skipif(not shutil.which("Xvfb"), reason="needs Xvfb")
+@pytest.mark.parametrize(
+    ("file", "view", "namespace", "nodes"),
+    [
+        ("demo", "demo_gyroscope", NAMESPACE, 3),
+        ("demo_crane", "demo_crane", NAMESPACE, 3),
+        ("demo_imu", "demo_imu", NAMESPACE, 2),
+        ("gyro_dynamics", "gyro_dynamics", "", 1),
+        ("imu_fusion", "imu_fusion", "", 1),
+        ("dh_chain", "dh_chain", "", 1),
+    ],
+)
+def test_rviz_opens_each_view_and_finds_its_topics(ros, file, view, namespace, nodes):
+    screen = ros.run(["Xvfb", "-displayfd", "1", "-screen", "0", "1400x900x24", "-nolisten", "tcp"])
+    display = ros.wait_for(lambda: re.search(r"^\d+$", screen.output, re.MULTILINE))[0]
+    process = launch(ros, file, nodes, {"DISPLAY": f":{display}"}, rviz=True)
+    topics = re.findall(r"Value: (\w+/\w*markers)", (ROOT / f"config/rviz/{view}.rviz").read_text())
+    assert len(topics) == 2 * nodes
+
+    def connected(topic):
+        return ros.node.count_subscribers(topic) and ros.node.count_publishers(topic)
+
+    ros.wait_for(lambda: all(connected(f"{namespace}/{topic}") for topic in topics), "RViz")
+    assert "ERROR" not in process.output
