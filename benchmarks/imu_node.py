@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -74,14 +73,9 @@ def _cost(ros: Any) -> None:
 
 
 def _footprint(ros: Any, name: str, no_numba: str) -> tuple[object, ...]:
-    began, namespace = time.monotonic(), f"/footprint{no_numba}"
-    process = ros.start("imu_fusion", namespace=namespace, env={"GYROKIN_NO_NUMBA": no_numba})
-    ready = time.monotonic() - began
-    with Driver(ros, process, namespace) as driver:
+    with _node(ros, f"/footprint{no_numba}", GYROKIN_NO_NUMBA=no_numba) as driver:
         load = _load(driver, 200.0, 6.0, with_mag=True)
-    resident = psutil.Process(process.pid).memory_info().rss / 1e6
-    process.stop()
-    return name, 100 * 200.0 * load.cpu_per_message, load.lost, ready, resident
+    return name, 100 * 200.0 * load.cpu_per_message, load.lost
 
 
 def _overload(ros: Any) -> None:
@@ -95,7 +89,7 @@ def main() -> None:
     with private_domain(), Ros() as ros:
         _cost(ros)
         print_table(
-            ("Kernels", "% of a core at 200 Hz", "Lost", "Ready (s)", "Resident (MB)"),
+            ("Kernels", "% of a core at 200 Hz", "Lost"),
             [_footprint(ros, "Compiled", "0"), _footprint(ros, "Without numba", "1")],
         )
         _overload(ros)

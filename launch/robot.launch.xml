@@ -8,6 +8,7 @@
   <arg name="params_file" default="$(find-pkg-share gyrokin_bringup)/config/nodes.yaml"
        description="Parameter file"/>
   <arg name="namespace" default="" description="Namespace of the nodes, and prefix of their frames"/>
+  <arg name="visualize" default="false" description="Draw the IMU, for RViz on another machine"/>
   <arg name="name" default="imu_fusion"
        description="The fusion node's name; imu_filter reads a file made for imu_filter_madgwick"/>
 
@@ -16,6 +17,7 @@
     <node pkg="imu_fusion" exec="imu_fusion_node" name="$(var name)" output="screen"
           respawn="true" respawn_delay="2">
       <param name="frame_prefix" value="$(var prefix)$(var name)_" type="str"/>
+      <param name="visualize" value="$(var visualize)"/>
       <param from="$(var params_file)"/>
       <remap from="imu/data_raw" to="$(var imu_topic)"/>
       <remap from="imu/mag" to="$(var mag_topic)"/>

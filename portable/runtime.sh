@@ -49,6 +49,7 @@ create_runtime() {
     "$python" -m venv "$venv"
     install_pins runtime
     relocate_headers
+    touch "$venv/local_setup.sh" # Or colcon warns that this is no workspace.
 }
 
 enter_runtime() {
