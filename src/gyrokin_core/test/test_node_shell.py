@@ -15,10 +15,10 @@ from support.ros import ros_arguments, values_of
 EXECUTORS = ["events", "default"]
 
 
-def start(ros, namespace, parameters=None, executor="events"):
+def start(ros, namespace, parameters=None, executor="events", **env):
     node = Path(__file__).with_name("example_node.py")
     arguments = ros_arguments(parameters, {"/tf": "tf"}, namespace)
-    env = {"GYROKIN_EXECUTOR": executor, "GYROKIN_NO_NUMBA": "1"}
+    env |= {"GYROKIN_EXECUTOR": executor, "GYROKIN_NO_NUMBA": "1"}
     return ros.run([sys.executable, node, *arguments], env=env)
 
 
@@ -101,6 +101,11 @@ def test_a_signal_ends_even_an_overloaded_node_cleanly(ros, executor, number):
     process = start(ros, "/signal", {"mode": "slow"}, executor)
     ros.wait_for(lambda: "ready" in process.output)
     assert process.stop(number) == 0
+
+
+def test_a_home_that_cannot_be_written_does_not_stop_the_node(ros):
+    start(ros, "/homeless", HOME=f"{__file__}/below_a_file", ROS_HOME="", ROS_LOG_DIR="")
+    assert ros.diagnostic("/homeless/example").level == DiagnosticStatus.OK
 
 
 def test_timers_follow_simulated_time_both_ways_and_health_outlives_a_pause(ros):

@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import NameValidationException, ParameterException
 from rclpy.executors import Executor, SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.logging import get_logging_directory
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
@@ -57,7 +59,9 @@ def run_node(make_node: Callable[[], Node]) -> int:
     # Nothing needs saving yet, and an exception raised inside the compiler can be swallowed.
     _on_stop_signal(lambda: os._exit(0))
     try:
-        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        rclpy.init(
+            args=[*sys.argv, *_logging_arguments()], signal_handler_options=SignalHandlerOptions.NO
+        )
         node = make_node()
     except Restart:
         rclpy.try_shutdown()
@@ -72,6 +76,17 @@ def run_node(make_node: Callable[[], Node]) -> int:
         node.destroy_node()
         rclpy.try_shutdown()
     return 0
+
+
+def _logging_arguments() -> list[str]:
+    """ROS refuses to start without its log folder. A read-only robot can do without the file."""
+    try:
+        folder = Path(get_logging_directory())
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except (OSError, RuntimeError):
+        return ["--ros-args", "--disable-external-lib-logs"]
+    return []
 
 
 def _spin(node: Node) -> None:
