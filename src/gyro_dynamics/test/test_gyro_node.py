@@ -190,12 +190,13 @@ def test_the_imu_is_evenly_stamped_at_1_khz_and_reads_the_slowed_motion(bench):
 
 
 def test_the_imu_can_ride_the_deck(bench):
-    bench.set({"imu.mount": "deck"})
+    bench.set({"imu.mount": "deck", "deck.centre": [1.0, 2.0, 3.0]})
     bench.advance(1)
     attitude = pytest.approx(Deck().motion([1.0]).quaternions_wxyz[0])
     frames = {each.child_frame_id: each for each in bench.latest("/tf").transforms}
     assert wxyz_of(bench.latest("imu/truth").orientation) == attitude
     assert wxyz_of(frames["gyro_deck"].transform.rotation) == attitude
+    assert frames["gyro_deck"].transform.translation.y == 2.0
     assert frames["gyro_imu"].header.frame_id == "gyro_deck"
 
 
@@ -248,14 +249,9 @@ def test_it_warns_when_a_frame_turns_more_than_pi_a_tick(bench):
     assert bench.warning("TF can interpolate")["state"] == "running"
 
 
-@pytest.mark.parametrize(
-    ("mount", "names"),
-    [
-        ("frame", {"rotor", "frame", "pivot", "axes", "trail", "momentum", "pivot force"}),
-        ("deck", {"deck"}),
-    ],
-)
-def test_a_late_viewer_gets_markers_in_frames_that_tf_knows(bench, mount, names):
+@pytest.mark.parametrize(("mount", "extra"), [("frame", set()), ("deck", {"deck"})])
+def test_a_late_viewer_gets_markers_in_frames_that_tf_knows(bench, mount, extra):
+    names = {"rotor", "frame", "pivot", "axes", "trail", "momentum", "pivot force", *extra}
     bench.set({"imu.mount": mount})
     bench.advance(0.1)
     still = bench.ros.collect(MarkerArray, f"{NODE}/markers", messages.LATCHED)

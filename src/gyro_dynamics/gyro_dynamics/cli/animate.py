@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> None:
     options.report_fall(motion.fell_at)
     tips, rows = motion.tip, range(0, len(motion.times), steps)
     painter = Painter(motion.gyroscope, tips, size)
-    with tqdm(rows, unit=" frames", delay=0.1, disable=arguments.quiet) as bar:
+    with tqdm(rows, unit=" frames", disable=arguments.quiet) as bar:
         pictures = (
             painter.paint(
                 motion.states[row],

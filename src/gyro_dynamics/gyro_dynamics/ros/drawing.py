@@ -1,4 +1,4 @@
-"""The gyroscope, or the deck, as markers."""
+"""The gyroscope and the deck, as markers."""
 
 import collections
 import math
@@ -24,9 +24,8 @@ _TRAIL_INTERVAL = 0.008
 
 def geometry(settings: Settings, gyroscope: Gyroscope) -> list[Marker]:
     """What TF moves about."""
-    if settings.imu.mount == "deck":
-        return _deck(settings)
-    return [*_rotor(settings, gyroscope), *_frame(settings, gyroscope), *_axes(settings, gyroscope)]
+    toy = [*_rotor(settings, gyroscope), *_frame(settings, gyroscope), *_axes(settings, gyroscope)]
+    return toy + _deck(settings) if settings.imu.mount == "deck" else toy
 
 
 def _rotor(settings: Settings, gyroscope: Gyroscope) -> list[Marker]:
@@ -109,8 +108,6 @@ class Annotations:
             self._trail.append(sample)
 
     def draw(self, settings: Settings, sample: Trajectory) -> list[Marker]:
-        if settings.imu.mount == "deck":
-            return []
         gyroscope, frame = sample.gyroscope, settings.frame(0)
         size = settings.marker_scale * gyroscope.rod_length
         least_momentum = toppling_spin(gyroscope) * gyroscope.body.rotor

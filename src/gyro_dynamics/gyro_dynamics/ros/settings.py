@@ -67,6 +67,9 @@ class ImuSettings(_Imu):
 
 @dataclass(frozen=True)
 class DeckSettings(_Deck):
+    centre: tuple[float, ...] = parameter(
+        (0.0, 0.0, 0.0), "The roll centre's place in {0}, in m.", within=(-1e6, 1e6), length=3
+    )
     size: tuple[float, ...] = parameter(
         (14.0, 6.0), "Length and width as drawn, in m.", within=(0.01, 1e3), length=2
     )

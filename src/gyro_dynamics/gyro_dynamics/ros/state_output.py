@@ -66,7 +66,8 @@ class StateOutput:
         for joint, rotation in zip(self._joints, joint_rotations(state), strict=True):
             tf.move(joint, ZERO, rotation)
         if self._settings.imu.mount == "deck":
-            tf.move(self._deck_transform, ZERO, self._deck.motion(times).quaternions_wxyz[0])
+            attitude = self._deck.motion(times).quaternions_wxyz[0]
+            tf.move(self._deck_transform, self._settings.deck.centre, attitude)
         self._broadcaster.send(stamp, self._transforms)
 
     def _publish_wrenches(self, stamp: Time, sample: Trajectory) -> None:

@@ -8,7 +8,6 @@ import contextlib
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Imu
 from visualization_msgs.msg import Marker
@@ -109,8 +108,8 @@ class Visuals:
             return [self._caption("caption", ZERO, "waiting for the IMU")]
         fused, acc, field = self._recent[-1]
         size, attitude = self._size, self._in_enu(fused)
-        angles = np.degrees(to_rpy(fused.orientation))
-        words = "roll {:.0f}  pitch {:.0f}  yaw {:.0f} deg".format(*angles)
+        angles = (round(math.degrees(each)) for each in to_rpy(fused.orientation))
+        words = "roll {}  pitch {}  yaw {} deg".format(*angles)
         drawn = [self._caption("caption", ZERO, words)]
         variances = fused.orientation_covariance[::4]
         tilt, turn = (_SIGMAS * math.sqrt(each) for each in (max(variances[:2]), variances[2]))
