@@ -25,7 +25,7 @@ MOST_WORK = 500_000_000
 
 
 class Workspace:
-    def __init__(self, tree: Tree, goals: Sequence[Goal] = (), tolerance: float = CLOSED) -> None:
+    def __init__(self, tree: Tree, goals: Sequence[Goal] = ()) -> None:
         check_count("goals", len(goals), MOST_GOALS)
         self.tree, self.goals = tree, goals
         loops = [list(loop_blocks(tree, loop)) for loop in tree.model.loops]
@@ -41,7 +41,7 @@ class Workspace:
         self.tables.frames[:], self.tables.joints[:] = tree.frames, tree.joints
         self.tables.blocks[:] = tabulate(blocks, tree.radian)
         self.search, self.joints = self.tables.search, self.tables.joints
-        self.search["loop_blocks"], self.search["tolerance"] = self.loop_blocks, tolerance
+        self.search["loop_blocks"], self.search["tolerance"] = self.loop_blocks, CLOSED
         self.q: Floats = self.joints["value"]
         """A live view of the configuration."""
 
@@ -79,12 +79,12 @@ class Workspace:
             gaps[owner, int(block["kind"] != layout.POSITION)] = math.sqrt(block["squared_error"])
         return gaps
 
-    def solution(self, iterations: int, reason: Reason = Reason.SOLVED) -> Solution:
+    def solution(self, iterations: int) -> Solution:
         """The configuration and its errors, as last measured."""
         loops, goals = np.split(self.gaps(), [len(self.tree.model.loops)])
         positions, angles = map(tuple, goals.T.tolist())
         loop_error = float(loops.max(initial=0.0))
-        return Solution(self.q.copy(), reason, "", positions, angles, loop_error, iterations)
+        return Solution(self.q.copy(), Reason.SOLVED, "", positions, angles, loop_error, iterations)
 
 
 def _work(rows: int, joints: int) -> int:
