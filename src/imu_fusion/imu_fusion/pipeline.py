@@ -9,6 +9,7 @@ import numpy as np
 
 from gyrokin_core.rotations import (
     IDENTITY,
+    UNIT_TOLERANCE,
     Quaternion,
     from_rotation_vector,
     multiply,
@@ -181,7 +182,7 @@ class Pipeline:
 
 def has_orientation(sample: Sample) -> bool:
     given = sample.orientation_covariance[0] != ABSENT[0]
-    return given and abs(math.hypot(*sample.orientation) - 1.0) < 0.05
+    return given and abs(math.hypot(*sample.orientation) - 1.0) < UNIT_TOLERANCE
 
 
 class _SeparateAccelerometer:

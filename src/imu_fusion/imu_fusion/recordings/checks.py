@@ -13,6 +13,7 @@ from imu_fusion.magnetometer import FieldCorrection
 from imu_fusion.recordings.recording import Fused
 from imu_fusion.recordings.source import Report
 from imu_fusion.recordings.thinning import Thinned
+from imu_fusion.recordings.units import FACTORS
 from imu_fusion.timing import Timeline
 
 _KEPT = 20_000
@@ -21,7 +22,7 @@ _GAP_PERIODS = 3.5
 _GRAVITY_TOLERANCE = 0.03
 _LARGE_BIAS = 1.0  # deg/s.
 _EARTH_FIELD = (20e-6, 70e-6)  # Tesla.
-_FIELD_UNITS = {"T": 1.0, "gauss": 1e-4, "uT": 1e-6, "nT": 1e-9}
+_FIELD_UNITS = {unit: FACTORS["mag"][unit] for unit in ("T", "gauss", "uT", "nT")}
 _FIELD_SPREAD = 0.1
 
 
