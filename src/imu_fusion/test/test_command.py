@@ -14,7 +14,7 @@ import yaml
 from hypothesis import HealthCheck, given, settings, strategies
 from scipy.spatial.transform import Rotation
 
-from gyrokin_core.io.bags import open_bag
+from gyrokin_core.io.bags import bag_format, open_bag
 from imu_fusion import fuse
 from imu_fusion.cli import main
 from imu_fusion.recordings import Recording
@@ -206,6 +206,8 @@ def test_a_damaged_log_gives_finite_output_or_a_message(run, tmp_path, data, ver
 )
 def test_real_recordings_are_fused(run, name, rows, seconds, said):
     path = imu_data(f"recordings/{name}")
+    if bag_format(path):
+        pytest.importorskip("rosbags")
     outcome = run("fuse", path)
     assert said in outcome.err
     times = outcome.table[:, 0]

@@ -13,6 +13,8 @@ from support.processes import installed
 from support.ros import ros_arguments, values_of
 from support.tumble import degrees_off, degrees_tilted, tumble
 
+pytest.importorskip("rosbags")
+
 
 def record(path, storage, times, gyr, acc, mag):
     with write_bag(path, storage=storage) as bag:
