@@ -8,6 +8,8 @@ from sensor_msgs.msg import Imu, JointState
 from support.data import imu_data
 from support.demos import NAMESPACE, pointing_errors, seconds_of, start_demo, tip_motion, watch
 
+pytestmark = pytest.mark.realtime
+
 
 def alive(processes):
     return [p for p in processes if p.is_running() and p.status() != psutil.STATUS_ZOMBIE]

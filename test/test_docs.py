@@ -53,6 +53,8 @@ def test_a_pages_examples_run(page, tmp_path):
             scripts[language] += code
         elif file := re.match(r"# ([\w.]+\.\w+)\n", code):
             (tmp_path / file[1]).write_text(code)
+    if re.search(r"--bag|\.mcap", scripts["sh"]):
+        pytest.importorskip("rosbags")
     for interpreter, language in ((["bash", "-ec"], "sh"), ([sys.executable, "-c"], "python")):
         command = [*interpreter, scripts[language]]
         result = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)

@@ -9,6 +9,8 @@ from sensor_msgs.msg import Imu, JointState
 
 from support.load import apply_load, reachable_requests, start_nodes
 
+pytestmark = pytest.mark.realtime
+
 
 @pytest.fixture(scope="module")
 def nodes(module_ros):

@@ -71,7 +71,9 @@ class Driver:
         self.mag = ros.publisher(MagneticField, f"{namespace}/imu/mag", qos, wait=mag)
         # No executor serves this node: taking the bytes directly is many times cheaper.
         self._ear = rclpy.create_node("ear", namespace=namespace, start_parameter_services=False)
-        self._output = self._ear.create_subscription(Imu, "imu/data", print, 4000, raw=True)
+        self._output = self._ear.create_subscription(
+            Imu, "imu/data", lambda _: None, 4000, raw=True
+        )
         self._greetings = itertools.count()
         self._last = b""
 

@@ -10,7 +10,7 @@ from dh_chain.links import LinkStates
 from dh_chain.shapes import link_radius, rods
 from dh_chain.tree import Tree
 from gyrokin_core.arrays import Floats
-from gyrokin_core.errors import InputError, unknown_name
+from gyrokin_core.io.figures import save_figure
 from gyrokin_core.optional import require
 from gyrokin_core.vectors import Vector
 
@@ -27,9 +27,6 @@ _MOST_LABELS = 12
 def save_plot(tree: Tree, states: LinkStates, path: Path) -> None:
     """`states` holds every link. The file's suffix picks the format."""
     figure = require("matplotlib.figure", "plotting").Figure((7, 6.5), layout="constrained")
-    formats = figure.canvas.get_supported_filetypes()
-    if (suffix := path.suffix.lower().lstrip(".")) not in formats:
-        raise InputError(unknown_name("picture format", suffix, formats))
     axes = figure.add_subplot(projection="3d", xlabel="x (m)", ylabel="y (m)", zlabel="z (m)")
     axes.set_title(tree.model.name, parse_math=False)
     poses = {name: states.pose(name) for name in states.names}
@@ -37,7 +34,7 @@ def save_plot(tree: Tree, states: LinkStates, path: Path) -> None:
     _draw_marks(axes, tree, poses)
     _fit(axes, np.vstack([points, states.poses[:, :3]]), 0.1 * tree.reach)
     axes.legend(loc="upper left", frameon=False)
-    figure.savefig(path, dpi=130)
+    save_figure(figure, path)
 
 
 def _draw_body(axes: Any, tree: Tree, poses: dict[str, Pose]) -> Floats:

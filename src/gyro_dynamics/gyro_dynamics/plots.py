@@ -1,6 +1,5 @@
 """Figures of a simulation and of a fit. They need matplotlib."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,25 +7,11 @@ from matplotlib.figure import Figure
 
 from gyro_dynamics.trajectory import STATE_NAMES, Trajectory
 from gyrokin_core.arrays import Floats
-from gyrokin_core.errors import InputError, unknown_name
-from gyrokin_core.io.atomic import atomic_path
 
 if TYPE_CHECKING:
     from gyro_dynamics.fitting import Fit, Measurement
 
-FORMATS = (".png", ".svg", ".pdf")
 _MOST_POINTS, _MOST_DOTS = 5000, 800
-
-
-def check_format(path: Path) -> None:
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"{path}: {unknown_name('plot format', path.suffix, FORMATS)}")
-
-
-def save(figure: Figure, path: Path) -> None:
-    check_format(path)
-    with atomic_path(path) as scratch:
-        figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=110)
 
 
 def simulation_figure(trajectory: Trajectory) -> Figure:

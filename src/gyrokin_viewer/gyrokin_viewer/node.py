@@ -85,7 +85,8 @@ class ViewerNode(GyrokinNode[Settings]):
         }
 
     def destroy_node(self) -> None:
-        self._page.close()
+        if hasattr(self, "_page"):  # Kilted also destroys a node that failed to start.
+            self._page.close()
         super().destroy_node()
 
     def _open_page(self) -> None:

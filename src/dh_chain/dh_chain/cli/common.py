@@ -1,18 +1,15 @@
 """Arguments and output that the verbs share."""
 
 import argparse
-import contextlib
 import math
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 
 from dh_chain.chain import Chain
 from dh_chain.files import shipped_chains
 from dh_chain.files.quantities import ANGLE, LENGTH, Scale
 from dh_chain.model import CONVENTIONS, about
 from gyrokin_core.errors import InputError, unknown_name
-from gyrokin_core.io.atomic import atomic_path, refuse_overwriting
 
 JOINTS_HELP = "one value for each driven joint, such as 0.5, -pi/2 or 30deg; or NAME=VALUE"
 
@@ -84,10 +81,3 @@ def print_joints(chain: Chain, q: Iterable[float], arguments: argparse.Namespace
     width = max(12, *map(len, chain.joint_names))
     for (name, scale), value in zip(joint_scales(chain, arguments).items(), q, strict=True):
         print_row(name, [value], scale, width)
-
-
-@contextlib.contextmanager
-def output_path(arguments: argparse.Namespace) -> Iterator[Path]:
-    refuse_overwriting(arguments.output, [arguments.chain])
-    with atomic_path(arguments.output) as path:
-        yield path

@@ -1,10 +1,12 @@
 """Draw a chain into a picture file."""
 
 import argparse
+from pathlib import Path
 
 from dh_chain.cli import common
 from dh_chain.plot import save_plot
 from dh_chain.tree import Tree
+from gyrokin_core.io.atomic import refuse_overwriting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,5 +19,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     chain = common.load(arguments)
     states = chain.link_states(common.read_joints(chain, arguments.q, arguments))
-    with common.output_path(arguments) as path:
-        save_plot(Tree(chain.model), states, path)
+    refuse_overwriting(arguments.output, [arguments.chain])
+    save_plot(Tree(chain.model), states, Path(arguments.output))

@@ -6,6 +6,7 @@ import sys
 from dh_chain.cli import common
 from dh_chain.tree import Tree
 from dh_chain.urdf import to_urdf
+from gyrokin_core.io.atomic import atomic_path, refuse_overwriting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +21,8 @@ def run(arguments: argparse.Namespace) -> None:
     if model.loops:
         print("dh-chain: warning: URDF has no loops, so they are left open", file=sys.stderr)
     if arguments.output:
-        with common.output_path(arguments) as path:
+        refuse_overwriting(arguments.output, [arguments.chain])
+        with atomic_path(arguments.output) as path:
             path.write_text(text, encoding="ascii")
     else:
         sys.stdout.write(text)

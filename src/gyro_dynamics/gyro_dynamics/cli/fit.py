@@ -17,6 +17,7 @@ from gyro_dynamics import Friction
 from gyro_dynamics.cli import options
 from gyro_dynamics.quantities import quantities
 from gyrokin_core.io.atomic import atomic_path, refuse_overwriting
+from gyrokin_core.io.figures import check_figure_path, save_figure
 
 if TYPE_CHECKING:
     from gyro_dynamics.fitting import Estimate, Fit, Measurement
@@ -57,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
     for output in filter(None, (arguments.output, arguments.plot)):
         refuse_overwriting(output, [arguments.input])
     if arguments.plot:
-        plots.check_format(arguments.plot)
+        check_figure_path(arguments.plot)
     gyroscope, measured = options.gyroscope(arguments), _read(arguments)
     with tqdm(total=1.0, bar_format="{l_bar}{bar}| {elapsed}", leave=False, disable=None) as bar:
         result = fit(
@@ -70,7 +71,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.output:
         _write_json(arguments.output, result)
     if arguments.plot:
-        plots.save(plots.fit_figure(result, measured, arguments.input.name), arguments.plot)
+        save_figure(plots.fit_figure(result, measured, arguments.input.name), arguments.plot)
 
 
 def _read(arguments: argparse.Namespace) -> "Measurement":

@@ -15,6 +15,7 @@ from gyro_dynamics.cli import options
 from gyro_dynamics.imu import MOUNTS
 from gyro_dynamics.quantities import check_range, values_for
 from gyrokin_core.errors import InputError
+from gyrokin_core.io.figures import check_figure_path, save_figure
 
 MOST_SAMPLES = 100_000_000
 _PIECE = 5000
@@ -70,8 +71,8 @@ def _pieces(arguments: argparse.Namespace, count: int, label: str) -> Iterator[T
 def _plot(arguments: argparse.Namespace) -> None:
     from gyro_dynamics import plots
 
-    plots.check_format(arguments.plot)
+    check_figure_path(arguments.plot)
     times = np.linspace(0.0, arguments.duration, _PLOTTED_SAMPLES)
-    plots.save(
+    save_figure(
         plots.simulation_figure(options.simulation(arguments).advance(times)), arguments.plot
     )

@@ -4,14 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from gyrokin_core.errors import InputError
-from gyrokin_core.io.atomic import atomic_path
+from gyrokin_core.io.figures import check_figure_path, save_figure
 from gyrokin_core.optional import require
 from imu_fusion.recordings.outputs import angles_deg
 from imu_fusion.recordings.recording import Fused
 from imu_fusion.recordings.thinning import Thinned
 
-_SUFFIXES = (".png", ".svg", ".pdf")
 _MOST_POINTS = 8000
 _PANELS = (
     ("attitude (deg)", ("roll", "pitch", "yaw")),
@@ -25,10 +23,7 @@ class Plot:
 
     def __init__(self, path: str | Path, title: str) -> None:
         self._path, self._title = Path(path), title
-        if self._path.suffix.lower() not in _SUFFIXES:
-            raise InputError(f"{path}: a plot's name must end in {', '.join(_SUFFIXES)}")
-        if not self._path.resolve().parent.is_dir():
-            raise InputError(f"{path}: there is no such folder")
+        check_figure_path(self._path)
         self._figures = require("matplotlib.figure", "A plot")
         self._points = Thinned(1 + sum(len(names) for _, names in _PANELS), _MOST_POINTS)
 
@@ -52,5 +47,4 @@ class Plot:
             axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
         panels[1].set_yscale("log")
         panels[-1].set_xlabel("time from the start (s)")
-        with atomic_path(self._path) as scratch:
-            figure.savefig(scratch, dpi=120)
+        save_figure(figure, self._path)
