@@ -1,4 +1,4 @@
-"""How well the demos do what they show. GYROKIN_DEMO_SECONDS sets how long each is watched."""
+"""How well the demos do what they show. GYROKIN_DEMO_SECONDS sets how long the arm is watched."""
 
 import os
 
@@ -9,26 +9,32 @@ from support.demos import pointing_errors, start_demo, tip_motion, watch
 from support.ros import Ros, private_domain
 
 
-def main() -> None:
-    seconds = float(os.environ.get("GYROKIN_DEMO_SECONDS", "48"))
-    with private_domain():
-        with Ros() as ros:
-            start_demo(ros)
-            joints, truth, statuses = watch(ros, 5, seconds)
-        errors = pointing_errors(joints, truth)
-        step = np.abs(np.diff(joints, axis=0)).max()
-        unsolved = sum(status.unsolved for status in statuses)
-        print_table(
-            ["Cycles", "Unsolved", "Mean error, deg", "Worst, deg", "Largest joint step, rad"],
-            [(len(joints), unsolved, errors.mean(), errors.max(), step)],
-        )
+def _crane() -> None:
+    with Ros() as ros:
+        start_demo(ros, "crane")
+        joints, deck, statuses = watch(ros, settle=60, duration=48)
+    driven, locked = tip_motion(joints, deck)
+    unsolved = sum(status.unsolved for status in statuses)
+    print_table(
+        ["Cycles", "Unsolved", "Tip RMS locked, mm", "Compensated, mm", "Ratio"],
+        [(f"{len(joints):,}", unsolved, 1e3 * locked, 1e3 * driven, locked / driven)],
+    )
 
-        with Ros() as ros:
-            start_demo(ros, "crane")
-            joints, deck, statuses = watch(ros, 60, min(seconds, 120))
-        driven, locked = tip_motion(joints, deck)
-        unsolved = sum(status.unsolved for status in statuses)
-        print_table(
-            ["Cycles", "Unsolved", "Tip RMS locked, mm", "Compensated, mm", "Ratio"],
-            [(len(joints), unsolved, 1e3 * locked, 1e3 * driven, locked / driven)],
-        )
+
+def _arm(seconds: float) -> None:
+    with Ros() as ros:
+        start_demo(ros)
+        joints, truth, statuses = watch(ros, settle=5, duration=seconds)
+    errors = pointing_errors(joints, truth)
+    unsolved = sum(status.unsolved for status in statuses)
+    step = np.abs(np.diff(joints, axis=0)).max()
+    print_table(
+        ["Cycles", "Unsolved", "Mean error, deg", "Worst, deg", "Largest joint step, rad"],
+        [(f"{len(joints):,}", unsolved, errors.mean(), errors.max(), step)],
+    )
+
+
+def main() -> None:
+    with private_domain():
+        _crane()
+        _arm(float(os.environ.get("GYROKIN_DEMO_SECONDS", "30")))

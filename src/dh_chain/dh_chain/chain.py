@@ -33,6 +33,10 @@ class Chain:
     """
 
     def __init__(self, model: Model) -> None:
+        if not isinstance(model, Model):
+            raise InputError(
+                f"Chain takes a Model; for a name or a file, use Chain.load({model!r})"
+            )
         self.model = model
         self._mechanism = mechanism = Mechanism(model)
         self._thread, tree = mechanism.thread, mechanism.tree

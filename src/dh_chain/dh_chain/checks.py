@@ -7,7 +7,7 @@ import numpy as np
 
 from dh_chain.assembly import rank
 from dh_chain.mechanism import Mechanism
-from dh_chain.model import Link
+from dh_chain.model import Link, Model
 from dh_chain.velocity import Linearization
 
 _LIKELY_MILLIMETRES = 100.0
@@ -21,12 +21,13 @@ def mobility(mechanism: Mechanism) -> int:
 
 
 def likely_mistakes(mechanism: Mechanism) -> list[str]:
-    found = [
-        f"link {link.name!r}: {mistake}"
-        for link in mechanism.model.links
-        for mistake in _link_mistakes(link)
-    ]
-    return [*found, *(_loop_mistakes(mechanism) if mechanism.assembly.solved else ())]
+    in_loops = _loop_mistakes(mechanism) if mechanism.assembly.solved else ()
+    return [*mistakes_in_links(mechanism.model), *in_loops]
+
+
+def mistakes_in_links(model: Model) -> list[str]:
+    """Those that the numbers alone show, such as degrees taken for radians."""
+    return [f"link {link.name!r}: {each}" for link in model.links for each in _link_mistakes(link)]
 
 
 def _link_mistakes(link: Link) -> Iterator[str]:

@@ -108,3 +108,14 @@ def test_names_stay_text_in_urdf_and_pictures(run, odd, tmp_path):
 def test_output_never_replaces_the_chain_file(run, odd):
     assert "overwrite the input" in run("urdf", odd, "-o", odd, status=1).err
     assert odd.read_text(encoding="utf-8") == ODD
+
+
+def test_degrees_taken_for_radians_get_a_warning_from_every_verb(run, tmp_path):
+    (tmp_path / "arm.yaml").write_text("convention: standard\nlinks: [{d: 0.3, alpha: 90}]")
+    assert "write 90deg" in run("fk", tmp_path / "arm.yaml").err
+    assert "--degrees" in run("ik", "ur5", "--xyz", 0.4, 0.1, 0.3, "--rpy", 180, 0, 0).err
+
+
+def test_check_claims_no_reach_for_an_endless_slide(run, tmp_path):
+    (tmp_path / "arm.yaml").write_text("convention: standard\nlinks: [{type: prismatic, a: 1}]")
+    assert "reach: a prismatic joint has no limit" in run("check", tmp_path / "arm.yaml").out

@@ -63,6 +63,8 @@ class Simulation:
         fall_tilt: float = math.pi,
         tolerance: float = TOLERANCE,
     ) -> None:
+        if not isinstance(gyroscope, Gyroscope):
+            raise InputError(f"gyroscope must be one such as Gyroscope(), not {gyroscope!r:.80}")
         state = check_state(initial_state)
         time = check_range("time", time, "s", -MAX_TIME, MAX_TIME)
         tolerance = check_range("tolerance", tolerance, "", 1e-20, 1e-4)

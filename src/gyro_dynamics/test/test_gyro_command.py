@@ -80,6 +80,7 @@ def test_fit_recovers_what_simulate_wrote(tmp_path, capsys):
         ("simulate -o out.csv --duration 1e9", "the limit is"),
         ("simulate -o out.csv --rate 0", "--rate must be"),
         ("simulate -o out.csv --plot out.csv", "different names"),
+        ("simulate -o out.mcap", "use --bag"),
         ("simulate -o out.csv --plot out.bmp", "plot format"),
         ("simulate -o missing/out.csv", "cannot write"),
         ("animate -o out.avi", "video format"),

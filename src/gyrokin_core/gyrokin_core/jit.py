@@ -116,7 +116,7 @@ def announce_compiling(say: Callable[[str], object]) -> Iterator[None]:
         def on_start(self, _event: object) -> None:
             if not self.said:
                 self.said = True
-                say("compiling kernels; this happens once, and takes about half a minute")
+                say("compiling kernels that are not cached yet; this can take half a minute")
 
         def on_end(self, _event: object) -> None:
             """numba requires this half of the interface too."""

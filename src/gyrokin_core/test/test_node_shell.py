@@ -38,6 +38,8 @@ def test_integers_are_accepted_for_floats(module_ros, example):
         ("rate", 0.5, ["1", "100"]),
         ("rate", 101, ["from 1 to 100"]),
         ("rate", math.nan, ["1", "100"]),
+        ("rate", "fast", ["a number"]),
+        ("origin", f"[1, 2, {10**400}]", ["list of 3"]),
         ("rate", True, ["a number"]),
         ("rate", None, ["a number"]),
         ("mode", "clam", ["calm, worried"]),
@@ -54,6 +56,14 @@ def test_a_bad_value_is_refused_by_name_and_the_old_kept(module_ros, example, na
     assert not result.successful
     assert all(hint in result.reason for hint in [name, *hints]), result.reason
     assert module_ros.get_parameter("/shell/example", name) == before
+
+
+def test_numbers_that_the_ros2_command_sends_as_text_are_understood(module_ros, example):
+    assert module_ros.set_parameters("/shell/example", {"origin": "[0, 0.5, 1e-4]"}).successful
+    received = module_ros.collect(TFMessage, "/shell/tf")
+    module_ros.wait_for(
+        lambda: received and received[-1].transforms[0].transform.translation.z == 1e-4
+    )
 
 
 def test_a_change_that_the_node_refuses_is_refused_whole(module_ros, example):

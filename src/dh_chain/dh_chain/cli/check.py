@@ -4,6 +4,7 @@ The exit status is 2 if a loop cannot close or something looks wrong.
 """
 
 import argparse
+import math
 
 from dh_chain.checks import likely_mistakes, mobility
 from dh_chain.cli import common
@@ -28,7 +29,9 @@ def run(arguments: argparse.Namespace) -> int:
         closure = f"closed to {assembly.loop_error:.0e}" if assembly.solved else "OPEN"
         print(f"loops: {', '.join(loop.name for loop in model.loops)}: {closure}")
     print(f"mobility: {mobility(mechanism)}")
-    print(f"reach: at most {tree.reach:.4g} m")
+    slides = (link for link in model.links if link.type == "prismatic" and link.has_joint)
+    endless = any(math.isinf(link.max - link.min) for link in slides)
+    print("reach:", "a prismatic joint has no limit" if endless else f"at most {tree.reach:.4g} m")
     if not assembly.solved:
         print(f"error: {assembly.message}; the gap is {assembly.loop_error:.3g}")
     mistakes = likely_mistakes(mechanism)

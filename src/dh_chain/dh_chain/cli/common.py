@@ -3,15 +3,18 @@
 import argparse
 import math
 import re
+import sys
 from collections.abc import Iterable, Sequence
 
 from dh_chain.chain import Chain
+from dh_chain.checks import mistakes_in_links
 from dh_chain.files import shipped_chains
 from dh_chain.files.quantities import ANGLE, LENGTH, Scale
 from dh_chain.model import CONVENTIONS, about
 from gyrokin_core.errors import InputError, unknown_name
 
 JOINTS_HELP = "one value for each driven joint, such as 0.5, -pi/2 or 30deg; or NAME=VALUE"
+_MOST_WARNINGS = 3
 
 
 def add_chain(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +35,14 @@ def add_angles(parser: argparse.ArgumentParser) -> None:
 
 
 def load(arguments: argparse.Namespace) -> Chain:
-    return Chain.load(arguments.chain, arguments.convention)
+    chain = Chain.load(arguments.chain, arguments.convention)
+    for mistake in mistakes_in_links(chain.model)[:_MOST_WARNINGS]:
+        warn(mistake)
+    return chain
+
+
+def warn(message: str) -> None:
+    print(f"dh-chain: warning: {message}", file=sys.stderr)
 
 
 def angle_scale(arguments: argparse.Namespace) -> Scale:

@@ -5,6 +5,7 @@ If there are none, it prints the closest and the reason, and its exit status is 
 
 import argparse
 import json
+import math
 import sys
 from collections.abc import Sequence
 
@@ -60,10 +61,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _goal(arguments: argparse.Namespace) -> Goal:
+    angles = _read("--rpy", arguments.rpy, common.angle_scale(arguments))
+    if angles and max(map(abs, angles)) > math.tau:
+        common.warn("--rpy is more than a full turn; if it is in degrees, add --degrees")
     return Goal(
         _read("--xyz", arguments.xyz, LENGTH),
         arguments.wxyz,
-        angles=_read("--rpy", arguments.rpy, common.angle_scale(arguments)),
+        angles=angles,
         zyx=arguments.zyx,
         link=arguments.link,
         mode=arguments.mode,

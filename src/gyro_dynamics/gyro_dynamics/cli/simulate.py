@@ -15,7 +15,7 @@ from gyro_dynamics.cli import options
 from gyro_dynamics.imu import MOUNTS
 from gyro_dynamics.quantities import check_range, values_for
 from gyrokin_core.errors import InputError
-from gyrokin_core.io.figures import check_figure_path, save_figure
+from gyrokin_core.io.figures import FORMATS, check_figure_path, save_figure
 
 MOST_SAMPLES = 100_000_000
 _PIECE = 5000
@@ -44,6 +44,8 @@ def run(arguments: argparse.Namespace) -> None:
     outputs = [Path(p).resolve() for p in (arguments.output, arguments.bag, arguments.plot) if p]
     if len(set(outputs)) < len(outputs):
         raise InputError("the table, the bag and the plot need different names")
+    if Path(arguments.output or "").suffix.lower() in (".mcap", ".db3", ".bag", *FORMATS):
+        raise InputError("-o writes a CSV table; use --bag for a bag, and --plot for a picture")
     options.simulation(arguments).check_span(0.0, arguments.duration)
     if arguments.plot:
         _plot(arguments)

@@ -21,6 +21,7 @@ _ANGLE_SCALE, _RATE_SCALE = 1.0, 3.0
 """The size against which an angle, and a rate near zero, are judged."""
 _RIVAL_MARGIN = 16.0
 """A minimum whose chi-squared is within this of the best is not ruled out."""
+_ROUND_OFF = 1e-9  # rad
 _CONFUSED = 0.9
 """A correlation above this is worth naming."""
 
@@ -55,8 +56,8 @@ class Fit:
 
     @property
     def systematic(self) -> bool:
-        """Whether the residuals are more than noise."""
-        return self.correlated_samples > SYSTEMATIC
+        """Whether the residuals are more than noise, or than round-off."""
+        return self.correlated_samples > SYSTEMATIC and self.rms > _ROUND_OFF
 
     @property
     def initial_state(self) -> Floats:

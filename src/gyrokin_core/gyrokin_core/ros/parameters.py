@@ -10,10 +10,12 @@ The declaration gives ROS its descriptors, checks every value, and writes the do
 Checks across parameters go in `__post_init__`, and raise InputError.
 """
 
+import contextlib
 import dataclasses
 import json
 import math
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Generic, TypeVar, get_args, get_origin, get_type_hints
 
@@ -69,6 +71,10 @@ class Rule:
 
     def check(self, name: str, value: Any) -> Any:
         """Return the value as its declared type, or refuse it."""
+        if isinstance(value, str) and self.kind is float:
+            # `ros2 param set` sends 1e-4, and a list that mixes 0 and 0.5, as text.
+            with contextlib.suppress(ValueError, RecursionError):
+                value = json.loads(value)
         if self.is_list and isinstance(value, Sequence) and not isinstance(value, str):
             fits = len(value) == self.length if self.length else len(value) <= MOST_ITEMS
             if fits and all(map(self._accepts, value)):
@@ -86,7 +92,7 @@ class Rule:
                 return item == self.default or _FRAME.fullmatch(item) is not None
             return item in self.choices if self.choices else len(item) <= MOST_CHARACTERS
         low, high = self.within or (-math.inf, math.inf)
-        return bool(math.isfinite(item) and low <= item <= high)
+        return bool(abs(item) <= sys.float_info.max and low <= item <= high)
 
     def descriptor(self) -> ParameterDescriptor:
         descriptor = ParameterDescriptor(

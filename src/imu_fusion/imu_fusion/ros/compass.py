@@ -60,7 +60,7 @@ class Compass:
             return {}
         self._input.report_losses()
         if silence := self._input.silence():
-            remedy = "remap imu/mag, or set use_mag to false"
+            remedy = "remap imu/mag, or start with use_mag false"
             self._complaint = ("silent field", f"{silence}, {_NO_HEADING}: {remedy}")
         if self._used != self._used_before:
             self._complaint = None
@@ -77,7 +77,7 @@ class Compass:
             self._refuse(
                 "dead field",
                 f"the field is zero or not finite, {_NO_HEADING}: "
-                "mend the driver, or set use_mag to false",
+                "mend the driver, or start with use_mag false",
             )
         elif not self.correction.suits(strength):
             self._refuse(
