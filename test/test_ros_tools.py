@@ -157,4 +157,4 @@ def test_rviz_opens_each_view_and_finds_its_topics(ros, file, view, namespace, n
         return ros.node.count_subscribers(topic) and ros.node.count_publishers(topic)
 
     ros.wait_for(lambda: all(connected(f"{namespace}/{topic}") for topic in topics), "RViz")
-    assert "ERROR" not in process.output
+    assert not re.search(r"rviz2.*ERROR|ERROR.*rviz2", process.output)

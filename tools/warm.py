@@ -9,7 +9,7 @@ PACKAGES = ("dh_chain", "imu_fusion", "gyro_dynamics")
 def warm(package: str) -> None:
     from gyrokin_core.jit import announce_compiling
 
-    with announce_compiling(lambda message: print(f"{package}: {message}", flush=True)):
+    with announce_compiling(lambda message: print(f"{package}: {message}\n", end="", flush=True)):
         importlib.import_module(f"{package}.warm").warm()
 
 

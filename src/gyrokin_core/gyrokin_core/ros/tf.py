@@ -1,6 +1,7 @@
 """All of TF: through tf2_ros where it is installed, and by plain messages where it is not."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from builtin_interfaces.msg import Time as Stamp
 from geometry_msgs.msg import TransformStamped
@@ -11,7 +12,7 @@ from rclpy.time import Time
 from tf2_msgs.msg import TFMessage
 
 from gyrokin_core.errors import InputError
-from gyrokin_core.ros.messages import wxyz_of, xyz_of
+from gyrokin_core.ros.messages import NANOSECONDS, nanoseconds_of, wxyz_of, xyz_of
 from gyrokin_core.rotations import IDENTITY, Quaternion
 from gyrokin_core.vectors import ZERO, Vector
 
@@ -60,10 +61,8 @@ class Lookup:
 
     def __init__(self, node: Node) -> None:
         if tf2_ros:
-            self._buffer = tf2_ros.Buffer()
+            self._buffer = _rewinding_buffer()
             self._listener = tf2_ros.TransformListener(self._buffer, node)
-            self._clock = node.get_clock()
-            self._last_time = self._clock.now()
 
     def find(self, parent: str, child: str, at: Stamp | None = None) -> tuple[Vector, Quaternion]:
         """The pose of `child` in `parent`, without waiting; the latest if `at` is zero or None."""
@@ -72,7 +71,6 @@ class Lookup:
         problem = f"cannot find frame {child!r:.100} in {parent!r:.100}"
         if not tf2_ros:
             raise InputError(f"{problem}: that needs tf2_ros, which is not installed")
-        self._forget_after_rewind()
         try:
             time = Time() if at is None else Time.from_msg(at)
             found = self._buffer.lookup_transform(parent, child, time).transform
@@ -85,12 +83,27 @@ class Lookup:
         if tf2_ros:
             self._listener.unregister()
 
-    def _forget_after_rewind(self) -> None:
-        """A looping bag would otherwise leave the old pass as the latest for ever."""
-        now = self._clock.now()
-        if now < self._last_time:
-            self._buffer.clear()
-        self._last_time = now
+
+def _rewinding_buffer() -> Any:
+    class Buffer(tf2_ros.Buffer):  # type: ignore[misc]
+        """Starts afresh when a frame's time steps back, as a looping bag's does.
+
+        tf2 would keep the old pass as the latest, and warn about every transform of the new one.
+        """
+
+        def __init__(self) -> None:
+            super().__init__()
+            self._latest: dict[str, int] = {}
+
+        def set_transform(self, transform: TransformStamped, authority: str) -> None:
+            child, time = transform.child_frame_id, nanoseconds_of(transform.header.stamp)
+            if time < self._latest.get(child, time) - NANOSECONDS:
+                self.clear()
+                self._latest.clear()
+            self._latest[child] = time
+            super().set_transform(transform, authority)
+
+    return Buffer()
 
 
 def listen_serialized(node: Node, callback: Callable[[bytes], None]) -> list[Subscription]:
