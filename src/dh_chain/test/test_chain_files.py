@@ -150,7 +150,7 @@ def test_a_mistake_in_a_table_names_the_line_and_column(load, old, new, words):
         ("#" * 2_000_001, "limit of 2,000,000 characters"),
         ("links: [" + "{}," * 10_001 + "]", "limit of 10,000"),
         ("links: " + "[" * 100_000, "nest"),
-        (BOMB, "must be a mapping"),
+        (BOMB, "aliases expand past the limit"),
         (
             CRANE.replace("loops:\n", "loops:\n" + "  - {link: boom, to: slew}\n" * 100),
             "limit of 100",

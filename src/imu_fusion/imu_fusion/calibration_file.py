@@ -3,7 +3,6 @@
 import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import yaml
@@ -12,6 +11,7 @@ from gyrokin_core.arrays import as_floats
 from gyrokin_core.errors import InputError, unknown_name
 from gyrokin_core.io.atomic import atomic_path
 from gyrokin_core.io.text import read_text
+from gyrokin_core.io.yaml_text import parse_yaml
 from gyrokin_core.rotations import Matrix
 from gyrokin_core.vectors import X_AXIS, Y_AXIS, Z_AXIS
 from imu_fusion.calibration import Calibration
@@ -60,13 +60,17 @@ def load_calibration(path: str | Path) -> StoredCalibration:
     """Read a calibration file. Every key but `version` is optional."""
     text = read_text(path, MOST_CHARACTERS)
     try:
-        entries = _parse(text)
-        if (version := entries.pop("version", "missing")) != str(VERSION):
+        entries = parse_yaml(text)
+        if not isinstance(entries, dict):
+            raise InputError("not a calibration file, which holds `version: 1` and other keys")
+        if (version := entries.pop("version", None) or "missing") != str(VERSION):
             raise InputError(f"version is {version!s:.20}, but must be {VERSION}")
         valid = [field.name for field in dataclasses.fields(StoredCalibration)]
-        for key in entries:
+        for key, value in entries.items():
             if key not in valid:
                 raise InputError(unknown_name("key", key, valid))
+            if value is None:
+                raise InputError(f"{key} has no value")
         return StoredCalibration(**entries)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
@@ -82,19 +86,3 @@ def save_calibration(path: str | Path, calibration: StoredCalibration) -> None:
             scratch.write_text(text, encoding="utf-8")
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
-
-
-def _parse(text: str) -> dict[str, Any]:
-    """Every scalar stays a string, as YAML's own rules would not take 1e-5 for a number."""
-    try:
-        if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text)):
-            raise InputError("YAML aliases are not allowed")  # They can expand without limit.
-        entries = yaml.load(text, yaml.BaseLoader)
-        tree = yaml.compose(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"not valid YAML: {' '.join(str(error).split()):.200}") from None
-    if tree is None or not isinstance(entries, dict):
-        raise InputError("not a calibration file, which holds `version: 1` and other keys")
-    if len(tree.value) != len(entries):
-        raise InputError("a key is given twice")
-    return entries

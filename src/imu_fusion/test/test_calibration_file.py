@@ -21,6 +21,9 @@ STORED = StoredCalibration(
     soft_iron=((1.1, 0.05, 0), (0.05, 0.9, 0), (0, 0, 1)),
     field_strength=4.8e-5,
 )
+ALIAS_BOMB = "version: 1\ngyro_bias: [&0 [0]" + "".join(
+    f", &{level + 1} [{f'*{level}, ' * 20}]" for level in range(20)
+)
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +39,7 @@ def test_a_saved_file_loads_unchanged_however_an_editor_saves_it(path, encoding)
 
 
 def test_keys_are_optional_and_numbers_may_be_typed_in_any_way(path):
-    path.write_text("version: 1\nhard_iron: [1e-5, 0, -2.5E-6]\n")
+    path.write_text("version: 1\nhard_iron:\N{NO-BREAK SPACE}[1e-5, 0, -2.5E-6]\n")
     assert load_calibration(path) == StoredCalibration(hard_iron=(1e-5, 0, -2.5e-6))
 
 
@@ -53,9 +56,11 @@ def test_keys_are_optional_and_numbers_may_be_typed_in_any_way(path):
         ("version: 1\nsoft_iron: [[1, 0, 0], [1, 0, 0], [0, 0, 1]]", "soft_iron must not"),
         ("version: 1\nfield_strength: -1", "field_strength must not"),
         ("version: 1\nfield_strength: 1\nfield_strength: 2", "given twice"),
-        ("version: 1\ngyro_bias: &a [0, 0, 0]\naccel_bias: *a", "aliases"),
+        ("version:", "version is missing"),
+        ("version: 1\nhard_iron:", "hard_iron has no value"),
+        pytest.param(ALIAS_BOMB, "aliases expand past the limit", id="aliases"),
         ("version: [1", "not valid YAML"),
-        pytest.param("- " * 2000, "not valid YAML", id="deep"),
+        pytest.param("- " * 2000, "nested more than", id="deep"),
         pytest.param("#" * 20_000, "longer than the limit", id="long"),
     ],
 )

@@ -4,10 +4,10 @@ from importlib import resources
 from pathlib import Path
 
 from dh_chain.files.schema import build_model
-from dh_chain.files.yaml_text import parse_yaml
 from dh_chain.model import Model, about
 from gyrokin_core.errors import InputError, unknown_name
 from gyrokin_core.io.text import read_text
+from gyrokin_core.io.yaml_text import parse_yaml
 
 MOST_CHARACTERS = 2_000_000
 

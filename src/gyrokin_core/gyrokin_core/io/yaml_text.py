@@ -14,6 +14,7 @@ from gyrokin_core.errors import InputError
 _DEEPEST = 8
 _MOST_KEYS = 32
 _MOST_ITEMS = 10_000
+_MOST_VALUES = 1_000_000
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -36,7 +37,8 @@ def parse_yaml(text: str) -> Any:
 class _Builder:
     def __init__(self, events: Iterator[Any]) -> None:
         self._events = events
-        self._anchors: dict[str, Any] = {}
+        self._anchors: dict[str, tuple[Any, int]] = {}
+        self._values = 0  # An alias counts for all that it stands for.
 
     def document(self) -> Any:
         starts = (event for event in self._events if isinstance(event, yaml.DocumentStartEvent))
@@ -44,19 +46,18 @@ class _Builder:
         for start in starts:
             document = self._node(next(self._events), 0)
             if found is not None and document is not None:
-                raise _at(start, "a file holds one chain, but a second document starts here")
+                raise _at(start, "a second document starts here, but a file holds one")
             found = found if document is None else document
         return found
 
     def _node(self, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise _at(event, f"unknown alias {event.anchor!r:.100}")
-            return self._anchors[event.anchor]
+            return self._alias(event)
         if event.tag not in (None, "!"):
             raise _at(event, f"tags such as {event.tag!r:.100} are not allowed")
         if depth > _DEEPEST:
             raise _at(event, f"nested more than {_DEEPEST} deep")
+        before, self._values = self._values, self._values + 1
         value: Any
         if isinstance(event, yaml.ScalarEvent):
             value = None if not event.style and event.value in _NULLS else event.value
@@ -65,7 +66,16 @@ class _Builder:
         else:
             value = self._mapping(depth + 1)
         if event.anchor:
-            self._anchors[event.anchor] = value
+            self._anchors[event.anchor] = (value, self._values - before)
+        return value
+
+    def _alias(self, event: Any) -> Any:
+        if event.anchor not in self._anchors:
+            raise _at(event, f"unknown alias {event.anchor!r:.100}")
+        value, count = self._anchors[event.anchor]
+        self._values += count
+        if self._values > _MOST_VALUES:
+            raise _at(event, f"aliases expand past the limit of {_MOST_VALUES:,} values")
         return value
 
     def _mapping(self, depth: int) -> dict[str, Any]:
