@@ -157,6 +157,8 @@ class Simulation:
 
 def check_state(state: ArrayLike) -> Floats:
     """Return a, b, c, d and their rates as an array, or say what is wrong with them."""
+    if isinstance(state, str):
+        raise InputError(f"the state must be numbers, such as PRESETS[{state!r:.40}]")
     checked = as_floats("the state (a, b, c, d and their rates)", state, (len(STATE_NAMES),))
     a, b, c, d, a_rate, b_rate, c_rate, d_rate = checked.tolist()
     if max(abs(a), abs(b), abs(c), abs(d)) > MAX_ANGLE:
@@ -170,6 +172,6 @@ def check_state(state: ArrayLike) -> Floats:
 
 def _checked_times(times: ArrayLike) -> Floats:
     checked = as_floats("times", times, (None,))
-    if (checked[1:] < checked[:-1]).any():
+    if np.count_nonzero(checked[1:] < checked[:-1]):
         raise InputError("times must not decrease")
     return checked

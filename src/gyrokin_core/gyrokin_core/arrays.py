@@ -18,15 +18,18 @@ def as_floats(
     None in `shape` stands for any length. The result may share memory with `values`.
     """
     try:
-        array: Floats = np.require(values, np.float64, ["C", "W", "E"])
+        array = np.asarray(values, np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} must hold numbers: {error}") from None
-    if array.ndim != len(shape) or any(
-        wanted not in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
+    if array.shape != shape and (
+        array.ndim != len(shape)
+        or any(
+            wanted not in (None, found) for wanted, found in zip(shape, array.shape, strict=True)
+        )
     ):
         raise InputError(
             f"{name} must have shape {str(shape).replace('None', 'N')}, not {array.shape}"
         )
-    if finite and not np.isfinite(array).all():
+    if finite and np.count_nonzero(np.isfinite(array)) != array.size:
         raise InputError(f"{name} must be finite, but holds NaN or infinity")
-    return array
+    return array if array.flags.writeable and array.flags.aligned else array.copy()

@@ -10,11 +10,11 @@ modulus changes sign and b carries on, and where it passes close by, a and c swi
 
 import math
 
-from gyro_dynamics.kernels.lanes import Lanes
 from gyro_dynamics.kernels.layout import QW, QX, QY, QZ
 from gyro_dynamics.kernels.polynomials import evaluate
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_lean
+from gyrokin_core.lanes import Lanes
 from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import Vector
 

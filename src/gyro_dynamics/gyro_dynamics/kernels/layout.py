@@ -13,6 +13,8 @@ WX, WY, WZ = range(4, 7)
 """The frame's angular velocity, in {3}."""
 SPIN = 7
 """The rotor's absolute rate about its axis: w_z + d'."""
+WIDTH = 8
+"""The columns so far, which are handled side by side as `Lanes`."""
 ROTOR_ANGLE = 8
 """The angle d."""
 COLUMNS = 9

@@ -1,17 +1,18 @@
 """Arithmetic on the columns of a series."""
 
-from gyro_dynamics.kernels.lanes import Lanes, load, multiply_add, zeros
+from gyro_dynamics.kernels.layout import WIDTH
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_lean
+from gyrokin_core.lanes import Lanes, load, multiply_add, zeros
 
 
 @jit_lean
 def evaluate(series: Floats, t: float) -> tuple[Lanes, Lanes]:
     """The attitude, rate and spin at t, and their slopes, by Horner's rule."""
-    values = slopes = zeros()
+    values = slopes = zeros(WIDTH)
     for k in range(len(series) - 1, -1, -1):
         slopes = multiply_add(slopes, t, values)
-        values = multiply_add(values, t, load(series, k))
+        values = multiply_add(values, t, load(series[k], WIDTH))
     return values, slopes
 
 

@@ -7,7 +7,6 @@ import math
 from typing import NamedTuple
 
 from gyro_dynamics.kernels.angles import angle_rates, attitude, body_rate, follow
-from gyro_dynamics.kernels.lanes import store
 from gyro_dynamics.kernels.layout import (
     QW,
     QX,
@@ -25,6 +24,7 @@ from gyro_dynamics.kernels.polynomials import evaluate, value
 from gyro_dynamics.kernels.taylor import expand, fastest_rate, step_size
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_lean
+from gyrokin_core.lanes import pack, store
 from gyrokin_core.rotations import normalize
 from gyrokin_core.vectors import Vector
 
@@ -74,7 +74,7 @@ def launch(series: Floats, problem: Problem, state: Floats, time: float) -> Curs
     """Begin at a state: a, b, c, d and their rates."""
     a, b, c, d, a_rate, b_rate, c_rate, d_rate = state
     rate = body_rate((a, b, c), (a_rate, b_rate, c_rate))
-    store(series, 0, (*attitude((a, b, c)), *rate, rate[2] + d_rate))
+    store(series[0], pack((*attitude((a, b, c)), *rate, rate[2] + d_rate)))
     series[0, ROTOR_ANGLE] = d
     return _open_step(series, problem, time, (a, b, c))
 
@@ -87,7 +87,7 @@ def restart(series: Floats, problem: Problem, cursor: Cursor, time: float) -> Cu
     values, _ = evaluate(series, elapsed)
     series[0, ROTOR_ANGLE] = value(series, ROTOR_ANGLE, elapsed)
     q = normalize((values[QW], values[QX], values[QY], values[QZ]))
-    store(series, 0, (*q, values[WX], values[WY], values[WZ], values[SPIN]))
+    store(series[0], pack((*q, values[WX], values[WY], values[WZ], values[SPIN])))
     return _open_step(series, problem, time, angles)
 
 
@@ -132,13 +132,12 @@ def _open_step(series: Floats, problem: Problem, time: float, angles: Vector) ->
 def _sample(series: Floats, cursor: Cursor, time: float, samples: Samples, row: int) -> Cursor:
     elapsed = time - cursor.origin
     values, slopes = evaluate(series, elapsed)
-    for column in range(ROTOR_ANGLE):
-        samples.values[row, column], samples.slopes[row, column] = values[column], slopes[column]
+    store(samples.values[row], values)
+    store(samples.slopes[row], slopes)
     angles = follow(series, cursor.angles, cursor.time - cursor.origin, elapsed)
     rates = angle_rates(angles, (values[WX], values[WY], values[WZ]))
     state = (*angles, value(series, ROTOR_ANGLE, elapsed), *rates, values[SPIN] - values[WZ])
-    for column in range(len(state)):
-        samples.states[row, column] = state[column]
+    store(samples.states[row], pack(state))
     return Cursor(cursor.origin, cursor.end, cursor.falls, cursor.rate, time, angles)
 
 

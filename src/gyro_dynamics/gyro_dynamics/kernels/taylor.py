@@ -10,8 +10,10 @@ rows 0 to k of the series, and dividing it by k + 1 gives the next row.
 """
 
 import math
+from typing import NamedTuple
 
-from gyro_dynamics.kernels.lanes import load, multiply_add, store, zeros
+import numpy as np
+
 from gyro_dynamics.kernels.layout import (
     QW,
     QX,
@@ -19,6 +21,7 @@ from gyro_dynamics.kernels.layout import (
     QZ,
     ROTOR_ANGLE,
     SPIN,
+    WIDTH,
     WX,
     WY,
     WZ,
@@ -28,8 +31,9 @@ from gyro_dynamics.kernels.layout import (
 from gyro_dynamics.kernels.loads import moments
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_lean
+from gyrokin_core.lanes import Lanes, load, multiply_add, pack, store, zeros
 from gyrokin_core.rotations import Quaternion
-from gyrokin_core.vectors import ZERO, Vector
+from gyrokin_core.vectors import Vector, add
 
 _WOBBLE = 1e-5
 """The size, in rad, of the wobble that every step allows for."""
@@ -37,40 +41,53 @@ _BRISK_RATE = 60.0
 """Faster motions take more steps in an hour, so each of their steps is held to less; in rad/s."""
 
 
+class _Sums(NamedTuple):
+    """One coefficient of the products of states: by_wx[QY] is that of q_y w_x, and so on."""
+
+    by_qw: Lanes
+    by_qz: Lanes
+    by_wx: Lanes
+    by_wy: Lanes
+    by_wz: Lanes
+
+
 @jit_lean
 def expand(series: Floats, body: Body, loads: Loads) -> None:
     """Fill the series from the state in its first row."""
+    over_ix, over_iy, over_iz = 1.0 / body.ix, 1.0 / body.iy, 1.0 / body.iz
+    over_rotor = 1.0 / body.rotor
     for k in range(len(series) - 1):
         turning, moment = _products(series, k, body)
-        on_frame, on_rotor = moments(series, k, loads) if loads.active else (ZERO, 0.0)
+        on_rotor = 0.0
+        if loads.active:
+            on_frame, on_rotor = moments(series, k, loads)
+            moment = add(moment, on_frame)
         share = 1.0 / (k + 1)
         row = (
             turning[0] * (0.5 * share),
             turning[1] * (0.5 * share),
             turning[2] * (0.5 * share),
             turning[3] * (0.5 * share),
-            (moment[0] + on_frame[0]) * (share / body.ix),
-            (moment[1] + on_frame[1]) * (share / body.iy),
-            (moment[2] + on_frame[2]) * (share / body.iz),
-            on_rotor * (share / body.rotor),
+            moment[0] * (over_ix * share),
+            moment[1] * (over_iy * share),
+            moment[2] * (over_iz * share),
+            on_rotor * (over_rotor * share),
         )
-        store(series, k + 1, row)
+        store(series[k + 1], pack(row))
         series[k + 1, ROTOR_ANGLE] = (series[k, SPIN] - series[k, WZ]) * share
 
 
 @jit_lean
 def _products(series: Floats, k: int, body: Body) -> tuple[Quaternion, Vector]:
     """The coefficients of t^k in q (0, w), and in the gyroscopic moment plus gravity's."""
-    # by_wx[QY] is that coefficient of q_y w_x, and so on.
-    by_qw = by_qz = by_wx = by_wy = by_wz = zeros()
-    for n in range(k + 1):
-        j = n + 1 if n < k else 0  # The newest row comes last, so the CPU need not wait for it.
-        row, other = load(series, j), series[k - j]
-        by_qw = multiply_add(row, other[QW], by_qw)
-        by_qz = multiply_add(row, other[QZ], by_qz)
-        by_wx = multiply_add(row, other[WX], by_wx)
-        by_wy = multiply_add(row, other[WY], by_wy)
-        by_wz = multiply_add(row, other[WZ], by_wz)
+    sums = _Sums(zeros(WIDTH), zeros(WIDTH), zeros(WIDTH), zeros(WIDTH), zeros(WIDTH))
+    for j in range(1, k):
+        sums = _add_products(sums, series, j, k - j)
+    # The newest row comes last, so that the CPU need not wait for it.
+    sums = _add_products(sums, series, k, 0)
+    if k > 0:
+        sums = _add_products(sums, series, 0, k)
+    by_qw, by_qz, by_wx, by_wy, by_wz = sums
     turning = (
         -by_wx[QX] - by_wy[QY] - by_wz[QZ],
         by_wx[QW] + by_wz[QY] - by_wy[QZ],
@@ -84,6 +101,19 @@ def _products(series: Floats, k: int, body: Body) -> tuple[Quaternion, Vector]:
         (body.ix - body.iy) * by_wx[WY],
     )
     return turning, moment
+
+
+@jit_lean
+def _add_products(sums: _Sums, series: Floats, row: int, other_row: int) -> _Sums:
+    # An unsigned index spares the check for a negative one, which would cost as much as the sums.
+    lanes, other = load(series[np.uintp(row)], WIDTH), series[np.uintp(other_row)]
+    return _Sums(
+        multiply_add(lanes, other[QW], sums.by_qw),
+        multiply_add(lanes, other[QZ], sums.by_qz),
+        multiply_add(lanes, other[WX], sums.by_wx),
+        multiply_add(lanes, other[WY], sums.by_wy),
+        multiply_add(lanes, other[WZ], sums.by_wz),
+    )
 
 
 @jit_lean

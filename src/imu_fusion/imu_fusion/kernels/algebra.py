@@ -1,8 +1,7 @@
 """The Kalman filter's matrix steps, which know nothing of what the states mean.
 
 The two heavy ones stand twice: as NumPy, which states them plainly and is quick uncompiled, and
-as loops, which skip the zeros and need no BLAS compiled. The inner loops run to `track.size`
-rather than to a constant, which the compiler would unroll instead of vectorising.
+as loops over whole rows, which skip the zeros and need no BLAS compiled.
 """
 
 import math
@@ -11,7 +10,10 @@ import numpy as np
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import COMPILED, jit, jit_lean
+from gyrokin_core.lanes import Lanes, load, multiply_add, store, zeros
 from imu_fusion.kernels.state import INERTIAL_SIZE, MOVING_SIZE, SIZE, Track
+
+_CORNER = 8  # MOVING_SIZE, rounded up to whole lanes.
 
 
 def _propagate_arrays(track: Track) -> None:
@@ -33,36 +35,41 @@ def _observe_arrays(track: Track, residual: float, noise: float) -> None:
 
 @jit
 def _propagate_loops(track: Track) -> None:
+    """With F = I + G and P symmetric, that is F (F P)'."""
     covariance, transition, product = track.covariance, track.transition, track.product
     for row in range(MOVING_SIZE):
-        _combine_rows(product[row], transition[row], track, INERTIAL_SIZE)
+        own = load(covariance[row], SIZE)
+        store(product[row], _add_rows(own, transition[row], covariance, INERTIAL_SIZE))
     for row in range(MOVING_SIZE):
-        for column in range(SIZE):
-            product[row, column] += covariance[row, column]
+        store(covariance[row], load(product[row], SIZE))
+    for column in range(track.size):
+        for row in range(MOVING_SIZE):
+            covariance[column, row] = product[row, column]
+    # Only the corner where moving rows meet moving columns is left.
     for row in range(MOVING_SIZE):
-        for column in range(row, track.size):
-            value = product[row, column]
-            if column < MOVING_SIZE:
-                value += _dot(product[row], transition[column], INERTIAL_SIZE)
-            covariance[row, column] = covariance[column, row] = value
+        corner = load(covariance[row], _CORNER)
+        for other in range(INERTIAL_SIZE):
+            corner = multiply_add(load(covariance[other], _CORNER), transition[row, other], corner)
+        store(product[row], corner)
+    for row in range(MOVING_SIZE):
+        for column in range(row + 1):
+            covariance[row, column] = covariance[column, row] = product[row, column]
 
 
 @jit
 def _observe_loops(track: Track, residual: float, noise: float) -> None:
     jacobian, spread, covariance = track.jacobian, track.spread, track.covariance
-    _combine_rows(spread, jacobian, track, track.size)
+    lanes = _add_rows(zeros(SIZE), jacobian, covariance, track.size)
+    store(spread, lanes)
     weight = 1.0 / (_dot(jacobian, spread, track.size) + noise)
     surprise = (residual - _dot(jacobian, track.correction, track.size)) * weight
-    root = math.sqrt(max(weight, 0.0))  # Half to each factor, so that P stays exactly symmetric.
-    for index in range(SIZE):
-        track.correction[index] += spread[index] * surprise
-        spread[index] *= root
-        jacobian[index] = 0.0
-    size = track.size
-    for row in range(size):
-        factor = spread[row]
-        for column in range(size):
-            covariance[row, column] -= factor * spread[column]
+    store(track.correction, multiply_add(lanes, surprise, load(track.correction, SIZE)))
+    store(jacobian, zeros(SIZE))
+    # Half of the weight goes to each factor, so that P stays exactly symmetric.
+    lanes = multiply_add(lanes, math.sqrt(max(weight, 0.0)), zeros(SIZE))
+    store(spread, lanes)
+    for row in range(track.size):
+        store(covariance[row], multiply_add(lanes, -spread[row], load(covariance[row], SIZE)))
 
 
 propagate = _propagate_loops if COMPILED else _propagate_arrays
@@ -70,15 +77,12 @@ observe = _observe_loops if COMPILED else _observe_arrays
 
 
 @jit_lean
-def _combine_rows(out: Floats, weights: Floats, track: Track, count: int) -> None:
-    """out = weights @ P, over the first `count` rows."""
-    covariance, size = track.covariance, track.size
-    out.fill(0.0)
+def _add_rows(total: Lanes, weights: Floats, matrix: Floats, count: int) -> Lanes:
+    """total + weights @ matrix, over the first `count` rows."""
     for row in range(count):
-        weight = weights[row]
-        if weight != 0.0:
-            for column in range(size):
-                out[column] += weight * covariance[row, column]
+        if weights[row] != 0.0:
+            total = multiply_add(load(matrix[row], SIZE), weights[row], total)
+    return total
 
 
 @jit_lean

@@ -20,6 +20,8 @@ Floats3 = Annotated[Floats, (3,)]
 Floats4 = Annotated[Floats, (4,)]
 Floats3x3 = Annotated[Floats, (3, 3)]
 
+_CACHE_LINE = 64  # Bytes. Large fields start on one, so that no SIMD access straddles two.
+
 
 class Record:
     """Fields are float, int, bool, `Annotated[Floats, shape]` or records; zero by default."""
@@ -30,9 +32,13 @@ AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 def allocate(kind: type[AnyRecord]) -> Sequence[AnyRecord]:
     """A cell that holds one new record. Python passes kernels the cell, as that is quickest."""
-    if COMPILED:
-        return cast(Sequence[AnyRecord], _template(cast(Hashable, kind)).copy())
-    return [_instance(kind)]
+    if not COMPILED:
+        return [_instance(kind)]
+    template = _template(cast(Hashable, kind))
+    memory = np.zeros(template.nbytes + _CACHE_LINE, np.uint8)
+    memory = memory[-memory.ctypes.data % _CACHE_LINE :][: template.nbytes]
+    memory[:] = template.view(np.uint8)
+    return cast(Sequence[AnyRecord], memory.view(template.dtype))
 
 
 @functools.cache
@@ -56,7 +62,12 @@ def _template(kind: Any) -> Any:
     if get_origin(kind) is Annotated or not issubclass(kind, Record):
         return np.array([_instance(kind)])
     parts = {name: _template(field) for name, field in _fields(kind).items()}
-    layout = [(name, part.dtype, part.shape[1:]) for name, part in parts.items()]
+    layout: Any = {}
+    end = 0
+    for name, part in parts.items():
+        end += -end % (_CACHE_LINE if part.nbytes >= _CACHE_LINE else 8)
+        layout[name] = (np.dtype((part.dtype, part.shape[1:])), end)
+        end += part.nbytes
     cell = np.zeros(1, np.dtype((np.record, np.dtype(layout, align=True))))
     for name, part in parts.items():
         cell[name] = getattr(kind, name, part)
