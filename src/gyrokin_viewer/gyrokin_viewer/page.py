@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from gyrokin_core.errors import InputError
 from gyrokin_core.optional import require
+from gyrokin_viewer.origins import refusing_other_sites
 from gyrokin_viewer.settings import Camera
 
 if TYPE_CHECKING:
@@ -29,7 +30,8 @@ class Page:
 
     def __init__(self, host: str, port: int) -> None:
         viser = require("viser", "the browser view")
-        with contextlib.redirect_stdout(io.StringIO()):  # The node logs the address itself.
+        # The node logs the address itself.
+        with contextlib.redirect_stdout(io.StringIO()), refusing_other_sites(host):
             self._server: ViserServer = viser.ViserServer(
                 host, _free_port(host, port), label="Gyrokin", verbose=False
             )

@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import signal
 import urllib.parse
 
 import numpy as np
@@ -37,12 +38,7 @@ class View:
         gyro = {"preset": "precession", "time_scale": 0.1, "marker_scale": 4, "publish_rate": 30}
         ros.start("gyro_dynamics", gyro, namespace="/lab")
         self.chain = ros.start("dh_chain", namespace="/lab")
-        self.viewer = ros.start(
-            "gyrokin_viewer",
-            {"port": 0, "other_nodes": ["/stranger"]},
-            executable="viewer_node",
-            namespace="/lab",
-        )
+        self.start_viewer(port=0)
         self.goals = ros.collect(PoseStamped, f"{CHAIN}/goal_pose", messages.LATCHED)
         self.start = np.array(self.wait_for(lambda: self.goals and self.goal()))
         camera = {"look_at": self.start, "position": self.start + np.array([0.0, -DISTANCE, 0.0])}
@@ -60,6 +56,12 @@ class View:
         self.page.add_style_tag(content=".mantine-Notifications-root { display: none }")
         self.page.get_by_text("Goal handle").wait_for()
         self.page.get_by_text("Motion").wait_for()
+
+    def start_viewer(self, port):
+        parameters = {"port": port, "other_nodes": ["/stranger"]}
+        self.viewer = self.ros.start(
+            "gyrokin_viewer", parameters, executable="viewer_node", namespace="/lab"
+        )
 
     def goal(self):
         return messages.xyz_of(self.goals[-1].pose.position)
@@ -202,6 +204,15 @@ def test_a_node_that_stops_loses_its_controls_and_one_never_heard_has_no_card(vi
     view.page.get_by_text("Goal handle").wait_for(state="hidden")
     view.page.get_by_text("Silent").first.wait_for()
     assert not view.page.get_by_text("imu_fusion").is_visible()
+
+
+def test_the_open_page_takes_up_a_viewer_that_is_killed_and_restarted(view):
+    view.viewer.stop(signal.SIGKILL)
+    view.start_viewer(urllib.parse.urlsplit(view.address).port)
+    view.ros.diagnostic(VIEWER, lambda status: values_of(status)["browsers"] == "1")
+    view.page.get_by_text("Goal handle").wait_for(state="detached")
+    view.press("Pause")
+    view.gyro_reports(state="paused")
 
 
 def test_the_page_used_no_other_host_and_costs_nothing_once_closed(view):

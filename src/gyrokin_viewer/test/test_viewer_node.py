@@ -1,5 +1,7 @@
 """The installed node, before any browser opens its page."""
 
+import contextlib
+import http.client
 import re
 import signal
 import socket
@@ -31,6 +33,26 @@ def test_a_busy_port_gives_way_to_the_next_on_loopback_and_the_log_says_so(ros):
     assert ros.node.count_subscribers("/tf") == 0
     assert ros.node.count_subscribers("/gyro_dynamics/live_markers") == 0
     assert viewer.stop(signal.SIGTERM) == 0
+
+
+def test_only_its_own_page_may_connect(ros):
+    address = re.search(r"http://(\S+)", start(ros, {"port": 0}).output)[1]
+
+    def handshake(host, origin):
+        headers = {"Host": host, "Origin": origin, "Upgrade": "websocket", "Connection": "Upgrade"}
+        headers |= {"Sec-WebSocket-Key": "A" * 22 + "==", "Sec-WebSocket-Version": "13"}
+        with contextlib.closing(http.client.HTTPConnection(address, timeout=60)) as connection:
+            connection.request("GET", "/", headers=headers)
+            return connection.getresponse().status
+
+    for own in (address, "localhost:9000", "[::1]:9000", "localhost"):  # Tunnels change the port.
+        assert handshake(own, f"http://{own}") == http.HTTPStatus.SWITCHING_PROTOCOLS
+    for host, origin in (
+        (address, "https://site.example"),
+        (address, "null"),
+        ("site.example:8080", "http://site.example:8080"),
+    ):
+        assert handshake(host, origin) == http.HTTPStatus.FORBIDDEN
 
 
 @pytest.mark.parametrize(
