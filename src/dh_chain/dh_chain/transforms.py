@@ -1,6 +1,5 @@
 """Poses as callers give and take them."""
 
-import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -10,7 +9,7 @@ from dh_chain.kernels.poses import LARGEST, Pose, load_matrix
 from gyrokin_core import rotations
 from gyrokin_core.arrays import Floats, as_floats
 from gyrokin_core.errors import InputError
-from gyrokin_core.rotations import UNIT_TOLERANCE, Quaternion
+from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import ZERO, Vector, scale
 
 ORIGIN = Pose()
@@ -36,13 +35,7 @@ def as_vector(name: str, values: Iterable[float]) -> Vector:
 
 
 def as_quaternion(name: str, wxyz: Iterable[float]) -> Quaternion:
-    """Normalise a nearly unit quaternion, and refuse any other."""
-    w, x, y, z = bounded(name, wxyz, 4)
-    length = math.hypot(w, x, y, z)
-    if abs(length - 1.0) > UNIT_TOLERANCE:
-        found = f"has length {length:.3g}" if length else "is zero"
-        raise InputError(f"{name} must be a unit quaternion, but {found}")
-    return (w / length, x / length, y / length, z / length)
+    return rotations.checked_unit(name, bounded(name, wxyz, 4))
 
 
 def as_pose(name: str, pose: Pose | ArrayLike) -> Pose:

@@ -1,7 +1,9 @@
 """Unit quaternions as (w, x, y, z) tuples: Hamilton's product, active rotations, radians."""
 
 import math
+from collections.abc import Iterable
 
+from gyrokin_core.errors import InputError
 from gyrokin_core.jit import jit
 from gyrokin_core.vectors import X_AXIS, Y_AXIS, Vector, cross, dot, norm, scale
 
@@ -12,6 +14,16 @@ Matrix = tuple[Vector, Vector, Vector]
 IDENTITY: Quaternion = (1.0, 0.0, 0.0, 0.0)
 UNIT_TOLERANCE = 0.05
 """How far from 1 a given quaternion's length may be, and still be taken as rounded."""
+
+
+def checked_unit(name: str, wxyz: Iterable[float]) -> Quaternion:
+    """Normalise a nearly unit quaternion from outside, and refuse any other by name."""
+    w, x, y, z = wxyz
+    length = math.hypot(w, x, y, z)
+    if not abs(length - 1.0) <= UNIT_TOLERANCE:
+        found = f"has length {length:.3g}" if length else "is zero"
+        raise InputError(f"{name} must be a unit quaternion, but {found}")
+    return (w / length, x / length, y / length, z / length)
 
 
 @jit

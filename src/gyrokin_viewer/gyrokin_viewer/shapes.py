@@ -10,7 +10,8 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker
 
 from gyrokin_core.errors import InputError
-from gyrokin_core.ros.messages import unit_wxyz_of, xyz_of
+from gyrokin_core.ros.messages import wxyz_of, xyz_of
+from gyrokin_core.rotations import checked_unit
 from gyrokin_viewer.page import BACKGROUND
 from gyrokin_viewer.settings import FARTHEST
 
@@ -38,7 +39,8 @@ class Shape(NamedTuple):
 
 def pose_of(position: Point | Vector3, orientation: Quaternion) -> Pose:
     """Refuse what a browser cannot draw."""
-    return Pose(_bounded("the position", position), unit_wxyz_of("the orientation", orientation))
+    turn = checked_unit("the orientation", wxyz_of(orientation))
+    return Pose(_bounded("the position", position), turn)
 
 
 def shape_of(marker: Marker) -> Shape:

@@ -19,7 +19,6 @@ class StampReport(NamedTuple):
     """Mean seconds between recent samples, gaps aside; 0 until known."""
     bursty: bool
     """Whether stamps come crowded together, so that steps are being evened out."""
-    missing: int
     repeated: int
     reversed: int
     """Stamps a little earlier than the one before."""
@@ -55,7 +54,6 @@ class Timeline:
         return StampReport(
             period=max(float(state[kernel.PERIOD]), 0.0),
             bursty=bool(state[kernel.CROWDED_SHARE] > kernel.BURSTY_SHARE),
-            missing=int(state[kernel.MISSING]),
             repeated=int(state[kernel.REPEATED]),
             reversed=int(state[kernel.REVERSED]),
             gaps=int(state[kernel.GAPS]),

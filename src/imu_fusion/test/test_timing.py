@@ -67,7 +67,6 @@ def test_samples_that_overtake_each_other_count_no_time_twice():
 def test_a_missing_stamp_takes_no_time_until_the_next():
     timeline = Timeline()
     np.testing.assert_allclose(timeline.steps([1.0, 1.01, np.nan, 1.03]), [0, 0.01, 0, 0.02])
-    assert timeline.report.missing == 1
 
 
 @given(st.lists(st.floats() | st.floats(0.0, 2.0), max_size=30))

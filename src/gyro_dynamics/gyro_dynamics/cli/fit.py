@@ -18,6 +18,7 @@ from gyro_dynamics.cli import options
 from gyro_dynamics.quantities import quantities
 from gyrokin_core.io.atomic import atomic_path, refuse_overwriting
 from gyrokin_core.io.figures import check_figure_path, save_figure
+from gyrokin_core.io.tables import TIME_UNITS
 
 if TYPE_CHECKING:
     from gyro_dynamics.fitting import Estimate, Fit, Measurement
@@ -29,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, metavar="JSON", help="also write the estimates here")
     add("--plot", type=Path, help="measured over simulated, and the residual: .png, .svg or .pdf")
     add("--columns", metavar="T,A,B", help="the file's own names or numbers for one of the sets")
-    add("--time-unit", choices=("s", "ms", "us", "ns"), help="(default: the heading's, or s)")
+    add("--time-unit", choices=TIME_UNITS, help="(default: the heading's, or s)")
     add("--angle-unit", choices=("rad", "deg"), help="(default: the heading's, or rad)")
     add("--start", type=float, default=0.0, metavar="S", help="seconds after the first sample")
     add("--end", type=float, default=math.inf, metavar="S", help="seconds after the first sample")

@@ -10,10 +10,9 @@ import numpy as np
 from gyro_dynamics.fitting.measurement import Measurement
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError, unknown_name
-from gyrokin_core.io.tables import Table
+from gyrokin_core.io.tables import TIME_UNITS, Table
 
 MOST_ROWS = 1_000_000
-TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 ANGLE_UNITS = {"rad": 1.0, "deg": math.pi / 180.0}
 
 _SYNONYMS = {

@@ -4,7 +4,6 @@ Every value goes through float(), because rclpy silently corrupts an int or a fl
 put in a float64 field.
 """
 
-import math
 from collections.abc import Iterable
 
 from builtin_interfaces.msg import Time
@@ -12,8 +11,7 @@ from geometry_msgs.msg import Point, Pose, Vector3
 from geometry_msgs.msg import Quaternion as QuaternionMessage
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from gyrokin_core.errors import InputError
-from gyrokin_core.rotations import UNIT_TOLERANCE, Quaternion
+from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import Vector
 
 NANOSECONDS = 1_000_000_000
@@ -56,12 +54,3 @@ def xyz_of(message: Point | Vector3) -> Vector:
 
 def wxyz_of(message: QuaternionMessage) -> Quaternion:
     return (message.w, message.x, message.y, message.z)
-
-
-def unit_wxyz_of(name: str, message: QuaternionMessage) -> Quaternion:
-    """Normalise a nearly unit quaternion from outside, and refuse any other by name."""
-    w, x, y, z = wxyz_of(message)
-    length = math.hypot(w, x, y, z)
-    if not abs(length - 1.0) <= UNIT_TOLERANCE:
-        raise InputError(f"{name} must be a unit quaternion, but its length is {length:g}")
-    return (w / length, x / length, y / length, z / length)

@@ -25,15 +25,14 @@ _LATEST = 1e18  # Seconds; a difference of anything larger could overflow.
 
 # The state vector: the rhythm since the last jump, the last stamp, and running counts.
 PERIOD, LONGEST, CROWDED_SHARE, LEARNT, BACKLOG, STAMP = range(6)
-SAMPLES, MISSING, REPEATED, REVERSED, GAPS, JUMPS = range(6, 12)
-STATE_SIZE = 12
+SAMPLES, REPEATED, REVERSED, GAPS, JUMPS = range(6, 11)
+STATE_SIZE = 11
 
 
 @jit
 def step(state: Floats, stamp: float) -> float:
     """The seconds to integrate for the sample with this stamp: infinite at a jump."""
     if not abs(stamp) < _LATEST:
-        state[MISSING] += 1.0
         return 0.0
     elapsed = stamp - state[STAMP]
     state[STAMP] = stamp

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import struct
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.bags import IMU, MAGNETIC_FIELD, VECTOR, Record, open_bag
 from gyrokin_core.io.bags.sensor_topics import choose_field, choose_sensor_topics
+from imu_fusion import cdr
 from imu_fusion.diagnosis import upward
 from imu_fusion.recordings.source import LARGEST_READING, Overrides, Report, Samples
 
@@ -23,7 +23,7 @@ _COARSEST_STAMP_NS = 250_000_000
 
 # Each of these types is a header and then doubles. Of an Imu: the orientation and the first entry
 # of its covariance, the rates, and the acceleration.
-_DOUBLES = {IMU: "5d64x3d72x3d", MAGNETIC_FIELD: "3d", VECTOR: "3d"}
+_DOUBLES = {IMU: cdr.layout("5d64x3d72x3d"), **dict.fromkeys(_FIELD_TYPES, cdr.layout("3d"))}
 _XYZW, _ORIENTATION_VARIANCE, _GYR, _ACC, _MAG = (
     slice(4),
     4,
@@ -34,8 +34,8 @@ _XYZW, _ORIENTATION_VARIANCE, _GYR, _ACC, _MAG = (
 
 
 class _Message(NamedTuple):
+    header: bytes
     stamp_ns: int
-    frame_id: bytes
     values: tuple[float, ...]
 
 
@@ -66,7 +66,7 @@ class BagSource:
                 self._mag = mag.topic.name
                 self._report.facts["magnetometer"] = str(mag)
                 for record in itertools.islice(bag.records([self._mag]), 1):
-                    self._compare_frame(_decode(record).frame_id.decode(errors="replace"))
+                    self._compare_frame(cdr.frame_of(_decode(record).header))
         return imu.topic.messages
 
     def samples(self) -> Generator[Samples, None, None]:
@@ -125,7 +125,7 @@ class BagSource:
         if not records:
             raise InputError(f"{self._path}: the bag lists {self._imu}, but holds none of it")
         messages = [_decode(record) for record in records]
-        self.frame_id = messages[0].frame_id.decode(errors="replace")
+        self.frame_id = cdr.frame_of(messages[0].header)
         steps = np.diff([message.stamp_ns for message in messages])
         finest = np.min(steps[steps > 0], initial=_COARSEST_STAMP_NS)
         stuck = np.sum(steps == 0) > len(steps) / 2
@@ -154,16 +154,10 @@ class BagSource:
 
 
 def _decode(record: Record) -> _Message:
-    """Read CDR directly: it is several times faster than building the message."""
-    data = record.data
     try:
-        order = "<" if data[1] & 1 else ">"
-        seconds, nanoseconds, length = struct.unpack_from(f"{order}iII", data, 4)
-        doubles = 4 + (12 + length + 7) // 8 * 8  # Aligned to 8, counting from after byte 4.
-        values = struct.unpack_from(order + _DOUBLES[record.type], data, doubles)
-    except (struct.error, LookupError, TypeError):
+        return _Message(*cdr.read(record.data, _DOUBLES[record.type]))
+    except (InputError, KeyError):
         raise InputError(f"a message on {record.topic} is not a whole {record.type}") from None
-    return _Message(seconds * 10**9 + nanoseconds, data[16 : 15 + length], values)
 
 
 def _up(values: Floats) -> Floats:

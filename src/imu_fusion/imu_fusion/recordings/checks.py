@@ -229,9 +229,10 @@ class Field:
             f"{tesla * 1e6:.1f} uT" if unit == "T" else f"{strength:.4g} in the sensor's own unit"
         )
         spread = (high - low) / (2.0 * max(strength, 1e-300))
+        disturbed = f", disturbed in {self._disturbed / self._count:.0%}" if self._disturbed else ""
         report.facts["field"] = (
             f"{size}, varying by {spread:.1%}; new in {self._fields.seen / self._count:.0%} of "
-            f"samples, disturbed in {self._disturbed / self._count:.0%}"
+            f"samples{disturbed}"
         )
         expected = self._calibrated_strength
         if expected and not 0.5 < strength / expected < 2.0:

@@ -4,10 +4,11 @@ import math
 import re
 
 from gyrokin_core.errors import InputError
+from gyrokin_core.io.tables import TIME_UNITS
 from imu_fusion.conventions import ACCEL_UNITS, GYRO_UNITS
 
 FACTORS = {
-    "time": {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9},
+    "time": TIME_UNITS,
     "gyro": GYRO_UNITS | {"mrad/s": 1e-3, "mdeg/s": math.pi / 180e3, "rpm": math.pi / 30.0},
     "accel": ACCEL_UNITS | {"cm/s^2": 0.01, "ft/s^2": 0.3048},
     "mag": {"T": 1.0, "mT": 1e-3, "uT": 1e-6, "nT": 1e-9, "gauss": 1e-4, "mG": 1e-7},

@@ -12,11 +12,11 @@ from gyrokin_core.ros.node import GyrokinNode
 from gyrokin_core.ros.spin import run_node
 from gyrokin_core.rotations import from_rpy
 from gyrokin_core.vectors import Vector
+from imu_fusion import cdr
 from imu_fusion.calibration_file import StoredCalibration, load_calibration, save_calibration
 from imu_fusion.estimates import Status
 from imu_fusion.filter import Filter
 from imu_fusion.pipeline import Pipeline, Sample
-from imu_fusion.ros import cdr
 from imu_fusion.ros.compass import Compass
 from imu_fusion.ros.extras import AttitudeTransform, DebugAngles
 from imu_fusion.ros.monitor import Monitor

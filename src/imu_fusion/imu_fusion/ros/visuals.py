@@ -26,9 +26,10 @@ from gyrokin_core.rotations import (
     to_rpy,
 )
 from gyrokin_core.vectors import ZERO, Vector, norm, scale
+from imu_fusion import cdr
 from imu_fusion.conventions import GRAVITY, WORLD_FRAMES
 from imu_fusion.pipeline import Sample, has_orientation
-from imu_fusion.ros import cdr, shapes
+from imu_fusion.ros import shapes
 
 _FRAME_RATE = 50.0
 _MARKER_RATE = 10.0

@@ -9,46 +9,57 @@ Both are a header and then only float64s:
 """
 
 import struct
-from typing import NamedTuple
 
 from gyrokin_core.errors import InputError
 from gyrokin_core.vectors import Vector
 from imu_fusion.pipeline import Sample
 
+Layout = dict[bytes, struct.Struct]
+"""How to unpack a part of a message, for each encapsulation."""
+
 _FRAME_START = 16
 
 
-class _Layout(NamedTuple):
-    header: struct.Struct
-    imu: struct.Struct
-    field: struct.Struct
+def layout(fields: str) -> Layout:
+    """From a format of the `struct` module."""
+    return {b"\0\0": struct.Struct(f">{fields}"), b"\0\1": struct.Struct(f"<{fields}")}
 
 
-_LAYOUTS = {
-    encapsulation: _Layout(*(struct.Struct(order + part) for part in ("4xiII", "37d", "12d")))
-    for encapsulation, order in ((b"\0\0", ">"), (b"\0\1", "<"))
-}
+_HEADER, _IMU, _FIELD = map(layout, ("4xiII", "37d", "12d"))
+
+
+def read(data: bytes, body: Layout) -> tuple[bytes, int, tuple[float, ...]]:
+    """A message's header still serialized, its stamp in nanoseconds, and the numbers after it."""
+    try:
+        sec, nanosec, frame_length = _HEADER[data[:2]].unpack_from(data)
+        end = _FRAME_START + frame_length
+        start = end + (4 - end) % 8
+        values = body[data[:2]].unpack_from(data, start)
+    except (KeyError, struct.error):
+        raise InputError("a message is cut short, or is not plain CDR") from None
+    if frame_length and data[end - 1]:
+        raise InputError("a message's frame_id has no end")
+    return data[:start], sec * 10**9 + nanosec, values
 
 
 def read_imu(data: bytes) -> tuple[bytes, Sample]:
     """A sensor_msgs/Imu: its header still serialized, and its content."""
-    header, stamp, body = _read(data, "imu")
-    orientation = (body[3], body[0], body[1], body[2])
+    header, stamp_ns, body = read(data, _IMU)
+    stamp, orientation = stamp_ns / 10**9, (body[3], body[0], body[1], body[2])
     gyr, acc = (body[13], body[14], body[15]), (body[25], body[26], body[27])
     return header, Sample(stamp, orientation, body[4:13], gyr, body[16:25], acc, body[28:37])
 
 
 def read_field(data: bytes) -> tuple[bytes, float, Vector]:
     """A sensor_msgs/MagneticField: its header still serialized, its stamp and the field."""
-    header, stamp, body = _read(data, "field")
-    return header, stamp, (body[0], body[1], body[2])
+    header, stamp_ns, body = read(data, _FIELD)
+    return header, stamp_ns / 10**9, (body[0], body[1], body[2])
 
 
 def write_imu(header: bytes, sample: Sample) -> bytes:
     """A sensor_msgs/Imu under a header that was read, and in its byte order."""
     _, (w, x, y, z), of_orientation, gyr, of_gyr, acc, of_acc = sample
-    pack = _LAYOUTS[header[:2]].imu.pack
-    return header + pack(x, y, z, w, *of_orientation, *gyr, *of_gyr, *acc, *of_acc)
+    return header + _IMU[header[:2]].pack(x, y, z, w, *of_orientation, *gyr, *of_gyr, *acc, *of_acc)
 
 
 def frame_of(header: bytes) -> str:
@@ -58,19 +69,5 @@ def frame_of(header: bytes) -> str:
 
 def stamp_of(header: bytes) -> tuple[int, int]:
     """sec and nanosec, exactly."""
-    sec, nanosec, _ = _LAYOUTS[header[:2]].header.unpack_from(header)
+    sec, nanosec, _ = _HEADER[header[:2]].unpack_from(header)
     return sec, nanosec
-
-
-def _read(data: bytes, kind: str) -> tuple[bytes, float, tuple[float, ...]]:
-    try:
-        layout = _LAYOUTS[data[:2]]
-        sec, nanosec, frame_length = layout.header.unpack_from(data)
-        end = _FRAME_START + frame_length
-        start = end + (4 - end) % 8
-        body = getattr(layout, kind).unpack_from(data, start)
-    except (KeyError, struct.error):
-        raise InputError("a message is cut short, or is not plain CDR") from None
-    if frame_length and data[end - 1]:
-        raise InputError("a message's frame_id has no end")
-    return data[:start], sec + 1e-9 * nanosec, body
