@@ -1,13 +1,11 @@
 """Time and peak memory of `imu-fusion` on recordings of one and of ten times the usual size."""
 
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measure import print_table
+from benchmarks.measure import print_table, process_cost
 from gyrokin_core.arrays import Floats
 from gyrokin_core.io.bags import IMU, write_bag
 from support.imu_files import HEADER, START_NS, imu_fields
@@ -23,10 +21,6 @@ log = np.loadtxt(sys.argv[1], delimiter=",", skiprows=1)
 gyr, acc, mag = map(np.ascontiguousarray, np.hsplit(log[:, 1:], 3))
 attitudes = vqf.VQF({1 / RATE}).updateBatch(gyr, acc, mag)["quat9D"]
 np.savetxt(sys.argv[2], np.column_stack([log[:, 0], attitudes]), "%.9f", ",")
-"""
-USAGE = """
-import re, time
-print(time.process_time(), re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
 
@@ -58,31 +52,23 @@ def write_mcap(path: Path, minutes: int) -> Path:
     return path
 
 
-def measure(program: str, *arguments: object) -> tuple[float, float]:
-    """CPU seconds and peak resident megabytes of a process of its own, start-up included."""
-    command = [sys.executable, "-c", f"import sys\n{program}\n{USAGE}", *map(str, arguments)]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    seconds, kibibytes = output.split()[-2:]
-    return float(seconds), int(kibibytes) * 1024 / 1e6
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         out, plot = folder / "out.csv", folder / "plot.png"
-        measure(OURS, "fuse", write_log(folder / "warm.csv", 1), "-o", out, "--plot", plot)
+        process_cost(OURS, "fuse", write_log(folder / "warm.csv", 1), "-o", out, "--plot", plot)
 
         rows = []
         for hours in (1, 10):
             log = write_log(folder / "log.csv", 60 * hours)
             size = f"{hours} h, {log.stat().st_size / 1e6:.0f} MB"
-            peer = measure(PEER, log, out)
-            ours = measure(OURS, "fuse", log, "-o", out)
+            peer = process_cost(PEER, log, out)
+            ours = process_cost(OURS, "fuse", log, "-o", out)
             rows += [
                 (size, "`fuse`", *ours, ours[0] / peer[0], ours[1] / peer[1]),
                 (size, "NumPy and vqf", *peer, 1.0, 1.0),
-                (size, "`check`", *measure(OURS, "check", log), "", ""),
-                (size, "`calibrate`", *measure(OURS, "calibrate", log), "", ""),
+                (size, "`check`", *process_cost(OURS, "check", log), "", ""),
+                (size, "`calibrate`", *process_cost(OURS, "calibrate", log), "", ""),
             ]
         print_table(("CSV log", "Job", "CPU s", "Peak MB", "Time ratio", "Memory ratio"), rows)
 
@@ -90,7 +76,7 @@ def main() -> None:
         print_table(
             ("MCAP bag", "`fuse` to", "CPU s", "Peak MB"),
             (
-                (f"{minutes} min", target.suffix, *measure(OURS, "fuse", bag, "-o", target))
+                (f"{minutes} min", target.suffix, *process_cost(OURS, "fuse", bag, "-o", target))
                 for minutes, bag in bags.items()
                 for target in (out, folder / "out.mcap")
             ),

@@ -4,10 +4,17 @@ import math
 import os
 import platform
 import re
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
+
+_REPORT_COST = """
+import re, time
+print(time.process_time(), re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
 
 
 def best_times(jobs: Mapping[str, Callable[[], object]], rounds: int = 7) -> dict[str, float]:
@@ -19,6 +26,14 @@ def best_times(jobs: Mapping[str, Callable[[], object]], rounds: int = 7) -> dic
             job()
             best[name] = min(best[name], time.thread_time() - start)
     return best
+
+
+def process_cost(program: str, *arguments: object) -> tuple[float, float]:
+    """CPU seconds and peak resident megabytes of a process of its own, start-up included."""
+    command = [sys.executable, "-c", f"import sys\n{program}\n{_REPORT_COST}", *map(str, arguments)]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    seconds, kibibytes = output.split()[-2:]
+    return float(seconds), int(kibibytes) * 1024 / 1e6
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

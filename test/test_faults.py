@@ -1,13 +1,11 @@
 """The three nodes together, under load and through the faults that a robot has."""
 
-import signal
-
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
-from gyrokin_msgs.srv import SolveIk
-from sensor_msgs.msg import Imu, JointState
 
-from support.load import apply_load, reachable_requests, start_nodes
+from support import faults
+from support.load import apply_load, start_nodes
+from support.ros import values_of
 
 pytestmark = pytest.mark.realtime
 
@@ -17,14 +15,9 @@ def nodes(module_ros):
     return start_nodes(module_ros)
 
 
-def assert_all_flows(ros):
-    """New samples are being fused, the arm follows them, and IK answers."""
-    fused = ros.collect(Imu, "/imu/data", 1)
-    joints = ros.collect(JointState, "/dh_chain/joint_states", 1)
-    ros.wait_for(lambda: fused and len({tuple(each.position) for each in joints}) > 5, "motion")
-    for subscription in list(ros.node.subscriptions):
-        ros.node.destroy_subscription(subscription)
-    assert ros.call(SolveIk, "/dh_chain/ik", next(reachable_requests())).solution.solved
+@pytest.fixture
+def watch(ros, nodes):
+    return faults.Watch(ros)
 
 
 def test_nothing_is_lost_under_load(nodes):
@@ -33,23 +26,22 @@ def test_nothing_is_lost_under_load(nodes):
     assert load.ik_solved == load.ik_sent > 0
 
 
-def test_a_stalled_node_drops_the_oldest_input_says_so_and_recovers(ros, nodes):
-    samples = ros.collect(Imu, "/gyro_dynamics/imu/data_raw", 1)
-    nodes["imu_fusion"].popen.send_signal(signal.SIGSTOP)
-    try:
-        first = ros.wait_for(lambda: samples)[-1].header.stamp.sec
-        ros.wait_for(lambda: samples[-1].header.stamp.sec > first + 6, "the queues to overflow")
-    finally:
-        nodes["imu_fusion"].popen.send_signal(signal.SIGCONT)
+def test_a_stalled_node_drops_the_oldest_input_says_so_and_recovers(ros, nodes, watch):
+    faults.stall(ros, nodes, "imu_fusion")
     status = ros.diagnostic("/imu_fusion", lambda status: "dropped" in status.message)
     assert status.level == DiagnosticStatus.WARN
-    assert_all_flows(ros)
+    watch.await_flow()
+
+
+def test_a_client_that_dies_in_mid_call_does_no_harm(ros, nodes, watch):
+    faults.kill_a_client_in_mid_call(ros)
+    ros.diagnostic("/dh_chain", lambda status: values_of(status)["requests waiting"] == "0")
+    watch.await_flow()
+    assert nodes["dh_chain"].running
 
 
 @pytest.mark.parametrize("victim", ["gyro_dynamics", "imu_fusion", "dh_chain"])
-def test_a_killed_node_rejoins_when_started_again(module_ros, ros, nodes, victim):
-    nodes[victim].stop(signal.SIGKILL)
-    nodes[victim] = restarted = module_ros.run(nodes[victim].command)
-    ros.wait_for(lambda: "]: ready" in restarted.output)
-    assert_all_flows(ros)
+def test_a_killed_node_rejoins_when_started_again(module_ros, nodes, watch, victim):
+    faults.kill_and_restart(module_ros, nodes, victim)
+    watch.await_flow()
     assert all(node.running for node in nodes.values())

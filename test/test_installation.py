@@ -1,9 +1,10 @@
-"""The wheel, built from the source distribution and used away from the checkout."""
+"""The wheel, used away from the checkout, and the nodes of an install that cannot be written."""
 
 import csv
 import json
 import math
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import zipfile
 import pytest
 
 from support.data import ROOT
+from support.processes import installed
 
 LAUNCHER = """
 import sys
@@ -59,3 +61,17 @@ def test_a_simulated_bag_is_fused(command):
     assert len(rows) == 201
     x, y = float(rows[-1]["qx"]), float(rows[-1]["qy"])
     assert 2 * math.asin(math.hypot(x, y)) == pytest.approx(0.5, abs=0.05)  # The preset's tilt.
+
+
+@pytest.mark.parametrize("node", ["gyro_dynamics", "imu_fusion", "dh_chain"])
+def test_a_node_runs_from_a_read_only_install(ros, node):
+    """Permissions would not bind root, so the node sees the folders through read-only mounts."""
+    folders = (shlex.quote(str(path)) for path in (ROOT, installed(node).parents[2]))
+    steps = [f"mount --bind -o ro {each} {each} && ! test -w {each}" for each in folders]
+    script = " && ".join([*steps, 'exec "$@"'])
+    confined = ["unshare", "--mount", "--map-root-user", "sh", "-c", script, "sh"]
+    if not shutil.which("unshare") or subprocess.call([*confined, "true"]):
+        pytest.skip("needs the right to make a mount namespace")
+    process = ros.run([*confined, installed(node)])
+    assert ros.diagnostic(node).hardware_id
+    assert process.stop() == 0

@@ -76,6 +76,8 @@ class Driver:
         )
         self._greetings = itertools.count()
         self._last = b""
+        self.newest = b""
+        """The latest serialized output, greetings aside."""
 
     def __enter__(self):
         self.flush()
@@ -90,7 +92,9 @@ class Driver:
             data for data, _ in iter(lambda: self._output.handle.take_message(Imu, True), None)
         ]
         self._last = taken[-1] if taken else self._last
-        return [data for data in taken if b"greeting" not in data]
+        outputs = [data for data in taken if b"greeting" not in data]
+        self.newest = outputs[-1] if outputs else self.newest
+        return outputs
 
     def flush(self):
         """Return all that is still to come, by sending samples until one of them is answered."""

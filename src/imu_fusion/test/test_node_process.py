@@ -54,7 +54,8 @@ def test_under_overload_the_oldest_input_is_dropped_and_the_node_recovers(ros, e
 
         driver.set(publish_tf=True, publish_debug_topics=True)  # So that Python can outrun it.
         sent = driver.flood(until=lambda: "overloaded: dropped the oldest" in process.output)
-        last = deserialize_message(driver.flush()[-1], Imu)
+        driver.flush()
+        last = deserialize_message(driver.newest, Imu)
         assert messages.nanoseconds_of(last.header.stamp) > 0.9 * sent * 1e6, "the newest are kept"
         assert int(values_of(driver.complaint("overloaded"))["dropped"]) > 0
 
