@@ -64,6 +64,7 @@ def altered_rows(sets: dict[str, Trials]) -> Iterator[list[object]]:
     changes["Started in motion"] = lambda case: case.between(0.4 * len(case.gyr) / case.rate)
     changes["5 deg/s more bias"] = lambda case: case._replace(gyr=case.gyr + np.radians(5.0))
     changes["Gyro scale 2% off"] = lambda case: case._replace(gyr=case.gyr * (1.02, 0.98, 1.02))
+    changes["Gyro scale 5% off"] = lambda case: case._replace(gyr=case.gyr * (1.05, 0.95, 1.05))
     changes["9 uT more hard iron"] = lambda case: case._replace(mag=np.add(case.mag, (5, -5, 5)))
     for name, change in changes.items():
         changed = [[change(case) for case in cases] for cases in sets.values()]

@@ -47,6 +47,12 @@ def test_scale_misalignment_and_hard_iron_are_learnt():
     assert trials.errors(fusion.quaternion_wxyz, trial.quat_ref[-1]).total < 1.0
 
 
+def test_a_scale_that_is_five_percent_off_is_learnt_within_a_minute():
+    trial, fusion, scale = waved(60.0), Filter(), np.array([1.05, 0.95, 1.05])
+    fusion.update_many(1 / RATE, trial.gyr * scale, trial.acc)
+    np.testing.assert_allclose(np.diag(fusion.calibration.gyro_matrix) * scale, 1.0, atol=0.005)
+
+
 def test_a_known_bias_tells_a_steady_turn_from_the_first_sample():
     trial = vehicles.turntable(0, 5.0, vehicles.PERFECT, seconds=30.0, rest=0.0)
     bias = (0.01, 0.0, -0.01)

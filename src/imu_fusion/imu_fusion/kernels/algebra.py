@@ -150,11 +150,12 @@ def shrink(track: Track, states: range, factor: float) -> None:
 
 @jit
 def copy(target: Track, source: Track) -> None:
-    target.turned = source.turned
+    target.turned, target.scale_doubt = source.turned, source.scale_doubt
     for index in range(4):
         target.attitude[index] = source.attitude[index]
     for index in range(3):
         target.rate[index], target.impulse[index] = source.rate[index], source.impulse[index]
+        target.given_scale[index] = source.given_scale[index]
     for column in range(SIZE):
         target.estimate[column] = source.estimate[column]
         for row in range(SIZE):

@@ -8,7 +8,7 @@ an interval from sums over it.
 from gyrokin_core import rotations
 from gyrokin_core.jit import jit
 from gyrokin_core.vectors import ZERO, Vector, add, norm, scale, subtract
-from imu_fusion.kernels import algebra, bias, compass, report, sensor, strapdown, tilt
+from imu_fusion.kernels import algebra, bias, compass, gyro_scale, report, sensor, strapdown, tilt
 from imu_fusion.kernels.records import store, vector
 from imu_fusion.kernels.state import (
     ACCEL_BIAS,
@@ -88,8 +88,7 @@ def _restart(state: State, acc: Vector) -> None:
 def _set_priors(track: Track, tuning: Tuning) -> None:
     store(track.attitude, rotations.IDENTITY)
     algebra.reopen(track, range(GYRO_BIAS, GYRO_SCALE), tuning.bias_prior)
-    algebra.reopen(track, range(GYRO_SCALE, ACCEL_BIAS), tuning.misalignment_prior)
-    algebra.reopen(track, range(GYRO_SCALE, ACCEL_BIAS, 4), tuning.scale_prior)  # The diagonal.
+    gyro_scale.set_priors(track, tuning)
     algebra.reopen(track, range(ACCEL_BIAS, FIELD), tuning.accel_bias_prior)
 
 
@@ -151,6 +150,7 @@ def _correct(state: State) -> None:
 def _correct_inertial(state: State) -> bool:
     """Return whether the sensor is at rest, as this track sees it."""
     track, motion, tuning = state.inertial, state.motion, state.tuning
+    gyro_scale.reconsider(track, state.sensor, tuning)
     strapdown.predict(track, state.sensor, tuning)
     tilt.review(motion, track, state.sensor, tuning)
     if state.reserve.share > 0.0:
@@ -165,6 +165,7 @@ def _correct_inertial(state: State) -> bool:
 def _correct_aided(state: State) -> bool:
     """Return whether the sensor is at rest, as this track sees it."""
     track, tuning = state.aided, state.tuning
+    gyro_scale.reconsider(track, state.sensor, tuning)
     strapdown.predict(track, state.sensor, tuning)
     steady = bias.may_be_rest(state.sensor)
     at_rest = steady and _observe_aided_rest(state)

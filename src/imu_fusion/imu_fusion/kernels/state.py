@@ -50,6 +50,8 @@ class Track(Record):
     estimate: Row
     covariance: Annotated[Floats, (SIZE, SIZE)]
     rate: Floats3  # Of the latest sample, calibrated.
+    given_scale: Floats3  # The diagonal of the gyro's scale error, as it started.
+    scale_doubt: float  # The variance that has been allowed it in all.
     # Sums over the interval since the last correction.
     transition: MovingRows  # error += transition @ error
     impulse: Floats3  # m/s, world axes: the specific force

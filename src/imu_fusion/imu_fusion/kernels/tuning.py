@@ -15,7 +15,8 @@ class Tuning(Record):
     tumble_rate: float = 0.3  # rad/s of sustained tilting, by which it can
     bias_walk: float = 2.4e-5  # rad/s
     turning_bias_walk: float = 1e-4  # rad/s, added while turning
-    scale_prior: float = 0.005
+    scale_prior: float = 0.006
+    widest_scale_prior: float = 0.05  # It grows with the error that is found, up to this.
     misalignment_prior: float = 0.002  # rad
     angle_walk: float = 3e-4  # rad
     turning_angle_walk: float = 0.0035  # rad, added while turning
