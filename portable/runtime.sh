@@ -9,6 +9,9 @@ check_machine() {
     [[ $(uname -sm) == "Linux x86_64" ]] ||
         fail "without ROS, only x86_64 Linux is supported, and this is $(uname -sm)." \
             "Install ROS 2 Jazzy and source it, or use 'pip install .' for the libraries and commands."
+    [[ $root != *[[:space:]]* ]] ||
+        fail "colcon cannot use a Python whose path has a space, and this clone is in '$root'." \
+            "Move it to a path without one."
     for tool in cc c++ make cmake; do
         command -v $tool >/dev/null ||
             fail "$tool is missing. On Debian or Ubuntu: sudo apt install build-essential cmake"

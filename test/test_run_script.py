@@ -52,6 +52,12 @@ def test_an_unsupported_platform_is_told_the_ways_that_work(machine):
     assert all(words in result.stderr for words in ("Darwin arm64", "ROS 2 Jazzy", "pip install"))
 
 
+def test_a_path_with_a_space_is_refused_before_anything_is_installed(machine, tmp_path_factory):
+    moved = shutil.copytree(machine, tmp_path_factory.mktemp("home") / "my robots", symlinks=True)
+    assert "Move it to a path without one" in run(moved, "build").stderr
+    assert not (moved / ".run").exists()
+
+
 def test_an_unusable_python_is_named(machine):
     provide(machine, "python3", "exit 1")
     assert "not Python 3.10 to 3.14" in run(machine, "build").stderr
