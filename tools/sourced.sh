@@ -16,12 +16,15 @@ install_tools() {
         fail "Python's venv module is missing. On Ubuntu: sudo apt install python3-venv"
     python3 -c 'import site; print(*site.getsitepackages(), sep="\n")' \
         >"$(echo "$state"/tools/lib/python3*/site-packages)/ros.pth"
-    grep -v '^-c' "$root/portable/pins/$1.in" |
-        "$state/tools/bin/python" -m pip install --quiet --disable-pip-version-check -r /dev/stdin \
-            numba rosbags viser 'pytest<9' "numpy==$(python3 -c 'import numpy; print(numpy.__version__)')"
+    local pip=("$state/tools/bin/python" -m pip install --quiet --disable-pip-version-check)
+    "${pip[@]}" --ignore-installed --no-deps 'pytest<9' # ROS's own runs outside this environment.
+    grep -v '^-c' "$root/portable/pins/$1.in" | "${pip[@]}" -r /dev/stdin \
+        numba rosbags viser 'pytest<9' "numpy==$(python3 -c 'import numpy; print(numpy.__version__)')"
 }
 
 add_tools() {
     step "$1" "$root $(<"$root/portable/pins/$1.in")" install_tools "$1"
     PATH=$state/tools/bin:$PATH
+    # The nodes run under ROS's Python, and need the optional packages that the tests find.
+    PYTHONPATH=$PYTHONPATH:$(echo "$state"/tools/lib/python3*/site-packages)
 }
