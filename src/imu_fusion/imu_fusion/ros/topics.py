@@ -109,11 +109,20 @@ class Input:
 
     def _on_ready(self, data: bytes, info: Mapping[str, Any]) -> None:
         waited = self._receive(data, info)
-        # This executor spends more on each wake-up than a message costs, so catch up in batches.
         if waited > _BEHIND and isinstance(self._node.executor, SingleThreadedExecutor):
-            backlog = iter(lambda: self._subscription.handle.take_message(self._kind, True), None)
-            for message in itertools.islice(backlog, _BATCH):
-                self._receive(*message)
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        """The default executor spends more on a wake-up than a message costs, so take a batch.
+
+        Stale messages do not count toward it, or a fast driver would leave nothing but those.
+        """
+        enough = self.received - self._stale + _BATCH
+        backlog = iter(lambda: self._subscription.handle.take_message(self._kind, True), None)
+        for message in itertools.islice(backlog, _INPUT_DEPTH):
+            self._receive(*message)
+            if self.received - self._stale >= enough:
+                return
 
     def _receive(self, data: bytes, info: Mapping[str, Any]) -> float:
         """Return how long the message had waited. Not every middleware fills in `info`."""
