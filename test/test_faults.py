@@ -1,5 +1,8 @@
 """The three nodes together, under load and through the faults that a robot has."""
 
+import signal
+from pathlib import Path
+
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 
@@ -18,6 +21,14 @@ def nodes(module_ros):
 @pytest.fixture
 def watch(ros, nodes):
     return faults.Watch(ros)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("package", ["gyro_dynamics", "imu_fusion", "dh_chain"])
+def test_a_node_that_is_stopped_while_it_loads_exits_cleanly(ros, package, number):
+    process = ros.start(package, wait=False)
+    ros.wait_for(lambda: "numpy" in Path(f"/proc/{process.pid}/maps").read_text())
+    assert process.stop(number) == 0
 
 
 def test_nothing_is_lost_under_load(nodes):

@@ -4,6 +4,7 @@ setup(
     name="dh_chain",
     version="0.1.0",
     packages=find_packages(exclude=["test"]),
+    py_modules=["dh_chain_node"],
     package_data={"dh_chain": ["py.typed", "chains/*.yaml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/dh_chain"]),
@@ -12,7 +13,7 @@ setup(
     extras_require={"test": ["pytest"]},
     entry_points={
         "console_scripts": [
-            "dh_chain_node = dh_chain.ros.node:main",
+            "dh_chain_node = dh_chain_node:main",
             "dh-chain = dh_chain.cli:main",
         ]
     },

@@ -4,6 +4,7 @@ setup(
     name="gyrokin_viewer",
     version="0.1.0",
     packages=find_packages(exclude=["test"]),
+    py_modules=["gyrokin_viewer_node"],
     package_data={"gyrokin_viewer": ["py.typed"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/gyrokin_viewer"]),
@@ -12,7 +13,7 @@ setup(
     extras_require={"test": ["pytest"]},
     entry_points={
         "console_scripts": [
-            "viewer_node = gyrokin_viewer.node:main",
+            "viewer_node = gyrokin_viewer_node:main",
         ]
     },
 )

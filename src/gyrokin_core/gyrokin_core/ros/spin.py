@@ -19,6 +19,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.task import Future
 
 from gyrokin_core.errors import GyrokinError
+from gyrokin_core.ros.start import on_stop_signal
 
 RESTARTED = "_GYROKIN_RESTARTED"
 """In the environment of a process that has restarted itself."""
@@ -56,8 +57,6 @@ def run_node(make_node: Callable[[], Node]) -> int:
 
     A GyrokinError at start-up becomes one line and status 1.
     """
-    # Nothing needs saving yet, and an exception raised inside the compiler can be swallowed.
-    _on_stop_signal(lambda: os._exit(0))
     try:
         rclpy.init(
             args=[*sys.argv, *_logging_arguments()], signal_handler_options=SignalHandlerOptions.NO
@@ -99,7 +98,7 @@ def _spin(node: Node) -> None:
 
     # The events executor ignores signals, and its timeouts too while it is overloaded. A timer
     # always gets its turn.
-    _on_stop_signal(lambda: stop_requests.append(True))
+    on_stop_signal(lambda: stop_requests.append(True))
     wall_clock = Clock(clock_type=ClockType.STEADY_TIME)
     node.create_timer(_STOP_CHECK_PERIOD, check_for_stop, clock=wall_clock)
     executor = SingleThreadedExecutor() if _has_simulated_timer(node) else make_executor()
@@ -118,8 +117,3 @@ def _has_simulated_timer(node: Node) -> bool:
     """The events executor fires such a timer early, once for each /clock message that waits."""
     clock = node.get_clock()
     return bool(clock.ros_time_is_active) and any(timer.clock is clock for timer in node.timers)
-
-
-def _on_stop_signal(action: Callable[[], object]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: action())

@@ -1,0 +1,18 @@
+"""The first thing that a node's executable does. It imports nothing that takes time."""
+
+import importlib
+import os
+import signal
+from collections.abc import Callable
+
+
+def on_stop_signal(action: Callable[[], object]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: action())
+
+
+def start(module: str) -> int:
+    """Import a node's module, which takes most of a second, and run its `main`."""
+    # Nothing needs saving yet, and an exception raised inside the compiler can be swallowed.
+    on_stop_signal(lambda: os._exit(0))
+    return int(importlib.import_module(module).main())
