@@ -7,7 +7,6 @@ from functools import partial
 
 from benchmarks.measure import print_table
 from support import faults
-from support.load import start_nodes
 from support.ros import Ros, private_domain
 
 TRIES = 5
@@ -22,7 +21,7 @@ def recovery(watch: faults.Watch, fault: Callable[[], None]) -> float:
 
 def main() -> None:
     with private_domain(), Ros() as ros:
-        nodes = start_nodes(ros)
+        nodes = faults.start_victims(ros)
         watch = faults.Watch(ros)
         cases: dict[str, Callable[[], None]] = {"None": lambda: None}
         for name in nodes:

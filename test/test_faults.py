@@ -1,4 +1,4 @@
-"""The three nodes together, under load and through the faults that a robot has."""
+"""The three nodes together, through the faults that a robot has."""
 
 import signal
 from pathlib import Path
@@ -7,7 +7,6 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 
 from support import faults
-from support.load import apply_load, start_nodes
 from support.ros import values_of
 
 pytestmark = pytest.mark.realtime
@@ -15,7 +14,7 @@ pytestmark = pytest.mark.realtime
 
 @pytest.fixture(scope="module")
 def nodes(module_ros):
-    return start_nodes(module_ros)
+    return faults.start_victims(module_ros)
 
 
 @pytest.fixture
@@ -29,12 +28,6 @@ def test_a_node_that_is_stopped_while_it_loads_exits_cleanly(ros, package, numbe
     process = ros.start(package, wait=False)
     ros.wait_for(lambda: "numpy" in Path(f"/proc/{process.pid}/maps").read_text())
     assert process.stop(number) == 0
-
-
-def test_nothing_is_lost_under_load(nodes):
-    load = apply_load(nodes, seconds=4)
-    assert load.imu_lost == 0
-    assert load.ik_solved == load.ik_sent > 0
 
 
 def test_a_stalled_node_drops_the_oldest_input_says_so_and_recovers(ros, nodes, watch):

@@ -4,7 +4,6 @@ import csv
 import json
 import math
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import zipfile
 import pytest
 
 from support.data import ROOT
-from support.processes import installed
+from support.processes import installed, read_only
 
 LAUNCHER = """
 import sys
@@ -65,12 +64,7 @@ def test_a_simulated_bag_is_fused(command):
 
 @pytest.mark.parametrize("node", ["gyro_dynamics", "imu_fusion", "dh_chain"])
 def test_a_node_runs_from_a_read_only_install(ros, node):
-    """Permissions would not bind root, so the node sees the folders through read-only mounts."""
-    folders = (shlex.quote(str(path)) for path in (ROOT, installed(node).parents[2]))
-    steps = [f"mount --bind -o ro {each} {each} && ! test -w {each}" for each in folders]
-    script = " && ".join([*steps, 'exec "$@"'])
-    confined = ["unshare", "--mount", "--map-root-user", "sh", "-c", script, "sh"]
-    if not shutil.which("unshare") or subprocess.call([*confined, "true"]):
+    if not (confined := read_only(ROOT, installed(node).parents[2])):
         pytest.skip("needs the right to make a mount namespace")
     process = ros.run([*confined, installed(node)])
     assert ros.diagnostic(node).hardware_id

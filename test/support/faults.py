@@ -9,7 +9,8 @@ import sys
 from gyrokin_msgs.srv import SolveIk
 from sensor_msgs.msg import Imu, JointState
 
-from support.load import reachable_requests
+from support.load import reachable_requests, start_nodes
+from support.processes import read_only
 
 STALL_SECONDS = 6
 
@@ -27,6 +28,14 @@ client.call_async(hard)
 rclpy.spin_until_future_complete(node, client.call_async(SolveIk.Request()))  # Both have arrived.
 os.kill(os.getpid(), signal.SIGKILL)
 """
+
+
+def start_victims(ros):
+    """The three nodes, over UDP: a halt at the wrong instant can jam Fast DDS's shared memory.
+
+    With discovery held to this machine, no setting turns that transport off.
+    """
+    return start_nodes(ros, prefix=read_only("/dev/shm"))
 
 
 class Watch:

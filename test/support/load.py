@@ -40,7 +40,7 @@ class Load(NamedTuple):
         return round(span * IMU_RATE) + 1 - len(self.imu_stamps)
 
 
-def start_nodes(ros, env=None):
+def start_nodes(ros, prefix=()):
     """The three nodes' processes by name, joined as in the default demo."""
     inputs = {topic: f"gyro_dynamics/{topic}" for topic in ("imu/data_raw", "imu/mag")}
     arguments = {
@@ -53,7 +53,7 @@ def start_nodes(ros, env=None):
             "parameters": {"imu.rate": IMU_RATE, "preset": "precession", "time_scale": 0.1}
         },
     }
-    return {name: ros.start(name, env=env, **given) for name, given in arguments.items()}
+    return {name: ros.start(name, prefix=prefix, **given) for name, given in arguments.items()}
 
 
 def reachable_requests(count=500):

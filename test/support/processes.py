@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import shlex
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -13,6 +15,18 @@ from ament_index_python import get_package_prefix
 def installed(package, executable=None):
     """The executable that `ros2 run` would start; by default the package's node."""
     return Path(get_package_prefix(package), "lib", package, executable or f"{package}_node")
+
+
+def read_only(*folders):
+    """Words that run the command after them with these folders read-only; none if that is barred.
+
+    Permissions would not bind root, so the command sees the folders through mounts of its own.
+    """
+    names = (shlex.quote(str(folder)) for folder in folders)
+    steps = [f"mount --bind -o ro {name} {name} && ! test -w {name}" for name in names]
+    script = " && ".join([*steps, 'exec "$@"'])
+    words = ["unshare", "--mount", "--map-root-user", "sh", "-c", script, "sh"]
+    return words if shutil.which("unshare") and subprocess.call([*words, "true"]) == 0 else []
 
 
 class Process:

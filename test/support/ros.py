@@ -80,9 +80,19 @@ class Ros:
         self._processes.append(Process(command, **options))
         return self._processes[-1]
 
-    def start(self, package, parameters=None, *, executable=None, env=None, wait=True, **arguments):
+    def start(
+        self,
+        package,
+        parameters=None,
+        *,
+        executable=None,
+        env=None,
+        wait=True,
+        prefix=(),
+        **arguments,
+    ):
         """Start a package's installed node. `arguments` are remap, namespace and params_file."""
-        command = [installed(package, executable), *ros_arguments(parameters, **arguments)]
+        command = [*prefix, installed(package, executable), *ros_arguments(parameters, **arguments)]
         process = self.run(command, env=env)
         if wait:
             self.wait_for(
