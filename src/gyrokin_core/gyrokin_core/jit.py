@@ -8,8 +8,10 @@ kernel may call: its own folder, and the top level of gyrokin_core.
 import contextlib
 import functools
 import hashlib
+import importlib
 import logging
 import os
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -100,6 +102,20 @@ def _cache_roots() -> Iterator[Path]:
         yield Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gyrokin"
     with contextlib.suppress(OSError, AttributeError):  # No temporary folder, or no user IDs.
         yield Path(tempfile.gettempdir()) / f"gyrokin-cache-{os.getuid()}"
+
+
+def forgo_blas() -> None:
+    """Spare a process of our own the import of scipy.linalg, a fifth of a node's start.
+
+    numba loads it with the first kernel, only to learn whether it has BLAS. No kernel uses that.
+    """
+    blas = "scipy.linalg.cython_blas"
+    if COMPILED and blas not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]  # It makes the import fail.
+        try:
+            importlib.import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[blas]
 
 
 @contextlib.contextmanager

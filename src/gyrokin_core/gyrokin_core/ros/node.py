@@ -10,7 +10,7 @@ from rclpy.node import Node
 from rclpy.timer import Timer
 
 from gyrokin_core.errors import GyrokinError
-from gyrokin_core.jit import announce_compiling
+from gyrokin_core.jit import announce_compiling, forgo_blas
 from gyrokin_core.ros.health import Health
 from gyrokin_core.ros.messages import NANOSECONDS
 from gyrokin_core.ros.parameters import Parameters, SettingsT
@@ -98,6 +98,7 @@ class GyrokinNode(Node, Generic[SettingsT]):  # type: ignore[misc]
             compiled = True
             self.get_logger().info(message)
 
+        forgo_blas()
         with announce_compiling(note):
             warm()
         if compiled and RESTARTED not in os.environ:

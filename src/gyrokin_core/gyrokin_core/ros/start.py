@@ -1,5 +1,6 @@
 """The first thing that a node's executable does. It imports nothing that takes time."""
 
+import gc
 import importlib
 import os
 import signal
@@ -15,4 +16,8 @@ def start(module: str) -> int:
     """Import a node's module, which takes most of a second, and run its `main`."""
     # Nothing needs saving yet, and an exception raised inside the compiler can be swallowed.
     on_stop_signal(lambda: os._exit(0))
-    return int(importlib.import_module(module).main())
+    gc.disable()  # What an import makes lasts, so the collector need never look at it.
+    node = importlib.import_module(module)
+    gc.freeze()
+    gc.enable()
+    return int(node.main())
