@@ -9,6 +9,7 @@ import sys
 from gyrokin_msgs.srv import SolveIk
 from sensor_msgs.msg import Imu, JointState
 
+from gyrokin_core.ros.messages import nanoseconds_of
 from support.load import reachable_requests, start_nodes
 from support.processes import read_only
 
@@ -50,15 +51,10 @@ class Watch:
 
     def await_flow(self):
         """Until samples from after this call are fused, the arm follows them, and IK answers."""
-        ros, now = self._ros, self._ros.node.get_clock().now().to_msg()
-
-        def is_new(message):
-            stamp = message.header.stamp
-            return (stamp.sec, stamp.nanosec) > (now.sec, now.nanosec)
-
-        ros.wait_for(lambda: self._fused and is_new(self._fused[-1]), "fused samples")
+        ros, fused, now = self._ros, self._fused, self._ros.node.get_clock().now().nanoseconds
+        ros.wait_for(lambda: fused and nanoseconds_of(fused[-1].header.stamp) > now, "new samples")
         self._joints.clear()
-        ros.wait_for(lambda: len({tuple(each.position) for each in self._joints}) > 2, "motion")
+        ros.wait_for(lambda: len({tuple(each.position) for each in self._joints}) > 5, "motion")
         assert ros.call(SolveIk, "/dh_chain/ik", self._request).solution.solved
 
 

@@ -135,6 +135,15 @@ def test_long_requests_stall_neither_the_cycle_nor_eight_other_clients(node):
     assert node.set(service_timeout=60.0).successful
 
 
+def test_a_client_that_leaves_in_mid_call_does_no_harm(node):
+    client = node.ros.node.create_client(SolveIk, f"{node.name}/ik")
+    node.ros.wait_for(client.service_is_ready)
+    client.call_async(SolveIk.Request(goals=[goal_at(FAR)], max_iterations=100_000))
+    node.ros.node.destroy_client(client)
+    node.ros.diagnostic(node.name, lambda status: values_of(status)["requests waiting"] == "0")
+    assert node.call(SolveIk, "ik", goals=[goal_at(HOME)]).solution.solved
+
+
 def bad_requests():
     good = goal_at(HOME)
     for value in HOSTILE:
