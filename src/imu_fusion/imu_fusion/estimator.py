@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gyrokin_core.records import allocate
 from gyrokin_core.rotations import IDENTITY
 from gyrokin_core.vectors import ZERO, Vector
 from imu_fusion.calibration import Calibration
-from imu_fusion.kernels.records import allocate
 from imu_fusion.kernels.state import (
     ACCEL_BIAS,
     GYRO_BIAS,

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from gyrokin_core.jit import COMPILED, jit
+from gyrokin_core.records import allocate
 from imu_fusion import fuse
 from imu_fusion.kernels import algebra
-from imu_fusion.kernels.records import allocate
 from imu_fusion.kernels.state import INERTIAL_SIZE, MOVING_SIZE, SIZE, Track
 from support import vehicles
 

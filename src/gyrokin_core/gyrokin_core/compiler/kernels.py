@@ -21,7 +21,7 @@ from numba.core.serialize import dumps
 from gyrokin_core.compiler import store
 
 _CORE = Path(__file__).parents[1]
-_UNSEEN_BY_KERNELS = {"__init__.py", "cli.py", "errors.py", "optional.py", "vendor.py"}
+_UNSEEN_BY_KERNELS = {"__init__.py", "cli.py", "errors.py", "optional.py", "units.py", "vendor.py"}
 _LEAN = {"_nrt": False, "fastmath": {"contract"}}
 """No reference counts, and multiplications fused with additions."""
 

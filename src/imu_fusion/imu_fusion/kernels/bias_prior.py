@@ -13,10 +13,10 @@ mixture, while `correction` keeps the way back to the filter's own, so that noth
 import math
 
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import store, vector
 from gyrokin_core.rotations import Matrix
 from gyrokin_core.vectors import ZERO, Vector, add, dot, scale, subtract
 from imu_fusion.kernels import strapdown, symmetric
-from imu_fusion.kernels.records import store, vector
 from imu_fusion.kernels.state import GYRO_BIAS, SIZE, State, Track
 from imu_fusion.kernels.symmetric import IDENTITY, NOTHING, outer, plus, times
 from imu_fusion.kernels.tuning import Tuning

@@ -8,9 +8,9 @@ import math
 
 from gyrokin_core import rotations
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import hold_peak, quaternion, store, vector
 from gyrokin_core.vectors import Z_AXIS, ZERO, Vector, cross, dot, norm, scale, subtract
 from imu_fusion.kernels import algebra
-from imu_fusion.kernels.records import hold_peak, quaternion, store, vector
 from imu_fusion.kernels.sensor import turning
 from imu_fusion.kernels.state import (
     ATTITUDE,

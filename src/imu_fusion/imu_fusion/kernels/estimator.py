@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import quaternion, store, vector
 from gyrokin_core.vectors import ZERO, Vector, dot
 from imu_fusion.kernels import kalman, slerp, spikes
-from imu_fusion.kernels.records import quaternion, store, vector
 from imu_fusion.kernels.state import (
     FIELD_DISTURBED,
     FIELD_IN_USE,

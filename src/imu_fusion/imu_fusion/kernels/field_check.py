@@ -10,10 +10,10 @@ import math
 
 from gyrokin_core import rotations
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import quaternion, store, vector
 from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import Vector, dot, norm, subtract
 from imu_fusion.kernels import symmetric
-from imu_fusion.kernels.records import quaternion, store, vector
 from imu_fusion.kernels.state import FieldCheck
 
 _STEP = (math.cos(0.5 * 0.4), math.cos(0.5 * 1.2))  # Of half the turn: from 0.4 to 1.2 rad.

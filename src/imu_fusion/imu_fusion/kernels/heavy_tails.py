@@ -5,9 +5,9 @@ found, as if the prior had heavy tails.
 """
 
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import vector
 from gyrokin_core.vectors import norm
 from imu_fusion.kernels import algebra, strapdown
-from imu_fusion.kernels.records import vector
 from imu_fusion.kernels.state import ACCEL_BIAS, GRAVITY, GYRO_SCALE, WHEEL_SCALE, State, Track
 from imu_fusion.kernels.tuning import Tuning
 

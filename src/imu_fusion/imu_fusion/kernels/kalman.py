@@ -7,6 +7,7 @@ the odometry. All integrate every sample, and are corrected once an interval fro
 
 from gyrokin_core import rotations
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import quaternion, store, vector
 from gyrokin_core.vectors import ZERO, Vector, add, norm, scale, subtract
 from imu_fusion.kernels import (
     algebra,
@@ -21,7 +22,6 @@ from imu_fusion.kernels import (
     strapdown,
     tilt,
 )
-from imu_fusion.kernels.records import quaternion, store, vector
 from imu_fusion.kernels.state import (
     ABSENT,
     AT_REST,

@@ -8,9 +8,9 @@ import math
 
 from gyrokin_core import rotations
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import accumulate, approach, quaternion, store, vector
 from gyrokin_core.vectors import ZERO, cross, dot, norm, scale, subtract
 from imu_fusion.kernels import algebra, strapdown, tilt
-from imu_fusion.kernels.records import accumulate, approach, quaternion, store, vector
 from imu_fusion.kernels.sensor import mean_rate
 from imu_fusion.kernels.state import (
     ATTITUDE,

@@ -4,10 +4,10 @@ import math
 
 from gyrokin_core import rotations
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import quaternion, store, vector
 from gyrokin_core.rotations import Quaternion
 from imu_fusion.kernels import compass, odometry, strapdown, tilt
 from imu_fusion.kernels.bias_prior import covariance_of
-from imu_fusion.kernels.records import quaternion, store, vector
 from imu_fusion.kernels.state import (
     ATTITUDE,
     FIELD_DISTURBED,

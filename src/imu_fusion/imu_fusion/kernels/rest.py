@@ -9,9 +9,9 @@ import math
 
 from gyrokin_core import rotations
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import quaternion, store, vector
 from gyrokin_core.vectors import Vector, cross, dot, norm, scale, subtract
 from imu_fusion.kernels import algebra, bias_prior, odometry, strapdown
-from imu_fusion.kernels.records import quaternion, store, vector
 from imu_fusion.kernels.sensor import REST_TIME
 from imu_fusion.kernels.state import (
     AT_REST,

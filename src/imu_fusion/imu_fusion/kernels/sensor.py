@@ -1,8 +1,8 @@
 """What the raw samples show by themselves: their noise, clipping, and whether they are steady."""
 
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import accumulate, approach, store, vector
 from gyrokin_core.vectors import ZERO, Vector, dot, scale, subtract
-from imu_fusion.kernels.records import accumulate, approach, store, vector
 from imu_fusion.kernels.state import Sensor
 from imu_fusion.kernels.tuning import Tuning
 

@@ -4,10 +4,10 @@ import math
 
 from gyrokin_core import rotations
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import quaternion, store, vector
 from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import Z_AXIS, ZERO, Vector, dot, scale, subtract
 from imu_fusion.kernels import sensor, strapdown, tilt
-from imu_fusion.kernels.records import quaternion, store, vector
 from imu_fusion.kernels.state import INITIALIZED, TIMEOUT, UNKNOWN_ANGLE_VARIANCE, State
 
 _MISMATCH_MEMORY = 1.0  # s

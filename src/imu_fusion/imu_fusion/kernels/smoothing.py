@@ -21,12 +21,12 @@ from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit, jit_lean, jit_part
 from gyrokin_core.lanes import load, multiply_add
 from gyrokin_core.lanes import store as store_lanes
+from gyrokin_core.records import quaternion, store, vector
 from gyrokin_core.rotations import IDENTITY, Quaternion, conjugate, multiply
 from gyrokin_core.vectors import ZERO, add, cross, scale, subtract
 from imu_fusion.kernels import odometry, report
 from imu_fusion.kernels.algebra import dot_rows
 from imu_fusion.kernels.estimator import MAX_STEP, record, step
-from imu_fusion.kernels.records import quaternion, store, vector
 from imu_fusion.kernels.state import (
     ATTITUDE,
     FIELD,

@@ -5,8 +5,8 @@ sample reads as if nothing had happened, it was a fault. If not, its turn is mad
 """
 
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import store, vector
 from gyrokin_core.vectors import Vector, add, dot, scale, subtract
-from imu_fusion.kernels.records import store, vector
 from imu_fusion.kernels.state import State
 
 _LEAST_JUMP = 1.0  # rad/s

@@ -4,7 +4,7 @@ import math
 from typing import Annotated
 
 from gyrokin_core.arrays import Floats
-from imu_fusion.kernels.records import Floats3, Floats3x3, Floats4, Record
+from gyrokin_core.records import Floats3, Floats3x3, Floats4, Record
 from imu_fusion.kernels.tuning import Tuning
 
 # The bits of State.status.

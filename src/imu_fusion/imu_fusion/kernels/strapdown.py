@@ -5,10 +5,10 @@ import math
 from gyrokin_core import rotations
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import accumulate, quaternion, store, vector
 from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import ZERO, Vector, add, cross, dot, norm, scale, subtract
 from imu_fusion.kernels import algebra
-from imu_fusion.kernels.records import accumulate, quaternion, store, vector
 from imu_fusion.kernels.sensor import turning
 from imu_fusion.kernels.state import (
     ACCEL_BIAS,

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit
+from gyrokin_core.records import vector
 from imu_fusion.kernels.estimator import record, step
-from imu_fusion.kernels.records import vector
 from imu_fusion.kernels.state import State
 
 

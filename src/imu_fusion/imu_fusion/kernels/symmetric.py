@@ -4,9 +4,9 @@ import math
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import vector
 from gyrokin_core.rotations import Matrix
 from gyrokin_core.vectors import X_AXIS, Y_AXIS, Z_AXIS, ZERO, Vector, add, cross, dot, scale
-from imu_fusion.kernels.records import vector
 
 NOTHING = (ZERO, ZERO, ZERO)
 IDENTITY = (X_AXIS, Y_AXIS, Z_AXIS)

@@ -9,10 +9,10 @@ import math
 
 from gyrokin_core import rotations
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import approach, hold_peak, quaternion, store, vector
 from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import Z_AXIS, ZERO, Vector, add, cross, dot, norm, scale, subtract
 from imu_fusion.kernels import algebra, strapdown
-from imu_fusion.kernels.records import approach, hold_peak, quaternion, store, vector
 from imu_fusion.kernels.state import (
     ATTITUDE,
     GRAVITY,

@@ -4,7 +4,7 @@ Priors are standard deviations. A walk is how far something drifts in one second
 that of a one-second mean. Fields are in units of the local field's strength.
 """
 
-from imu_fusion.kernels.records import Record
+from gyrokin_core.records import Record
 
 
 class Tuning(Record):

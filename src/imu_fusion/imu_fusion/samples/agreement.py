@@ -15,6 +15,7 @@ import numpy as np
 
 from gyrokin_core.arrays import Floats, Ints
 from gyrokin_core.jit import jit
+from gyrokin_core.records import store, vector
 from gyrokin_core.rotations import (
     IDENTITY,
     from_matrix,
@@ -25,7 +26,6 @@ from gyrokin_core.rotations import (
 )
 from gyrokin_core.vectors import dot
 from imu_fusion.calibration import Calibration
-from imu_fusion.kernels.records import store, vector
 from imu_fusion.samples.findings import Finding, Severity
 from imu_fusion.samples.readings import DOUBTED, Samples
 from imu_fusion.samples.units import GRAVITY

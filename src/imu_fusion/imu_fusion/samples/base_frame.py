@@ -5,10 +5,10 @@ import numpy as np
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit
 from gyrokin_core.mountings import Mounting
+from gyrokin_core.records import store, vector
 from gyrokin_core.rotations import Quaternion, conjugate, multiply, rotate
 from gyrokin_core.vectors import Vector, add, cross, norm, scale, subtract
 from imu_fusion.kernels.estimator import MAX_STEP
-from imu_fusion.kernels.records import store, vector
 
 _SMOOTHING = 0.03  # s over which rates are differentiated, so that their noise stays small
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_lean, jit_part
+from gyrokin_core.records import Floats3, Floats3x3, Record, store, vector
 from gyrokin_core.vectors import ZERO, Vector, add, cross, dot, norm, scale, subtract
 from imu_fusion.kernels.estimator import MAX_STEP
-from imu_fusion.kernels.records import Floats3, Floats3x3, Record, store, vector
 from imu_fusion.samples import judging, pairing, timing
 from imu_fusion.samples import readings as columns
 from imu_fusion.samples.readings import ABSENT, DOUBTED, LARGEST_READING, REWOUND, square_of

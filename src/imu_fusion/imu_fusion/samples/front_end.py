@@ -8,10 +8,10 @@ import numpy as np
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.mountings import Mounting
+from gyrokin_core.records import allocate
 from gyrokin_core.rotations import IDENTITY, Quaternion, to_matrix
 from gyrokin_core.vectors import ZERO
 from imu_fusion.calibration import Calibration
-from imu_fusion.kernels.records import allocate
 from imu_fusion.samples.conventions import AUTO, Conversion
 from imu_fusion.samples.conversion import Front, convert
 from imu_fusion.samples.findings import Finding, judged

@@ -11,9 +11,9 @@ from typing import Annotated
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import Floats3, Record, accumulate, store, vector
 from gyrokin_core.rotations import from_rotation_vector, rotate
 from gyrokin_core.vectors import Vector, add, dot, norm, scale, subtract
-from imu_fusion.kernels.records import Floats3, Record, accumulate, store, vector
 from imu_fusion.samples.readings import LARGEST_READING, square_of
 from imu_fusion.samples.units import GRAVITY
 

@@ -14,6 +14,15 @@ from typing import Annotated
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import (
+    Floats3,
+    Floats4,
+    Record,
+    accumulate,
+    quaternion,
+    store,
+    vector,
+)
 from gyrokin_core.rotations import (
     IDENTITY,
     Quaternion,
@@ -24,15 +33,6 @@ from gyrokin_core.rotations import (
     slerp,
 )
 from gyrokin_core.vectors import ZERO, Vector, dot, norm, scale, subtract
-from imu_fusion.kernels.records import (
-    Floats3,
-    Floats4,
-    Record,
-    accumulate,
-    quaternion,
-    store,
-    vector,
-)
 from imu_fusion.samples.readings import ABSENT
 
 LONGEST_HOLD = 0.5

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from gyrokin_core.arrays import Bools, Floats, Ints
 from gyrokin_core.jit import jit, jit_lean, jit_part
+from gyrokin_core.records import store, vector
 from gyrokin_core.rotations import Quaternion, conjugate, normalize, rotate
 from gyrokin_core.vectors import Z_AXIS, Vector
-from imu_fusion.kernels.records import store, vector
 
 # The columns of a reading.
 CARRIES = 0  # The bits below.

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit
+from gyrokin_core.records import vector
 from imu_fusion.kernels.estimator import step
-from imu_fusion.kernels.records import vector
 from imu_fusion.kernels.state import INITIALIZED, SKIPPED, State
 from imu_fusion.samples.conversion import Front, take
 from imu_fusion.samples.readings import REWOUND

@@ -8,8 +8,8 @@ near the mean period, which still add up to the time that the stamps span.
 import math
 
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import Record
 from imu_fusion.kernels.estimator import MAX_STEP
-from imu_fusion.kernels.records import Record
 
 LONGEST_REVERSAL = 0.1
 """Seconds backward beyond which stamps have jumped, rather than samples overtaken each other."""

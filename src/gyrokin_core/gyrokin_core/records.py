@@ -41,6 +41,11 @@ def allocate(kind: type[AnyRecord]) -> Sequence[AnyRecord]:
     return cast(Sequence[AnyRecord], memory.view(template.dtype))
 
 
+def dtype_of(kind: type[Record]) -> "np.dtype[Any]":
+    """The layout of one record in memory, for tables of them. Its size is a multiple of 8 bytes."""
+    return cast("np.dtype[Any]", _template(cast(Hashable, kind)).dtype)
+
+
 @functools.cache
 def _fields(kind: Any) -> dict[str, Any]:
     return get_type_hints(kind, include_extras=True)
