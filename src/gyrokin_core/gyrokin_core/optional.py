@@ -6,7 +6,7 @@ from types import ModuleType
 
 from gyrokin_core.errors import MissingDependencyError
 
-_VENDORED = {"charset-normalizer", "numba", "pyulog", "rosbags", "viser"}
+_VENDORED = {"charset-normalizer", "mcap", "numba", "pyulog", "rosbags", "ruamel", "viser"}
 
 
 def how_to_add(package: str) -> str:
