@@ -7,6 +7,7 @@ from gyrokin_core.errors import InputError, unknown_name
 
 ALGORITHMS = ("kalman", "slerp")
 MOTIONS = ("free", "vehicle")
+GYRO_BIASES = ("unknown", "calibrated", "fixed")
 INTEGRATIONS = ("exact", "small_angle")
 
 
@@ -22,6 +23,8 @@ class Options:
         slerp_time_constant: Seconds. If above zero it replaces the gain, so that the pull does
             not depend on the sample rate.
         slerp_integration: "exact", or "small_angle" for the first-order quaternion step.
+        gyro_bias: What "kalman" assumes of the gyro's bias: "unknown" for any gyro, "calibrated"
+            if little is left of it, or "fixed" to learn none beyond the calibration's.
     """
 
     algorithm: str = "kalman"
@@ -29,9 +32,15 @@ class Options:
     slerp_gain: float = 0.05
     slerp_time_constant: float = 0.0
     slerp_integration: str = "exact"
+    gyro_bias: str = "unknown"
 
     def __post_init__(self) -> None:
-        choices = {"algorithm": ALGORITHMS, "motion": MOTIONS, "slerp_integration": INTEGRATIONS}
+        choices = {
+            "algorithm": ALGORITHMS,
+            "motion": MOTIONS,
+            "slerp_integration": INTEGRATIONS,
+            "gyro_bias": GYRO_BIASES,
+        }
         for name, valid in choices.items():
             if getattr(self, name) not in valid:
                 raise InputError(unknown_name(name, getattr(self, name), valid))
