@@ -8,7 +8,8 @@ from support.data import ROOT
 
 ORDERS = {
     "dh_chain": (
-        "kernels pose goals solution model formats solving motion chain drawing warm cli ros"
+        "kernels pose goals solution model formats solving planning control chain drawing "
+        "warm cli ros"
     ),
     "imu_fusion": (
         "kernels options calibration calibration_file samples estimates estimator tracker filter "

@@ -13,8 +13,8 @@ from dh_chain.goals import STILL, Axes, Goal, Mode, parse_mode
 from dh_chain.kernels.poses import Pose, are_bounded
 from dh_chain.model.description import Model
 from dh_chain.model.validation import about
-from dh_chain.motion.moves import Move, Pace, plan_joints, plan_lines
-from dh_chain.motion.paths import Path, Spacing, starting_at, straight_path
+from dh_chain.planning.moves import Move, Pace, plan_joints, plan_lines
+from dh_chain.planning.paths import Path, Spacing, starting_at, straight_path
 from dh_chain.pose import ORIGIN, as_pose, as_vector, bounded, to_matrix
 from dh_chain.solution import Solution
 from dh_chain.solving import batches, inverse

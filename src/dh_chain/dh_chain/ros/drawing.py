@@ -13,8 +13,8 @@ from dh_chain.goals import Goal
 from dh_chain.kernels.poses import Pose, compose
 from dh_chain.model.description import Visual
 from dh_chain.model.shapes import Rod, link_radius, rods
-from dh_chain.motion.activities import Moving
-from dh_chain.motion.pilot import Connection
+from dh_chain.planning.activities import Moving
+from dh_chain.planning.pilot import Connection
 from dh_chain.pose import inverse
 from dh_chain.ros.settings import Settings
 from dh_chain.ros.stage import Stage

@@ -14,7 +14,7 @@ from sensor_msgs.msg import Imu, JointState
 from dh_chain.goals import MOST_GOALS
 from dh_chain.kernels.poses import Pose, compose
 from dh_chain.model.validation import check_count
-from dh_chain.motion.pilot import Connection
+from dh_chain.planning.pilot import Connection
 from dh_chain.pose import ORIGIN, as_quaternion, as_vector
 from dh_chain.ros import convert
 from dh_chain.ros.settings import Settings

@@ -7,8 +7,8 @@ from gyrokin_msgs.action import MoveChain
 from rclpy.action import ActionServer, CancelResponse
 
 from dh_chain.model.validation import check_count
-from dh_chain.motion.activities import Moving
-from dh_chain.motion.moves import MOST_STOPS, Pace, Plan, plan_joints, plan_lines
+from dh_chain.planning.activities import Moving
+from dh_chain.planning.moves import MOST_STOPS, Pace, Plan, plan_joints, plan_lines
 from dh_chain.ros import convert
 from dh_chain.ros.settings import Settings
 from dh_chain.ros.stage import Stage

@@ -12,7 +12,7 @@ from dh_chain.formats import load_model
 from dh_chain.formats.urdf import read_urdf
 from dh_chain.model.description import Model
 from dh_chain.model.validation import about
-from dh_chain.motion.pilot import Connection
+from dh_chain.planning.pilot import Connection
 from dh_chain.ros import services
 from dh_chain.ros.controller import Controller
 from dh_chain.ros.drawing import Drawing

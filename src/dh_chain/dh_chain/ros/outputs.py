@@ -11,7 +11,7 @@ from std_msgs.msg import Header, String
 from dh_chain.formats.urdf_writer import to_urdf
 from dh_chain.kernels.poses import compose
 from dh_chain.model.frames import edges, root_frame
-from dh_chain.motion.activities import State
+from dh_chain.planning.activities import State
 from dh_chain.ros import convert
 from dh_chain.ros.settings import Settings
 from dh_chain.ros.stage import Stage

@@ -20,7 +20,7 @@ from std_msgs.msg import Header
 from dh_chain.goals import MOST_GOALS, Goal
 from dh_chain.kernels.poses import Pose, compose
 from dh_chain.model.validation import MOST_LINKS, check_count
-from dh_chain.motion.paths import MOST_PATH_VALUES, Spacing, starting_at, straight_path
+from dh_chain.planning.paths import MOST_PATH_VALUES, Spacing, starting_at, straight_path
 from dh_chain.pose import ORIGIN, inverse, to_matrix
 from dh_chain.ros import convert
 from dh_chain.ros.scheduler import Handler, Scheduler

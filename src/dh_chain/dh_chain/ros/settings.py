@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields
 from dh_chain.goals import parse_mode
 from dh_chain.model.description import CONVENTIONS
 from dh_chain.model.validation import LARGEST_NUMBER, about
-from dh_chain.motion.cycle import Rules
-from dh_chain.motion.robot import Tolerances
+from dh_chain.planning.cycle import Rules
+from dh_chain.planning.robot import Tolerances
 from dh_chain.solving.inverse import ITERATIONS, MOST_ITERATIONS, TOLERANCE_RANGE, checked_options
 from gyrokin_core.ros.parameters import parameter
 

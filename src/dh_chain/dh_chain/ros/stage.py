@@ -10,11 +10,11 @@ from dh_chain.goals import Goal, Mode
 from dh_chain.kernels.poses import Pose, compose
 from dh_chain.model.description import Model
 from dh_chain.model.validation import about
-from dh_chain.motion.activities import Jogging, Moving, Tracking
-from dh_chain.motion.cycle import CyclicSolver
-from dh_chain.motion.moves import Plan
-from dh_chain.motion.pilot import Connection, Pilot
-from dh_chain.motion.velocities import MovingFrame
+from dh_chain.planning.activities import Jogging, Moving, Tracking
+from dh_chain.planning.cycle import CyclicSolver
+from dh_chain.planning.moves import Plan
+from dh_chain.planning.pilot import Connection, Pilot
+from dh_chain.planning.velocities import MovingFrame
 from dh_chain.pose import ORIGIN, as_pose, as_vector, from_xyz_rpy
 from dh_chain.ros.settings import Settings
 from dh_chain.solution import Reason, Solution

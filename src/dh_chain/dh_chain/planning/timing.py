@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dh_chain.kernels.timing import fastest
-from dh_chain.motion.curve import Curve
+from dh_chain.planning.curve import Curve
 from gyrokin_core.arrays import Floats, Ints
 
 _CELLS_PER_LEG = 200

@@ -10,10 +10,10 @@ import numpy as np
 
 from dh_chain.goals import Goal
 from dh_chain.model.validation import LARGEST_NUMBER, check_count
-from dh_chain.motion.curve import Curve
-from dh_chain.motion.lines import JointLine, Line
-from dh_chain.motion.paths import MOST_PATH_VALUES, ON_THE_SPOT, ROUNDING, Spacing, Walk
-from dh_chain.motion.timing import Trajectory
+from dh_chain.planning.curve import Curve
+from dh_chain.planning.lines import JointLine, Line
+from dh_chain.planning.paths import MOST_PATH_VALUES, ON_THE_SPOT, ROUNDING, Spacing, Walk
+from dh_chain.planning.timing import Trajectory
 from dh_chain.solution import Reason, Solution
 from dh_chain.solving.assembly import check_limits
 from dh_chain.solving.jobs import Effort, Job, finish

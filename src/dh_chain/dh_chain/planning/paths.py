@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dh_chain.goals import Goal
-from dh_chain.motion.lines import JointLine, Line
+from dh_chain.planning.lines import JointLine, Line
 from dh_chain.solution import Reason, Solution
 from dh_chain.solving.inverse import ITERATIONS, checked_options
 from dh_chain.solving.jobs import Effort, Job

@@ -8,9 +8,9 @@ import enum
 
 import numpy as np
 
-from dh_chain.motion.activities import Activity, Jogging, Moving, State, Tracking
-from dh_chain.motion.robot import Robot, Tolerances
-from dh_chain.motion.servo import Servo
+from dh_chain.planning.activities import Activity, Jogging, Moving, State, Tracking
+from dh_chain.planning.robot import Robot, Tolerances
+from dh_chain.planning.servo import Servo
 from dh_chain.solution import Reason, Solution
 from dh_chain.solving.jobs import Effort, finish
 from dh_chain.solving.mechanism import Mechanism

@@ -9,9 +9,9 @@ import numpy as np
 
 from dh_chain.goals import Goal
 from dh_chain.kernels.poses import Pose
-from dh_chain.motion.cycle import CyclicSolver
-from dh_chain.motion.moves import Pace, Plan, plan_lines
-from dh_chain.motion.servo import Servo
+from dh_chain.planning.cycle import CyclicSolver
+from dh_chain.planning.moves import Pace, Plan, plan_lines
+from dh_chain.planning.servo import Servo
 from dh_chain.pose import ORIGIN
 from dh_chain.solution import Reason, Solution
 from dh_chain.solving.jobs import Job

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from dh_chain import Chain, Goal, Reason
-from dh_chain.motion.cycle import CyclicSolver, Rules
+from dh_chain.planning.cycle import CyclicSolver, Rules
 from dh_chain.pose import as_pose
 from dh_chain.solving.mechanism import Mechanism
 from gyrokin_core.jit import COMPILED
