@@ -1,11 +1,12 @@
 """Calibration files: versioned YAML that `imu-fusion calibrate` and the node write and read."""
 
 import dataclasses
+import io
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import yaml
 
 from gyrokin_core.errors import InputError, unknown_name
@@ -13,6 +14,7 @@ from gyrokin_core.io.atomic import atomic_path
 from gyrokin_core.io.outputs import OutputKind
 from gyrokin_core.io.text import read_text
 from gyrokin_core.io.yaml_text import parse_yaml
+from gyrokin_core.optional import require
 from imu_fusion.calibration import Calibration
 
 __all__ = ["load_calibration", "save_calibration", "update_calibration"]
@@ -20,17 +22,30 @@ __all__ = ["load_calibration", "save_calibration", "update_calibration"]
 MOST_CHARACTERS = 16_384
 
 _VERSIONS = ("1", "2")
-_SINCE_VERSION_2 = ("accel_matrix", "mag_axes")
+_SINCE_VERSION_2 = {"accel_matrix", "mag_axes"}
 _REFINED = (  # What a filter refines, and then what that rests on.
     ("gyro_matrix",),
     ("accel_bias", "accel_matrix"),
     ("hard_iron", "soft_iron", "field_strength", "mag_axes"),
 )
-_HEADING = """\
-# IMU calibration, in each sensor's own frame. A matrix that is left out changes nothing.
+_TEMPLATE = """\
+# IMU calibration, in each sensor's own frame. A key that is left out changes nothing.
 #   rate  = gyro_matrix (gyr - gyro_bias)          rad/s
 #   force = accel_matrix (acc - accel_bias)        m/s^2
 #   field = mag_axes soft_iron (mag - hard_iron)   in the magnetometer's unit, as is field_strength
+version: 1
+gyro_bias: [0.0, 0.0, 0.0]
+gyro_matrix:
+- [1.0, 0.0, 0.0]
+- [0.0, 1.0, 0.0]
+- [0.0, 0.0, 1.0]
+accel_bias: [0.0, 0.0, 0.0]
+hard_iron: [0.0, 0.0, 0.0]
+soft_iron:
+- [1.0, 0.0, 0.0]
+- [0.0, 1.0, 0.0]
+- [0.0, 0.0, 1.0]
+field_strength: 0.0
 """
 
 
@@ -42,18 +57,7 @@ def load_calibration(path: str | Path) -> Calibration:
     """
     text = read_text(path, MOST_CHARACTERS)
     try:
-        entries = parse_yaml(text)
-        if not isinstance(entries, dict):
-            raise InputError("not a calibration file, which holds `version: 1` and other keys")
-        if (version := entries.pop("version", None) or "missing") not in _VERSIONS:
-            raise InputError(f"version is {version!s:.20}, but must be {' or '.join(_VERSIONS)}")
-        valid = [field.name for field in dataclasses.fields(Calibration)]
-        for key, value in entries.items():
-            if key not in valid:
-                raise InputError(unknown_name("key", key, valid))
-            if value is None:
-                raise InputError(f"{key} has no value")
-        return Calibration(**entries)
+        return _parse(text)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -62,12 +66,18 @@ CALIBRATION_FILE = OutputKind((".yaml", ".yml"), lambda path: bool(load_calibrat
 
 
 def save_calibration(path: str | Path, calibration: Calibration) -> None:
-    """Write a calibration file, whole or not at all, in the earliest version that can hold it."""
-    entries, perfect = dataclasses.asdict(calibration), dataclasses.asdict(Calibration())
-    unused = [key for key in _SINCE_VERSION_2 if entries[key] == perfect[key]]
-    lists = {key: np.asarray(value).tolist() for key, value in entries.items() if key not in unused}
-    content = {"version": 1 if len(unused) == len(_SINCE_VERSION_2) else 2, **lists}
-    text = _HEADING + yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=100)
+    """Write a calibration file, whole or not at all, in the earliest version that can hold it.
+
+    In an existing calibration file only the values that differ are changed, and comments stay.
+    """
+    try:
+        text = read_text(path, MOST_CHARACTERS)
+        _parse(text)
+    except InputError:
+        text = _TEMPLATE
+    text = _edited(text, calibration)
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(f"{path} would pass the limit of {MOST_CHARACTERS:,} characters")
     try:
         with atomic_path(path) as scratch:
             scratch.write_text(text, encoding="utf-8")
@@ -100,3 +110,59 @@ def save_learnt(path: str | Path, began_with: Calibration, learnt: Calibration) 
     }
     update_calibration(path, refined)
     return dataclasses.replace(began_with, **refined)
+
+
+def _parse(text: str) -> Calibration:
+    entries = parse_yaml(text)
+    if not isinstance(entries, dict):
+        raise InputError("not a calibration file, which holds `version: 1` and other keys")
+    if (version := entries.pop("version", None) or "missing") not in _VERSIONS:
+        raise InputError(f"version is {version!s:.20}, but must be {' or '.join(_VERSIONS)}")
+    valid = [field.name for field in dataclasses.fields(Calibration)]
+    for key, value in entries.items():
+        if key not in valid:
+            raise InputError(unknown_name("key", key, valid))
+        if value is None:
+            raise InputError(f"{key} has no value")
+    return Calibration(**entries)
+
+
+def _edited(text: str, calibration: Calibration) -> str:
+    """The text of a valid file, changed to hold this calibration."""
+    text = text.replace("\N{NO-BREAK SPACE}", " ")
+    # ruamel.yaml drops the comments above a `---`, so that part is kept as it is.
+    preamble = match[0] if (match := re.match(r"(\s*#.*\n|\s*\n)*---.*\n", text)) else ""
+    editor = _round_trip_yaml()
+    document, stored = editor.load(text.removeprefix(preamble)), vars(_parse(text))
+    for key, value in vars(calibration).items():
+        if value is None:
+            document.pop(key, None)
+        elif value != stored[key]:
+            document[key] = _overwritten(document.get(key), value)
+    document["version"] = "2" if _SINCE_VERSION_2 & document.keys() else "1"
+    editor.dump(document, output := io.StringIO())
+    return preamble + output.getvalue()
+
+
+def _overwritten(node: Any, value: Any) -> Any:
+    """Comments belong to their list, so a list is changed in place, unless an alias shares it."""
+    if isinstance(value, float):
+        return yaml.safe_dump(value).splitlines()[0]  # YAML 1.1 readers take `1e-05` for text.
+    if node is None or node.anchor.value:
+        node = [None] * len(value)
+    for index, item in enumerate(value):
+        node[index] = _overwritten(node[index], item)
+    return node
+
+
+def _round_trip_yaml() -> Any:
+    """A ruamel.yaml that keeps every scalar as text, so that no number is respelt or rounded."""
+    ruamel = require("ruamel.yaml", "Writing a calibration file")
+
+    class TextResolver(ruamel.resolver.VersionedResolver):  # type: ignore[name-defined,misc]
+        def resolve(self, kind: Any, value: Any, _implicit: Any) -> Any:
+            return super().resolve(kind, value, (False, False))
+
+    editor = ruamel.YAML()
+    editor.Resolver, editor.default_flow_style, editor.width = TextResolver, None, 100
+    return editor

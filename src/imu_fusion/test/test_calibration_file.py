@@ -1,9 +1,11 @@
 """Calibration files keep every number, and a bad one is refused by name."""
 
 import contextlib
+import re
 
 import numpy as np
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -47,15 +49,51 @@ def test_a_saved_file_loads_unchanged_however_an_editor_saves_it(path, encoding)
 
 
 def test_a_file_that_needs_no_new_key_is_written_as_version_1(path):
+    path.unlink(missing_ok=True)
     save_calibration(path, Calibration(gyro_bias=(0.1, 0, 0)))
     assert "version: 1\n" in path.read_text()
     assert "accel_matrix:" not in path.read_text()
+
+
+def test_other_yaml_readers_get_the_same_numbers_after_an_update(path):
+    iron = (1e-5, 2e-7 / 3, -1.2345678901234567e-5)
+    save_calibration(path, Calibration(hard_iron=iron))
+    update_calibration(path, {"gyro_bias": (0.5, 0, 0)})
+    assert yaml.safe_load(path.read_text())["hard_iron"] == list(iron)
 
 
 def test_an_update_changes_only_what_was_measured(path):
     save_calibration(path, STORED)
     update_calibration(path, {"gyro_bias": (0.5, 0, 0)})
     assert vars(load_calibration(path)) == vars(STORED) | {"gyro_bias": (0.5, 0, 0)}
+
+
+COMMENTED = """\
+# Left IMU, serial 0042 (bench, 21 °C)
+---
+version: 1  # Do not edit.
+# Measured cold.
+gyro_bias: [0.002, -0.011, 0.004]  # rad/s
+accel_bias: &none [0, 0, 0]
+hard_iron: *none  # No magnetometer yet.
+gyro_matrix:
+  - [1, 0, 0]  # x is the worst.
+  - [0, 1, 0]
+  - [0, 0, 1]  # z is good.
+
+# See the logbook.
+field_strength: 48e-6
+# The end.
+"""
+
+
+@pytest.mark.parametrize("key", vars(STORED))
+def test_an_update_keeps_every_comment(path, key):
+    path.write_text(COMMENTED, encoding="utf-8")
+    before = load_calibration(path)
+    update_calibration(path, {key: getattr(STORED, key)})
+    assert vars(load_calibration(path)) == vars(before) | {key: getattr(STORED, key)}
+    assert re.findall("#.*", path.read_text(encoding="utf-8")) == re.findall("#.*", COMMENTED)
 
 
 def test_keys_are_optional_and_numbers_may_be_typed_in_any_way(path):
@@ -93,6 +131,7 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(path, text, complaint
 
 @given(st.integers(0, 600), st.integers(0, 8), st.text("[]{}:,-#&*!?|'\" \n\t1e.x\0", max_size=6))
 def test_a_damaged_file_is_refused_or_gives_finite_numbers(path, start, length, noise):
+    path.unlink(missing_ok=True)
     save_calibration(path, STORED)
     text = path.read_text()
     path.write_text(text[:start] + noise + text[start + length :])
