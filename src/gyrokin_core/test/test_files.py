@@ -92,7 +92,9 @@ def test_a_long_file_is_not_misjudged_where_its_sample_ends(tmp_path):
         assert read_text(tmp_path / "log", 100_000) == text
 
 
-def test_utf_8_is_read_after_an_offline_build(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "charset_normalizer", None)
-    (tmp_path / "arm.yaml").write_text("alpha: 90°", encoding="utf-8-sig")
-    assert read_text(tmp_path / "arm.yaml", 100) == "alpha: 90°"
+@pytest.mark.parametrize(
+    "text", ["a: 90°\n", "0,\N{MINUS SIGN}0.5\n", "x" + "°\n°" * 40_000], ids=len
+)
+def test_utf_8_is_never_taken_for_another_encoding(tmp_path, text):
+    (tmp_path / "log").write_text(text, encoding="utf-8")
+    assert read_text(tmp_path / "log", len(text)) == text

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TextIO
 
 from gyrokin_core.errors import InputError
+from gyrokin_core.optional import require
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _SAMPLE_BYTES = 1 << 16
@@ -30,16 +31,13 @@ def read_text(path: str | Path, most_characters: int) -> str:
 
 
 def _encoding(path: Path) -> str:
-    try:
-        from charset_normalizer import from_bytes
-    except ImportError:  # After an offline build, a node must still read its own files.
-        return "utf-8"
+    """UTF-8 if charset-normalizer finds it possible, else its first choice."""
     with path.open("rb") as file:
-        sample = file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES)  # No character is cut.
-        if len(sample) % 2 and file.read(1):
-            sample += b"\n"  # In UTF-16 a line's end is two bytes.
-    written = sample.replace(bytes(4), b"")  # A power cut leaves blocks of zeros.
-    best_first = from_bytes(written, cp_isolation=_ENCODINGS, threshold=1.0)
-    if not (encodings := [match.encoding for match in best_first]):
+        sample = file.read(_SAMPLE_BYTES)
+    if len(sample) == _SAMPLE_BYTES:
+        sample = sample.rstrip(bytes(range(128, 256)))  # The last character may be cut in half.
+    sample = sample.replace(bytes(4), b"")  # A power cut leaves blocks of zeros.
+    from_bytes = require("charset_normalizer", "Reading a text file").from_bytes
+    if not (matches := from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0)):
         raise InputError(f"{path}: not a text file")
-    return "utf_8" if "utf_8" in encodings else encodings[0]
+    return str(max(matches, key=lambda match: match.encoding == "utf_8").encoding)
