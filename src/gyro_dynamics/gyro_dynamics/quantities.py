@@ -2,8 +2,6 @@
 
 import dataclasses
 import functools
-import math
-import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,15 +9,6 @@ import numpy as np
 from gyrokin_core.arrays import as_floats
 from gyrokin_core.errors import InputError
 from gyrokin_core.vectors import Vector
-
-_OTHER_UNITS = {
-    "kg": {"g": 1e-3},
-    "m": {"cm": 1e-2, "mm": 1e-3, "in": 0.0254},
-    "kg m^2": {"kg cm^2": 1e-4, "kg mm^2": 1e-6, "g m^2": 1e-3, "g cm^2": 1e-7, "g mm^2": 1e-9},
-    "N m": {"mN m": 1e-3, "N mm": 1e-3},
-    "rad": {"deg": math.pi / 180.0},
-}
-_NUMBER_AND_UNIT = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(.*)")
 
 
 class Quantity(NamedTuple):
@@ -73,24 +62,6 @@ def check_quantities(instance: Any) -> None:
     """Check each quantity of a frozen dataclass, and store it as the floats that kernels take."""
     for name, about in quantities(instance).items():
         object.__setattr__(instance, name, about.check(name, getattr(instance, name)))
-
-
-def parse_quantity(name: str, text: str, unit: str) -> float:
-    """Read `0.045`, `45g` or `45 g` as a number in `unit`, which a bare number is taken to have."""
-    factors = {unit: 1.0} | _OTHER_UNITS.get(unit, {})
-    by_spelling = {"": 1.0} | {_bare(each): factor for each, factor in factors.items()}
-    match = _NUMBER_AND_UNIT.fullmatch(text.replace("\N{MINUS SIGN}", "-"))
-    if not match or _bare(match[2]) not in by_spelling:
-        raise InputError(
-            f"{name} must be a number with a decimal point, in {' or '.join(factors)}, "
-            f"not {text!r:.40}"
-        )
-    return float(match[1]) * by_spelling[_bare(match[2])]
-
-
-def _bare(unit: str) -> str:
-    """The same for `g cm^2`, `g*cm2` and `g\N{MIDDLE DOT}cm\N{SUPERSCRIPT TWO}`."""
-    return re.sub(r"[\s*^\N{MIDDLE DOT}]", "", unit).replace("\N{SUPERSCRIPT TWO}", "2")
 
 
 def check_range(name: str, number: object, unit: str, low: float, high: float) -> float:

@@ -73,7 +73,7 @@ def test_a_plain_top_precesses_as_the_textbook_says_and_friction_slows_its_spin(
         (TOP + "ring_radius: 3 cm", "ring_radius does not apply"),
         (TOP + "transverse_inertia_y: 3e-5", "symmetric"),
         ("rotor_mas: 45 g", "did you mean 'rotor_mass'"),
-        ("rotor_mass: 45 mm", "in kg or g"),
+        ("rotor_mass: 45 mm", "must be a mass"),
         ("rotor_mass: 0,045", "decimal point"),
         ("frame_mass: 24 g\nrod_mass: 6 g", "frame_mass would override rod_mass"),
         ("- 1", "names and values"),

@@ -9,13 +9,13 @@ import numpy as np
 
 from dh_chain.chain import Chain
 from dh_chain.formats import shipped_chains
-from dh_chain.formats.quantities import ANGLE, LENGTH, Scale
 from dh_chain.model.description import CONVENTIONS
 from dh_chain.model.validation import about
 from dh_chain.solving.checks import mistakes_in_links
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError, unknown_name
 from gyrokin_core.io.atomic import atomic_path
+from gyrokin_core.units import ANGLE, LENGTH, Scale
 
 UNSOLVED = 2
 JOINTS_HELP = "one value for each driven joint, such as 0.5, -pi/2 or 30deg; or NAME=VALUE"

@@ -4,9 +4,9 @@ import argparse
 import json
 
 from dh_chain.cli import common
-from dh_chain.formats.quantities import LENGTH, NUMBER
 from dh_chain.pose import as_pose
 from gyrokin_core.rotations import to_rpy
+from gyrokin_core.units import LENGTH, NUMBER
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

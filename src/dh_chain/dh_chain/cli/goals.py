@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dh_chain.chain import Chain
 from dh_chain.cli import common
 from dh_chain.formats.pose_table import read_pose_table
-from dh_chain.formats.quantities import LENGTH, Scale
 from dh_chain.goals import Axes, Goal, Mode, parse_mode
 from dh_chain.model.validation import about
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
+from gyrokin_core.units import LENGTH, Scale
 
 
 def add_goal(parser: argparse.ArgumentParser, rows: str) -> None:

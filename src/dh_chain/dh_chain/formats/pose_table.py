@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from dh_chain.formats.quantities import LENGTH, NUMBER, Scale
 from gyrokin_core.arrays import Floats
-from gyrokin_core.errors import InputError, unknown_name
+from gyrokin_core.errors import InputError
 from gyrokin_core.io.tables import Table
 from gyrokin_core.optional import require
 from gyrokin_core.rotations import UNIT_TOLERANCE
+from gyrokin_core.units import LENGTH, NUMBER, Scale
 
 _POSITION, _ANGLES, _QUATERNION = (
     ("x", "y", "z"),
@@ -49,10 +49,8 @@ def read_pose_table(path: str | Path, angle: Scale, zyx: bool) -> tuple[Floats, 
 
 
 def _size(table: Table, column: int, scale: Scale) -> float:
-    name, unit, _ = table.columns[column]
-    if unit and scale.units and unit.lower() not in scale.units:
-        raise InputError(f"{table.path}: {name}: {unknown_name('unit', unit, scale.units)}")
-    return scale.units.get(unit.lower(), scale.default)
+    unit = table.columns[column].unit
+    return scale.size(unit) if unit and scale.units else scale.default
 
 
 def _rotations(path: str | Path, values: Floats, zyx: bool) -> Floats:

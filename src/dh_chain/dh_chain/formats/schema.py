@@ -4,13 +4,13 @@ import dataclasses
 from collections.abc import Callable, Collection
 from typing import Any
 
-from dh_chain.formats.quantities import ANGLE, LENGTH, NUMBER, Scale
 from dh_chain.goals import Goal
 from dh_chain.kernels.poses import Pose
 from dh_chain.model.description import CONVENTIONS, Link, Loop, Mimic, Model
 from dh_chain.model.validation import LONGEST_NAME, about, check_choice
 from dh_chain.pose import ORIGIN, from_xyz_rpy
 from gyrokin_core.errors import InputError, unknown_name
+from gyrokin_core.units import ANGLE, LENGTH, NUMBER, Scale
 from gyrokin_core.vectors import Vector
 
 Reader = Callable[[Any], Any]
@@ -180,8 +180,6 @@ def _version(value: Any) -> None:
 
 def _unit(scale: Scale) -> Reader:
     def read(value: Any) -> Scale:
-        if _word(value) not in scale.units:
-            raise InputError(unknown_name("unit", value, scale.units))
         return scale.in_unit(_word(value))
 
     return read

@@ -4,9 +4,9 @@ import math
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from dh_chain.formats.quantities import NUMBER
 from dh_chain.model.validation import about
 from gyrokin_core.errors import InputError
+from gyrokin_core.units import NUMBER
 
 _JOINTS = {
     "shoulder": "shoulder_pan",

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dh_chain import Chain
-from dh_chain.formats.quantities import ANGLE, LENGTH
 from gyrokin_core.errors import InputError
+from gyrokin_core.units import ANGLE, LENGTH
 from support.chains import ROBOTS
 from support.data import ROOT
 

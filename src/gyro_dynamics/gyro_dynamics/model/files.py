@@ -9,10 +9,11 @@ from typing import Any
 from gyro_dynamics.model.base import Friction, Model
 from gyro_dynamics.model.parts import Gyroscope
 from gyro_dynamics.model.top import Top
-from gyro_dynamics.quantities import parse_quantity, quantities
+from gyro_dynamics.quantities import quantities
 from gyrokin_core.errors import InputError, unknown_name
 from gyrokin_core.io.text import read_text
 from gyrokin_core.io.yaml_text import parse_yaml
+from gyrokin_core.units import scale_in
 
 _LONGEST_FILE = 100_000
 _PARTS, _WHOLE, _FRICTION = quantities(Gyroscope), quantities(Top), quantities(Friction)
@@ -75,7 +76,10 @@ def _flat(values: Mapping[str, Any]) -> dict[str, Any]:
 def _number(name: str, value: Any) -> Any:
     if name not in _UNITS:
         raise InputError(unknown_name("quantity", name, _UNITS))
-    return parse_quantity(name, value, _UNITS[name]) if isinstance(value, str) else value
+    try:
+        return scale_in(_UNITS[name]).read(value) if isinstance(value, str) else value
+    except InputError as error:
+        raise InputError(f"{name} {error}") from None
 
 
 def _check_names(given: Mapping[str, float], is_top: bool) -> None:

@@ -4,9 +4,9 @@ import difflib
 import re
 from typing import NamedTuple
 
-from dh_chain.formats.quantities import ANGLE_UNITS, LENGTH_UNITS
 from dh_chain.formats.table.notation import plain
 from gyrokin_core.errors import InputError, unknown_name
+from gyrokin_core.units import ANGLE, LENGTH
 
 GEOMETRY = ("a", "alpha", "d", "theta")
 TRAVEL = ("min", "max", "home", "max_speed", "max_acceleration")
@@ -20,7 +20,7 @@ _SPELLED_UNITS = {
     r"degrees?|degs|°": "deg",
     r"radians?|rads": "rad",
 }
-_UNITS = (*LENGTH_UNITS, *ANGLE_UNITS)
+_UNITS = (*LENGTH.units, *ANGLE.units)
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 _INDEX = re.compile(r"(?:\b|(?<=alpha)|(?<=theta)|(?<=\b[adrq]))[ijkn](?: ?([-+]) ?1)?\b")
 _LONGEST_HEADING = 200

@@ -5,7 +5,6 @@ import math
 import re
 from typing import NamedTuple
 
-from dh_chain.formats.quantities import ANGLE, LENGTH, Scale
 from dh_chain.formats.table.grid import Grid, Record
 from dh_chain.formats.table.headings import GEOMETRY, TRAVEL, Heading, units_in
 from dh_chain.formats.table.notation import plain, without_markup
@@ -14,6 +13,7 @@ from dh_chain.formats.table.values import Numbers, is_blank, read_variable, spli
 from dh_chain.model.validation import about
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.tables.cells import check_spelling
+from gyrokin_core.units import ANGLE, LENGTH, Scale
 
 _SCALES = {"a": LENGTH, "alpha": ANGLE, "d": LENGTH, "theta": ANGLE}
 _PARTNERS = {"a": "d", "d": "a", "alpha": "theta", "theta": "alpha"}

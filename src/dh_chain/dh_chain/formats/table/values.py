@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from dh_chain.formats.quantities import ANGLE, Scale
 from gyrokin_core.errors import InputError, unknown_name
 from gyrokin_core.io.tables import cells
+from gyrokin_core.units import ANGLE, Scale
 
 _SYMBOL = re.compile(r"(?<![\w.])(?!pi\b)([a-z]+)(?:[_ ]?(\d+|(?<=_)[ij]))?(?![\w.])")
 _VARIABLE = re.compile(
