@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import rclpy
 from builtin_interfaces.msg import Time
+from geometry_msgs.msg import TransformStamped
 from rclpy.duration import Duration
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
@@ -15,14 +16,15 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, MagneticField
 
 from gyrokin_core.errors import InputError
-from gyrokin_core.io.bags import IMU, MAGNETIC_FIELD, Bag, Record, Topic
+from gyrokin_core.io.bags import IMU, VECTOR, Bag, Record, Topic
+from gyrokin_core.ros import tf
 
 CLOCK_RATE = 100.0
 """Hz of wall time at which /clock is published."""
 
-_MESSAGE_CLASSES = {IMU: Imu, MAGNETIC_FIELD: MagneticField}
+_NO_COVARIANCE = bytes(9 * 8)  # Appended to a Vector3Stamped, it makes a MagneticField.
 _QUEUE_DEPTH = 2000
-_PATIENCE = 3.0  # Seconds allowed for discovery, and for the last messages to arrive.
+_TIMEOUT = 3.0  # Seconds allowed for discovery, and for the last messages to arrive.
 _SETTLING = 0.3  # Seconds; a subscriber may learn of a match later than its publisher.
 
 
@@ -39,16 +41,30 @@ class Interruption:
 
 
 class Player:
-    """Publishes records as they are, paced by the times at which they were recorded."""
+    """Publishes records, paced by the times at which they were recorded.
 
-    def __init__(self, node: Node, routes: Mapping[Topic, str], interruption: Interruption) -> None:
+    Args:
+        routes: The name on which each topic is played, as an Imu or else as a MagneticField.
+        mountings: Transforms that go to /tf with each tick of the clock.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        routes: Mapping[Topic, str],
+        mountings: Sequence[TransformStamped],
+        interruption: Interruption,
+    ) -> None:
         self._logger = node.get_logger()
         self._interruption = interruption
         self._clock = node.create_publisher(Clock, "/clock", 10)
+        self._mountings, self._tf = mountings, tf.Broadcaster(node) if mountings else None
         self._next_tick = 0.0
         try:
             self._publishers = {
-                topic.name: node.create_publisher(_MESSAGE_CLASSES[topic.type], to, _QUEUE_DEPTH)
+                topic.name: node.create_publisher(
+                    Imu if topic.type == IMU else MagneticField, to, _QUEUE_DEPTH
+                )
                 for topic, to in routes.items()
             }
         except InvalidTopicNameException as error:
@@ -59,7 +75,7 @@ class Player:
         first, *others = self._publishers.values()
         self._logger.info(f"waiting for a subscriber to {first.topic_name}")
         self._wait(first.get_subscription_count, math.inf)
-        self._wait(lambda: all(other.get_subscription_count() for other in others), _PATIENCE)
+        self._wait(lambda: all(other.get_subscription_count() for other in others), _TIMEOUT)
         self._wait(lambda: False, _SETTLING)
 
     def play(self, records: Iterable[Record], rate: float) -> None:
@@ -77,17 +93,21 @@ class Player:
                 time.sleep(max(0.0, min(due, self._next_tick) - now))
             else:
                 return
-            self._publishers[record.topic].publish(record.data)
+            data = record.data + _NO_COVARIANCE if record.type == VECTOR else record.data
+            self._publishers[record.topic].publish(data)
 
     def flush(self) -> None:
         """Let reliable subscribers receive what was last sent."""
         for publisher in self._publishers.values():
-            publisher.wait_for_all_acked(Duration(seconds=_PATIENCE))
+            publisher.wait_for_all_acked(Duration(seconds=_TIMEOUT))
         self._wait(lambda: False, _SETTLING)
 
     def _tick(self, time_ns: int) -> None:
         seconds, nanoseconds = divmod(time_ns, 10**9)
-        self._clock.publish(Clock(clock=Time(sec=seconds % 2**31, nanosec=nanoseconds)))
+        stamp = Time(sec=seconds % 2**31, nanosec=nanoseconds)
+        self._clock.publish(Clock(clock=stamp))
+        if self._tf:
+            self._tf.send(stamp, self._mountings)
         self._next_tick = time.monotonic() + 1.0 / CLOCK_RATE
 
     def _wait(self, condition: Callable[[], object], seconds: float) -> None:
@@ -99,6 +119,7 @@ class Player:
 def play(
     bag: Bag,
     routes: Mapping[Topic, str],
+    mountings: Sequence[TransformStamped],
     rate: float,
     loop: bool,
     ros_args: Sequence[str],
@@ -107,10 +128,11 @@ def play(
     """Play each topic of `routes` on its new name, until the end or an interruption."""
     rclpy.init(args=["replay", *ros_args], signal_handler_options=SignalHandlerOptions.NO)
     try:
-        player = Player(Node("replay", start_parameter_services=False), routes, interruption)
+        node = Node("replay", start_parameter_services=False)
+        player = Player(node, routes, mountings, interruption)
         player.wait_for_subscribers()
         while not interruption.happened:
-            player.play(bag.records([topic.name for topic in routes]), rate)
+            player.play(bag.records(routes), rate)
             if not (loop or interruption.happened):
                 player.flush()
                 break

@@ -1,13 +1,19 @@
-"""Play a bag's IMU and magnetometer topics, and nothing else, with /clock."""
+"""Play a bag's IMU and magnetometer topics, with their mountings and /clock, and nothing else."""
 
 import argparse
+import contextlib
 import math
 import sys
 from collections.abc import Sequence
 
+from geometry_msgs.msg import TransformStamped
+
 from gyrokin_core.cli import report_errors
-from gyrokin_core.io.bags import Topic, open_bag
+from gyrokin_core.errors import InputError
+from gyrokin_core.io.bags import IMU, Bag, Topic
 from gyrokin_core.io.bags.sensor_topics import choose_sensor_topics
+from gyrokin_core.io.bags.transforms import find_mounting
+from gyrokin_core.ros import tf
 from gyrokin_core.ros.player import Interruption, play
 
 
@@ -21,9 +27,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _replay(arguments: argparse.Namespace, ros_args: Sequence[str]) -> None:
     interruption = Interruption()
-    with open_bag(arguments.bag) as bag:
-        routes = _routes(bag.topics, arguments)
-        play(bag, routes, arguments.rate, arguments.loop, ros_args, interruption)
+    bag = Bag(arguments.bag, lambda loss: _say(f"warning: {loss}"))
+    for note in bag.notes:
+        _say(note)
+    routes = _routes(bag.topics, arguments)
+    mountings = _mountings(bag, *routes)
+    play(bag, routes, mountings, arguments.rate, arguments.loop, ros_args, interruption)
 
 
 def _routes(topics: Sequence[Topic], arguments: argparse.Namespace) -> dict[Topic, str]:
@@ -40,6 +49,29 @@ def _routes(topics: Sequence[Topic], arguments: argparse.Namespace) -> dict[Topi
     for choice, output in routes.items():
         _say(f"playing {choice} on {output}")
     return {choice.topic: output for choice, output in routes.items()}
+
+
+def _mountings(bag: Bag, imu: Topic, *others: Topic) -> list[TransformStamped]:
+    """The poses in the IMU's frame of the sensors that have frames of their own."""
+    parent, transforms = _frame(bag, imu), []
+    for topic in others:
+        child = _frame(bag, topic)
+        if not (mounting := find_mounting(bag, parent, child)):
+            _say(
+                f"warning: {topic.name} is in the frame {child!r}, which no transform of the bag "
+                f"joins to {parent!r}: set the node's {'accel' if topic.type == IMU else 'mag'}_rpy"
+            )
+        elif parent and child not in (parent, ""):
+            _say(f"publishing the bag's transform from {parent!r} to {child!r}")
+            transforms.append(tf.transform(parent, child, *mounting))
+    return transforms
+
+
+def _frame(bag: Bag, topic: Topic) -> str:
+    for record in bag.records([topic]):
+        with contextlib.suppress(InputError):
+            return str(record.decode().header.frame_id).lstrip("/")
+    raise InputError(f"{bag.path}: no message on {topic.name} can be read")
 
 
 def _say(message: str) -> None:

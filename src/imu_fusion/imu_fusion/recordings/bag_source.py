@@ -3,7 +3,7 @@
 import functools
 import itertools
 import math
-import re
+from collections import Counter
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
@@ -12,99 +12,116 @@ import numpy as np
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
-from gyrokin_core.io.bags import MAGNETIC_FIELD, VECTOR, Bag, Record, open_bag
-from gyrokin_core.io.bags.sensor_topics import choose_field, choose_odometry, choose_sensor_topics
-from gyrokin_core.mountings import Mounting, Mountings
+from gyrokin_core.io.bags import MAGNETIC_FIELD, Bag, Record, Topic
+from gyrokin_core.io.bags.sensor_topics import (
+    FIELD_TYPES,
+    choose_field,
+    choose_odometry,
+    choose_sensor_topics,
+)
+from gyrokin_core.io.bags.transforms import find_mounting
+from gyrokin_core.mountings import Mounting
 from imu_fusion.recordings.source import Overrides, Report, Source
 from imu_fusion.samples import cdr
 from imu_fusion.samples.messages import ImuTopic, Reading, force_reading, side_reading
-from imu_fusion.samples.readings import BLOCK_SIZE, FIELD, ODOMETRY, STAMP
+from imu_fusion.samples.readings import BLOCK_SIZE, FIELD, FORCE, ODOMETRY, STAMP
 
-_FIELD_TYPES = (MAGNETIC_FIELD, VECTOR)
-_TRANSFORMS = "tf2_msgs/msg/TFMessage"
-_MOST_TRANSFORMS = 1000
-_COARSEST_STAMP = 0.25
+_FRAMES_COMPARED = 20
+_COARSEST_STAMP = 0.25  # s: stamps that advance only in larger steps cannot time the samples.
+
+_Message = tuple[Record, cdr.Header, Any]
 
 
 class BagSource(Source):
+    """A bag's sensor topics. Whatever of them is missing or left out goes into the report."""
+
     def __init__(self, path: Path, overrides: Overrides, report: Report) -> None:
         super().__init__(overrides, report)
-        self._path = path
-        self._imu = self._accel = self._mag = self._odometry = self._only_frame = ""
-        self._stamps_are_useless = False
+        self._bag = Bag(path, functools.partial(_report_loss, report))
+        if self._bag.notes:
+            report.facts["files"] = "; ".join(self._bag.notes)
+        self._others: dict[Topic, tuple[int, str]] = {}  # What each carries, and in which frame.
+        self._only_frame, self._stamps_are_useless = "", False
 
     def prepare(self) -> int:
-        given, facts = self._overrides, self._report.facts
-        with open_bag(self._path) as bag:
-            imu, accel, mag = choose_sensor_topics(
-                bag.topics, given.imu_topic, given.mag_topic, given.accel_topic, _FIELD_TYPES
-            )
-            self._imu, facts["gyroscope" if accel else "IMU"] = imu.topic.name, str(imu)
-            self._examine(list(itertools.islice(bag.records([self._imu]), BLOCK_SIZE)))
-            if accel:
-                self._accel, facts["accelerometer"] = accel.topic.name, str(accel)
-                self._report.parameters.update(gyro_topic=self._imu, accel_topic=self._accel)
-            if mag and given.use_mag:
-                self._mag, facts["magnetometer"] = mag.topic.name, str(mag)
-                self.mag_frame = _first_frame(bag, self._mag)
-            wheels = choose_odometry(bag.topics, given.odometry_topic, cdr.VELOCITY_TYPES)
-            if wheels and given.use_odometry:
-                self._odometry, facts["odometry"] = wheels.topic.name, str(wheels)
-                self.odometry_frame = _first_frame(bag, self._odometry)
+        given, facts, topics = self._overrides, self._report.facts, self._bag.topics
+        imu, accel, mag = choose_sensor_topics(
+            topics, given.imu_topic, given.mag_topic, given.accel_topic
+        )
+        self._imu, facts["gyroscope" if accel else "IMU"] = imu.topic, str(imu)
+        self._examine(list(itertools.islice(self._messages(self._imu), BLOCK_SIZE)))
+        if accel:
+            facts["accelerometer"] = str(accel)
+            self._report.parameters.update(gyro_topic=imu.topic.name, accel_topic=accel.topic.name)
+            if accel.topic != imu.topic:
+                self.accel_frame = self._follow(accel.topic, FORCE)
+        if mag and given.use_mag:
+            facts["magnetometer"], self.mag_frame = str(mag), self._follow(mag.topic, FIELD)
+        wheels = choose_odometry(topics, given.odometry_topic, cdr.VELOCITY_TYPES)
+        if wheels and given.use_odometry:
+            facts["odometry"] = str(wheels)
+            self.odometry_frame = self._follow(wheels.topic, ODOMETRY)
         return imu.topic.messages
 
     def readings(self) -> Generator[Floats, None, None]:
-        rows = self._rows()
-        while block := list(itertools.islice(rows, BLOCK_SIZE)):
-            yield np.array(block)
+        yield from _blocks(self._rows())
 
     def fields(self) -> Generator[Floats, None, None]:
-        with open_bag(self._path) as bag:
-            mag = choose_field(bag.topics, self._overrides.mag_topic, _FIELD_TYPES)
-            if mag is None:
-                raise InputError(f"{self._path}: the bag has no {MAGNETIC_FIELD} messages")
-            self._report.facts["magnetometer"] = str(mag)
-            records = bag.records([mag.topic.name])
-            while block := [_decode(each)[1] for each in itertools.islice(records, BLOCK_SIZE)]:
-                yield np.array(block)
+        mag = choose_field(self._bag.topics, self._overrides.mag_topic)
+        if mag is None:
+            raise InputError(f"{self._bag.path}: the bag has no {MAGNETIC_FIELD} messages")
+        self._report.facts["magnetometer"] = str(mag)
+        self._follow(mag.topic, FIELD)
+        yield from _blocks(field for _, _, field in self._messages(mag.topic))
 
     def mounting(self, parent: str, child: str) -> Mounting | None:
-        return super().mounting(parent, child) or self._mountings.find(parent, child)
+        return find_mounting(self._bag, parent, child)
 
-    @functools.cached_property
-    def _mountings(self) -> Mountings:
-        mountings = Mountings()
-        with open_bag(self._path) as bag:
-            for topic in bag.topics:
-                if re.fullmatch(r"tf2?(_msgs)?/msg/(TF|tf)Message", topic.type):
-                    for record in itertools.islice(bag.records([topic.name]), _MOST_TRANSFORMS):
-                        mountings.add(record._replace(type=_TRANSFORMS).decode())
-        return mountings
+    def _follow(self, topic: Topic, carries: int) -> str:
+        """Keep to one frame of another sensor's topic: the IMU's if it occurs, else the first."""
+        first = itertools.islice(self._messages(topic), _FRAMES_COMPARED)
+        frames = [header.frame for _, header, _ in first]
+        frame = self.frame_id if self.frame_id in frames or not frames else frames[0]
+        self._others[topic] = (carries, frame)
+        return frame
+
+    def _messages(self, *topics: Topic) -> Iterator[_Message]:
+        """These topics, decoded, but for what is damaged or in another frame than is followed."""
+        frames = {topic.name: frame for topic, (_, frame) in self._others.items()}
+        left_out: Counter[tuple[str, str]] = Counter()
+        for record in self._bag.records(topics):
+            try:
+                header, values = _decode(record)
+            except InputError:
+                left_out[record.topic, f"are not a whole {record.type}"] += 1
+                continue
+            if (frame := frames.get(record.topic)) and header.frame not in (frame, ""):
+                left_out[record.topic, f"are in another frame than {frame!r}"] += 1
+            else:
+                yield record, header, values
+        for (topic, why), count in left_out.items():
+            _report_loss(self._report, f"left out {count:,} messages on {topic} that {why}")
 
     def _rows(self) -> Iterator[Reading]:
         """An IMU message waits for the readings that bear its own stamp, and are recorded later."""
-        apart, rate = self._accel not in ("", self._imu), self._overrides.rate
-        imus = ImuTopic(with_force=not apart, frame=self._only_frame)
-        step = 1.0 / rate if rate else math.nan
+        carried = {topic.name: carries for topic, (carries, _) in self._others.items()}
+        imus = ImuTopic(with_force=FORCE not in carried.values(), frame=self._only_frame)
+        step = 1.0 / self._overrides.rate if self._overrides.rate else math.nan
         held: list[Reading] = []
-        with open_bag(self._path) as bag:
-            for record in bag.records({self._imu, self._accel, self._mag, self._odometry} - {""}):
-                header, values = _decode(record)
-                if record.topic == self._imu:
-                    if imus.accepts(header.frame):
-                        yield from held
-                        useless = self._stamps_are_useless
-                        header = header._replace(sec=0, nanosec=0) if useless else header
-                        held = [imus.reading(header, values, record.time_ns / 1e9, step)]
-                    continue
-                if held and not header.stamp == held[0][STAMP] != 0.0:
-                    yield held.pop()
-                if record.topic == self._accel:
-                    yield force_reading(header, values)
-                else:
-                    yield side_reading(
-                        FIELD if record.topic == self._mag else ODOMETRY, header, values
-                    )
+        for record, header, values in self._messages(self._imu, *self._others):
+            if (carries := carried.get(record.topic)) is None:
+                if imus.accepts(header.frame):
+                    yield from held
+                    if self._stamps_are_useless:
+                        header = header._replace(sec=0, nanosec=0)
+                    held = [imus.reading(header, values, record.time_ns / 1e9, step)]
+                continue
+            if held and not header.stamp == held[0][STAMP] != 0.0:
+                yield held.pop()
+            if carries == FORCE:
+                yield force_reading(header, values)
+            else:
+                yield side_reading(carries, header, values)
         yield from held
         if imus.left_out:
             self._note_other_imus(imus)
@@ -117,21 +134,23 @@ class BagSource(Source):
             f"{', '.join(sorted(imus.others))} on the same topic; choose with --imu-frame"
         )
 
-    def _examine(self, records: list[Record]) -> None:
+    def _examine(self, messages: list[_Message]) -> None:
         """Find the IMU's frame and clock from its first messages."""
-        if not records:
-            raise InputError(f"{self._path}: the bag lists {self._imu}, but holds none of it")
-        headers = [_decode(record)[0] for record in records]
+        if not messages:
+            raise InputError(f"{self._bag.path}: {self._report.problems['bag']}")
         imus = ImuTopic(frame=self._overrides.imu_frame)
-        for header in headers:
+        for _, header, _ in messages:
             imus.accepts(header.frame)
-        self._only_frame, self.frame_id = imus.chosen, imus.chosen or headers[0].frame
-        kept = [
-            (h, r) for h, r in zip(headers, records, strict=True) if imus.chosen in ("", h.frame)
+        self._only_frame, self.frame_id = imus.chosen, imus.chosen or messages[0][1].frame
+        times = [
+            (header.stamp, record.time_ns / 1e9)
+            for record, header, _ in messages
+            if imus.chosen in ("", header.frame)
         ]
-        if not kept:
-            raise InputError(f"--imu-frame: {self._imu} has only {', '.join(sorted(imus.others))}")
-        stamps, recorded = np.array([(each.stamp, record.time_ns / 1e9) for each, record in kept]).T
+        if not times:
+            found = ", ".join(sorted(imus.others))
+            raise InputError(f"--imu-frame: {self._imu.name} has only {found}")
+        stamps, recorded = np.transpose(times)
         steps = np.diff(stamps)
         coarse = np.min(steps[steps > 0], initial=_COARSEST_STAMP) == _COARSEST_STAMP
         self._stamps_are_useless = bool(coarse and np.sum(steps == 0) > len(steps) / 2)
@@ -145,23 +164,28 @@ class BagSource(Source):
             self._report.facts["time"] = "when each message was recorded"
             self._report.problems["time"] = (
                 "the driver's stamps are zero or hardly advance, so the times of recording were "
-                "used; mend the driver, or set constant_dt"
+                "used; fix the driver, or set constant_dt"
             )
         else:
             offset = f", {lead:+.3g} s from the bag's clock" if abs(lead) > 0.1 else ""
             self._report.facts["time"] = f"the messages' stamps{offset}"
 
 
-def _first_frame(bag: Bag, topic: str) -> str:
-    return next((_decode(record)[0].frame for record in bag.records([topic])), "")
+def _report_loss(report: Report, loss: str) -> None:
+    """A second pass over the bag meets the same losses, and adds nothing."""
+    known = report.problems.setdefault("bag", loss)
+    if loss not in known:
+        report.problems["bag"] = f"{known}; {loss}"
+
+
+def _blocks(rows: Iterator[tuple[float, ...]]) -> Iterator[Floats]:
+    while block := list(itertools.islice(rows, BLOCK_SIZE)):
+        yield np.array(block)
 
 
 def _decode(record: Record) -> tuple[cdr.Header, Any]:
-    try:
-        if record.type in _FIELD_TYPES:
-            return cdr.read_vector(record.data)
-        if record.type in cdr.VELOCITY_TYPES:
-            return cdr.read_velocity(record.data, record.type)
-        return cdr.read_imu(record.data)
-    except InputError:
-        raise InputError(f"a message on {record.topic} is not a whole {record.type}") from None
+    if record.type in FIELD_TYPES:
+        return cdr.read_vector(record.data)
+    if record.type in cdr.VELOCITY_TYPES:
+        return cdr.read_velocity(record.data, record.type)
+    return cdr.read_imu(record.data)

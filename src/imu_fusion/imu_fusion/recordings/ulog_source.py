@@ -1,5 +1,8 @@
 """Readings from PX4's own .ulg files. Their axes are forward, right and down."""
 
+import contextlib
+import io
+import struct
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
@@ -18,6 +21,8 @@ from imu_fusion.samples.units import FACTORS
 _IMU = "sensor_combined"
 _FIELD_TOPICS = ("vehicle_magnetometer", _IMU)  # Older releases have it beside the rates.
 _GYRO, _ACCEL, _FIELD = "gyro_rad", "accelerometer_m_s2", "magnetometer_ga"
+_FILE_HEADER_BYTES = 16
+_MESSAGE_HEADER = struct.Struct("<Hx")  # The length of what follows, and its type.
 
 
 class UlogSource(Source):
@@ -25,12 +30,25 @@ class UlogSource(Source):
         super().__init__(overrides, report)
         self._path, reader = path, require("pyulog", "Reading a .ulg file").ULog
         try:
-            log = reader(str(path), list(_FIELD_TOPICS))
+            with contextlib.redirect_stdout(io.StringIO()):  # pyulog prints where our CSV may go.
+                log = reader(str(path), list(_FIELD_TOPICS))
         except Exception as error:  # A damaged file gives errors of every kind.
             raise InputError(f"{path}: is not a whole ULog file ({error!s:.100})") from None
         if log.file_corruption:
             report.problems["file"] = "parts of it are damaged, and were left out"
+        elif _is_cut_short(path):
+            end = log.last_timestamp / 1e6
+            report.problems["file"] = f"it is cut short: what came after {end:.3f} s is missing"
+        if log.dropouts:
+            lost, first = sum(x.duration for x in log.dropouts), log.dropouts[0].timestamp / 1e6
+            report.problems["dropouts"] = (
+                f"the logger lost {lost} ms of data in all, beginning at {first:.3f} s"
+            )
         self._topics = {each.name: each.data for each in reversed(log.data_list)}
+        for name in {
+            each.name for each in log.data_list if each.data is not self._topics[each.name]
+        }:
+            report.facts[name] = "has several instances, of which the first was taken"
         with_field = (
             name for name in _FIELD_TOPICS if f"{_FIELD}[0]" in self._topics.get(name, ())
         )
@@ -73,6 +91,17 @@ class UlogSource(Source):
         for start in range(0, len(stamps), BLOCK_SIZE):
             rows = slice(start, start + BLOCK_SIZE)
             yield rows, readings.blank(len(stamps[rows]), carries, stamps[rows] / 1e6)
+
+
+def _is_cut_short(path: Path) -> bool:
+    """Whether the file ends within a message, which pyulog passes over in silence."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        at = file.seek(_FILE_HEADER_BYTES)
+        while at + _MESSAGE_HEADER.size <= size:
+            (length,) = _MESSAGE_HEADER.unpack(file.read(_MESSAGE_HEADER.size))
+            at = file.seek(length, io.SEEK_CUR)
+    return at != size
 
 
 def _vectors(topic: Any, name: str, rows: slice) -> Floats:

@@ -1,16 +1,28 @@
-"""What kind of bag a path is, as far as can be told without rosbags."""
+"""Which paths are bags, and which files a bag consists of."""
 
-from pathlib import Path
-from typing import Literal, NamedTuple
+import contextlib
+import itertools
+import re
+from pathlib import Path, PurePath
+from typing import NamedTuple
+
+import yaml
 
 from gyrokin_core.errors import InputError
 
 IMU = "sensor_msgs/msg/Imu"
 MAGNETIC_FIELD = "sensor_msgs/msg/MagneticField"
 VECTOR = "geometry_msgs/msg/Vector3Stamped"
+TRANSFORMS = "tf2_msgs/msg/TFMessage"
 
 METADATA = "metadata.yaml"
 STORAGE_OF_SUFFIX = {".mcap": "mcap", ".db3": "sqlite3"}
+
+_FILE_NAME = re.compile(r"(?P<stem>.+)\.(?P<format>mcap|db3|bag)(\.zstd?|\.active)?")
+_NUMBERED = (  # A split recording's files, as rosbag2's later releases name them, and all others.
+    re.compile(r"(?P<number>\d+)_(?P<name>.*)_\d{4}_\d\d_\d\d-\d\d_\d\d_\d\d"),
+    re.compile(r"(?P<name>.*)_(?P<number>\d+)"),
+)
 
 
 class Topic(NamedTuple):
@@ -21,33 +33,99 @@ class Topic(NamedTuple):
     messages: int
 
 
-def bag_format(path: str | Path) -> Literal["ros1", "ros2"] | None:
-    """Which ROS wrote this bag; None if it is no bag."""
-    path = Path(path)
-    if path.is_dir():
-        return "ros2" if (path / METADATA).is_file() or storage_files(path) else None
-    if path.suffix in STORAGE_OF_SUFFIX or path.name == METADATA:
-        return "ros2"
-    return "ros1" if path.name.endswith((".bag", ".bag.active")) else None
+class Layout(NamedTuple):
+    """What a bag consists of.
+
+    Attributes:
+        files: In the order of their recording.
+        missing: The files that belong to it and are absent.
+        listed: The topics according to metadata.yaml.
+        notes: What else the user should know of the choice of files.
+    """
+
+    files: list[Path]
+    missing: list[str]
+    listed: list[Topic]
+    notes: list[str]
 
 
-def locate_bag(path: str | Path) -> Path:
-    """The file or folder to open for a path that names a bag or its metadata."""
+class _Piece(NamedTuple):
+    """A bag's file: its name without .zstd or .active, and its place in a split recording."""
+
+    name: str
+    recording: str
+    number: int | None
+
+
+def bag_format(path: str | Path) -> str | None:
+    """`mcap`, `db3` or `bag` for a bag's file; `folder` for a folder or its metadata; or None."""
     path = Path(path)
+    if path.name == METADATA or (path / METADATA).is_file() or _pieces_in(path):
+        return "folder"
+    name = _FILE_NAME.fullmatch(path.name)
+    return name["format"] if name and not path.is_dir() else None
+
+
+def find_layout(path: Path) -> Layout:
+    """A file stands for itself. A folder needs no metadata.yaml: a killed recorder writes none."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
-    if bag_format(path) is None or not (path.is_dir() or path.is_file()):
-        raise InputError(f"{path}: not a bag (a .bag, .mcap or .db3 file, or a ROS 2 bag's folder)")
-    if path.name == METADATA:
-        return path.parent
-    if path.is_dir() and not (path / METADATA).is_file():
-        first, *others = storage_files(path)
-        if others:
-            raise InputError(f"{path}: {METADATA} is missing; `ros2 bag reindex` restores it")
-        return first
-    return path
+    if not bag_format(path) or not (path.is_dir() or path.is_file()):
+        raise InputError(f"{path}: not a bag (a .bag, .mcap or .db3 file, or a bag's folder)")
+    if bag_format(path) == "folder":
+        return _folder_layout(path if path.is_dir() else path.parent)
+    own = _piece(path.name)
+    rest = [x for x in _pieces_in(path.parent) if x != own and x.recording == own.recording]
+    note = f"this file alone; name its folder to read the {len(rest)} more of its recording too"
+    return Layout([path], [], [], [note] if rest else [])
 
 
-def storage_files(folder: Path) -> list[Path]:
-    """The MCAP and sqlite3 files in a folder."""
-    return sorted(path for path in folder.iterdir() if path.suffix in STORAGE_OF_SUFFIX)
+def _folder_layout(folder: Path) -> Layout:
+    present = _pieces_in(folder)
+    listed, topics = _read_metadata(folder / METADATA)
+    recordings = {piece.recording for piece in listed or present}
+    if not listed and len(recordings) != 1:
+        found = ", ".join(sorted(recordings)) or "none"
+        raise InputError(f"{folder}: does not hold one recording (it has {found}); name a file")
+    unlisted = [piece for piece in present if piece.recording in recordings and piece not in listed]
+    pieces = listed + sorted(unlisted, key=lambda piece: piece.number or 0)
+    missing, notes = [piece.name for piece in pieces if piece not in present], []
+    if not listed:
+        notes.append(f"no usable {METADATA}, so the files were found by name: {len(pieces)}")
+        numbers = [-1, *(piece.number or 0 for piece in pieces)] if len(pieces) > 1 else []
+        gaps = [(a + 1, b - 1) for a, b in itertools.pairwise(numbers) if b > a + 1]
+        missing = [f"file number {a}" if a == b else f"files number {a} to {b}" for a, b in gaps]
+    notes += [f"{piece.name} is no part of it" for piece in present if piece not in pieces]
+    return Layout([present[x] for x in pieces if x in present], missing, topics, notes)
+
+
+def _piece(file_name: str) -> _Piece:
+    if not (parts := _FILE_NAME.fullmatch(file_name)):
+        raise ValueError(f"{file_name} is not a bag's file")
+    name = f"{parts['stem']}.{parts['format']}"
+    for pattern in _NUMBERED:
+        if split := pattern.fullmatch(parts["stem"]):
+            return _Piece(name, f"{split['name']}_N.{parts['format']}", int(split["number"]))
+    return _Piece(name, name, None)
+
+
+def _pieces_in(folder: Path) -> dict[_Piece, Path]:
+    """A plain file overrules its compressed twin, which a killed recorder leaves half written.
+
+    A ROS 1 bag is complete in itself, and so belongs to a folder only if it is numbered.
+    """
+    paths = sorted(folder.glob("[!.]*"), reverse=True)
+    pieces = {_piece(x.name): x for x in paths if _FILE_NAME.fullmatch(x.name) and x.is_file()}
+    return {x: pieces[x] for x in pieces if x.number is not None or not x.name.endswith(".bag")}
+
+
+def _read_metadata(path: Path) -> tuple[list[_Piece], list[Topic]]:
+    """The files and topics that it lists; none if it is absent or unreadable."""
+    with contextlib.suppress(FileNotFoundError, yaml.YAMLError, LookupError, TypeError, ValueError):
+        listed = yaml.safe_load(path.read_bytes())["rosbag2_bagfile_information"]
+        topics = []
+        for entry in listed["topics_with_message_count"]:
+            about, count = entry["topic_metadata"], int(entry["message_count"])
+            topics.append(Topic(str(about["name"]), str(about["type"]), count))
+        return [_piece(PurePath(name).name) for name in listed["relative_file_paths"]], topics
+    return [], []

@@ -1,15 +1,19 @@
-"""Reading ROS 1, MCAP and sqlite3 bags alike."""
+"""Reading ROS 1, MCAP and sqlite3 bags alike, whether whole, split, compressed or cut short."""
 
 import contextlib
+import functools
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gyrokin_core.errors import GyrokinError, InputError, unknown_name
-from gyrokin_core.io.bags.formats import Topic, bag_format, locate_bag
+from gyrokin_core.errors import InputError, unknown_name
+from gyrokin_core.io.bags.formats import Topic, bag_format, find_layout
 from gyrokin_core.io.bags.messages import standard_types
 from gyrokin_core.optional import require
+
+if TYPE_CHECKING:
+    from gyrokin_core.io.bags.storage import Storage
 
 
 class Record(NamedTuple):
@@ -30,62 +34,74 @@ class Record(NamedTuple):
 
 
 class Bag:
-    """An open bag."""
+    """A bag that can be read any number of times.
 
-    def __init__(self, path: Path, reader: Any) -> None:
-        self.path = path
-        self._reader = reader
+    A compressed file is unpacked into the temporary folder, until the bag is closed or dropped.
+
+    Args:
+        path: A bag's folder, or one .bag, .mcap or .db3 file, which may be compressed as .zstd.
+        on_loss: Is told of whatever is missing or damaged, and the rest is read. Without it, any
+            loss raises an InputError.
+
+    Attributes:
+        topics: Sorted by name, with the number of messages that the recorder wrote.
+        notes: How the files were chosen, unless that goes without saying.
+    """
+
+    def __init__(self, path: str | Path, on_loss: Callable[[str], None] | None = None) -> None:
+        self.path, self._on_loss = Path(path), on_loss or functools.partial(_refuse, path)
+        files, missing, listed, self.notes = find_layout(self.path)
+        require("mcap", "Reading a bag")
+        from gyrokin_core.io.bags.mcap_file import McapFile
+        from gyrokin_core.io.bags.ros1_file import Ros1File
+        from gyrokin_core.io.bags.sqlite_file import SqliteFile
+
+        readers: dict[str | None, Any] = {"mcap": McapFile, "db3": SqliteFile, "bag": Ros1File}
+        self._files: list[Storage] = [readers[bag_format(x)](x, self._on_loss) for x in files]
         counts: Counter[tuple[str, str]] = Counter()
-        for connection in reader.connections:
-            counts[str(connection.topic), str(connection.msgtype)] += int(connection.msgcount)
-        self.topics = [Topic(name, kind, count) for (name, kind), count in sorted(counts.items())]
+        for file in self._files:
+            for number, channel in file.channels.items():
+                counts[channel.topic, channel.type] += file.counts[number]
+        losses = [f"the recording lacks {', '.join(missing)}"] if missing else []
+        losses += [file.cut for file in self._files if file.cut]
+        if losses and not counts.total():
+            raise InputError(f"{path}: no message can be read: {'; '.join(losses)}")
+        for loss in losses:
+            self._on_loss(loss)
+        for name, kind, count in listed:
+            counts[name, kind] = max(counts[name, kind], count)
+        self.topics = [Topic(*key, count) for key, count in sorted(counts.items())]
 
-    def records(self, topics: Collection[str]) -> Iterator[Record]:
-        """The messages on these topics, in the order that they were recorded."""
+    def records(self, topics: Collection[str | Topic]) -> Iterator[Record]:
+        """The messages on these topics, in the order that they were recorded.
+
+        A name stands for all the types that its topic carries, and a `Topic` for its own alone.
+        """
         names = [topic.name for topic in self.topics]
-        for name in set(topics) - set(names):
+        for name in set(topics) - {*names, *self.topics}:
             raise InputError(f"{self.path}: {unknown_name('topic', name, names)}")
-        connections = [each for each in self._reader.connections if each.topic in topics]
-        if not connections:
-            return
-        with _damage_reported(self.path):
-            if bag_format(self.path) == "ros1":
-                to_cdr = standard_types().ros1_to_cdr
-                for source, time_ns, data in self._reader.walk(connections):
-                    cdr = bytes(to_cdr(data, source.msgtype))
-                    yield Record(source.topic, source.msgtype, time_ns, cdr)
-            else:
-                for source, time_ns, data in self._reader.messages(connections):
-                    yield Record(source.topic, source.msgtype, int(time_ns), data)
+        chosen = {(x.name, x.type): x for x in self.topics if x in topics or x.name in topics}
+        found = dict.fromkeys(chosen, 0)
+        for file in self._files:
+            wanted = {n: x for n, x in file.channels.items() if (x.topic, x.type) in chosen}
+            for time_ns, number, data, _ in file.messages(wanted) if wanted else ():
+                channel = wanted[number]
+                if cdr := channel.to_cdr(data):
+                    found[channel.topic, channel.type] += 1
+                    yield Record(channel.topic, channel.type, time_ns, cdr)
+        for key, (name, _, count) in chosen.items():
+            if found[key] < count:
+                self._on_loss(f"{name} lacks {count - found[key]:,} of its {count:,} messages")
+
+    def close(self) -> None:
+        """Delete the temporary files."""
+        self._files.clear()
 
 
-@contextlib.contextmanager
-def open_bag(path: str | Path) -> Iterator[Bag]:
-    """Open a ROS 1 .bag, a ROS 2 bag's folder, or a bare .mcap or .db3 file."""
-    path = locate_bag(path)
-    require("rosbags", "Reading a bag")
-    from gyrokin_core.io.bags.ros1 import StreamingReader
-    from gyrokin_core.io.bags.ros2 import ros2_reader
-
-    with _damage_reported(path):
-        reader = StreamingReader(path) if bag_format(path) == "ros1" else ros2_reader(path)
-        reader.open()
-    with contextlib.closing(reader):
-        yield Bag(path, reader)
+def open_bag(path: str | Path) -> contextlib.AbstractContextManager[Bag]:
+    """A `Bag` for a `with` block, which is refused unless it is whole."""
+    return contextlib.closing(Bag(path))
 
 
-@contextlib.contextmanager
-def _damage_reported(path: Path) -> Iterator[None]:
-    """On a damaged file, rosbags and its decompressors raise errors of every kind."""
-    try:
-        yield
-    except (GyrokinError, PermissionError):
-        raise
-    except Exception as error:
-        repair = "rosbag reindex" if bag_format(path) == "ros1" else "mcap recover"
-        if path.suffix == ".db3" or any(path.glob("*.db3")):
-            repair = "ros2 bag reindex"
-        cause = " ".join(str(error).split())[:200].rstrip(".") or type(error).__name__
-        raise InputError(
-            f"{path}: the bag is damaged or was cut short ({cause}); `{repair}` may mend it"
-        ) from error
+def _refuse(path: str | Path, loss: str) -> None:
+    raise InputError(f"{path}: {loss}")

@@ -6,7 +6,9 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from gyrokin_core.errors import InputError, unknown_name
-from gyrokin_core.io.bags.formats import IMU, MAGNETIC_FIELD, Topic
+from gyrokin_core.io.bags.formats import IMU, MAGNETIC_FIELD, VECTOR, Topic
+
+FIELD_TYPES = (MAGNETIC_FIELD, VECTOR)
 
 _DERIVED = re.compile(r"filter|fus(ed|ion)|truth|ekf|madgwick|bias|debug", re.IGNORECASE)
 _RAW = re.compile(r"(?<![a-z])raw", re.IGNORECASE)
@@ -41,11 +43,7 @@ class SensorTopics(NamedTuple):
 
 
 def choose_sensor_topics(
-    topics: Sequence[Topic],
-    imu: str = "",
-    mag: str = "",
-    accel: str = "",
-    mag_types: Collection[str] = (MAGNETIC_FIELD,),
+    topics: Sequence[Topic], imu: str = "", mag: str = "", accel: str = ""
 ) -> SensorTopics:
     """Take the named topics, and find the others by type. No other type is ever chosen."""
     imus = _candidates(topics, [IMU])
@@ -61,16 +59,14 @@ def choose_sensor_topics(
     else:
         split = _is_half(taken, _GYRO_ONLY, _ACCEL_ONLY)
         accel_choice = _best(accels, near=taken.name) if split else None
-    return SensorTopics(imu_choice, accel_choice, choose_field(topics, mag, mag_types, taken.name))
+    return SensorTopics(imu_choice, accel_choice, choose_field(topics, mag, taken.name))
 
 
-def choose_field(
-    topics: Sequence[Topic], name: str, types: Collection[str], near: str = ""
-) -> Choice | None:
+def choose_field(topics: Sequence[Topic], name: str, near: str = "") -> Choice | None:
     """The magnetometer's topic: the one named, or else the one whose name is nearest to `near`."""
     if name:
-        return _named(topics, name, types)
-    fields = _candidates(topics, types)
+        return _named(topics, name, FIELD_TYPES)
+    fields = _candidates(topics, FIELD_TYPES)
     return _best([t for t in fields if t.type == MAGNETIC_FIELD or _MAGNETIC.search(t.name)], near)
 
 
@@ -83,21 +79,19 @@ def choose_odometry(topics: Sequence[Topic], name: str, types: Collection[str]) 
 
 
 def _candidates(topics: Sequence[Topic], types: Collection[str]) -> list[Topic]:
-    """A name that also carries another type is left out, as players select by name alone."""
-    foreign = {topic.name for topic in topics if topic.type not in types}
-    return [topic for topic in topics if topic.messages and topic.name not in foreign]
+    return [topic for topic in topics if topic.messages and topic.type in types]
 
 
 def _named(topics: Sequence[Topic], name: str, types: Collection[str]) -> Choice:
     matches = [topic for topic in topics if topic.name.lstrip("/") == name.lstrip("/")]
     if not matches:
         raise InputError(unknown_name("topic", name, [t.name for t in _candidates(topics, types)]))
-    for topic in matches:
-        if topic.type not in types:
-            raise InputError(f"{topic.name} carries {topic.type}, not {' or '.join(types)}")
-    if not matches[0].messages:
-        raise InputError(f"{matches[0].name} has no messages")
-    return Choice(matches[0])
+    if usable := _candidates(matches, types):
+        return Choice(usable[0])
+    name, kind, _ = matches[0]
+    if kind in types:
+        raise InputError(f"{name} has no messages")
+    raise InputError(f"{name} carries {kind}, not {' or '.join(types)}")
 
 
 def _best(topics: list[Topic], near: str = "") -> Choice | None:

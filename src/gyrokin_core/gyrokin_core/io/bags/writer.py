@@ -9,7 +9,7 @@ from typing import Any
 
 from gyrokin_core.errors import InputError, unknown_name
 from gyrokin_core.io.atomic import atomic_path
-from gyrokin_core.io.bags.formats import STORAGE_OF_SUFFIX, storage_files
+from gyrokin_core.io.bags.formats import STORAGE_OF_SUFFIX
 from gyrokin_core.io.bags.messages import message_builder, standard_types
 from gyrokin_core.optional import require
 
@@ -70,4 +70,4 @@ def write_bag(path: str | Path, storage: str = "mcap") -> Iterator[BagWriter]:
         except sqlite3.Error as error:
             raise InputError(f"cannot write {path}: {error}") from None
         if bare:
-            storage_files(folder)[0].replace(scratch)
+            next(folder.glob(f"*{path.suffix}")).replace(scratch)
