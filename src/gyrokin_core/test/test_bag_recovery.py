@@ -124,6 +124,16 @@ def test_a_damaged_chunk_is_left_out_and_counted(tmp_path):
     assert count == f"/imu lacks {len(lost)} of its 300 messages"
 
 
+def test_rows_that_a_loss_of_power_left_as_zeros_are_counted(tmp_path):
+    data = bytearray((path := files.save_file(tmp_path / "a.db3", RECORDS)).read_bytes())
+    start, end = data.index(RECORDS[151].data), data.index(RECORDS[150].data)
+    data[start:end] = bytes(end - start)
+    path.write_bytes(data)
+    records, losses = read(path)
+    assert len(records) == 299
+    assert losses == ["a.db3 is damaged: 1 of its messages have lost their topic"]
+
+
 @pytest.mark.parametrize("name", ["a.db3", "a.mcap"])
 def test_compressed_messages_need_no_metadata(tmp_path, name):
     packed = [each._replace(data=zstandard.compress(each.data)) for each in RECORDS]

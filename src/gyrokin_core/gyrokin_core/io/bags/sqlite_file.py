@@ -13,8 +13,8 @@ from pathlib import Path
 from gyrokin_core.io.bags.storage import SPAN_MESSAGES, Channel, Message, Span, Storage
 
 _MESSAGES = """
-    SELECT CAST(timestamp AS INTEGER), topic_id, data, id FROM messages
-    WHERE id BETWEEN ? AND ? AND topic_id IN ({})"""
+    SELECT ifnull(CAST(timestamp AS INTEGER), 0), topic_id, data, id FROM messages
+    WHERE id BETWEEN ? AND ?"""
 _SPAN = """
     SELECT topic_id, count(*), max(id), min(timestamp), max(timestamp) FROM
     (SELECT id, topic_id, timestamp FROM messages WHERE id >= ? ORDER BY id LIMIT ?)
@@ -49,14 +49,16 @@ class SqliteFile(Storage):
 
     def _walk(self, first: int, last: int, wanted: Collection[int] | None) -> Iterator[Message]:
         with self._connect() as database:
-            channels = self._read_channels(database) if wanted is None else wanted
-            query = _MESSAGES.format(",".join(map(str, channels)))
+            query = _MESSAGES
+            if wanted is None:
+                self._read_channels(database)
+            else:
+                query += f" AND topic_id IN ({','.join(map(str, wanted))})"
             yield from database.execute(query, [first, last])
 
-    def _read_channels(self, database: sqlite3.Connection) -> Collection[int]:
+    def _read_channels(self, database: sqlite3.Connection) -> None:
         for number, topic, kind in database.execute("SELECT id, name, type FROM topics"):
             self.channels[number] = Channel(str(topic), str(kind))
-        return self.channels
 
     @contextlib.contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:

@@ -79,7 +79,7 @@ class Storage(ABC):
     """One file of a bag. It is open only while it is being read.
 
     Args:
-        on_loss: Is told of each span that cannot be read.
+        on_loss: Is told of each damaged part.
 
     Attributes:
         channels, counts: What the file holds, by the numbers of its channels.
@@ -96,6 +96,8 @@ class Storage(ABC):
             with zstandard.open(path, "rb") as unpacked:
                 self._use_copy(unpacked)
         self._open()
+        if strays := sum(self.counts[number] for number in self.counts.keys() - self.channels):
+            on_loss(f"{self._name} is damaged: {strays:,} of its messages have lost their topic")
 
     def _open(self) -> None:
         with contextlib.suppress(Exception):  # A damaged index gives errors of every kind.
@@ -170,8 +172,8 @@ class Storage(ABC):
         try:
             with os.fdopen(number, "wb") as copy:
                 shutil.copyfileobj(source, copy)
-        except zstandard.ZstdError:
-            pass  # The copy is cut short, which shows when it is read.
+        except zstandard.ZstdError as error:
+            self._on_loss(f"{self._name} is damaged ({error})")
         except OSError as error:
             raise InputError(
                 f"cannot copy {self._name} to {self._path.parent} ({error.strerror}); "
