@@ -80,9 +80,9 @@ class McapFile(Storage):
                 raise ValueError("zeros stand in place of its data")
             at += _RECORD.size + length
 
-    def _note(self, record: records.Schema | records.Channel) -> None:
+    def _note(self, record: records.McapRecord) -> None:
         if isinstance(record, records.Schema):
             self._types[record.id] = record.name
-        else:
+        elif isinstance(record, records.Channel):
             describe = Channel.of_ros1 if record.message_encoding == "ros1" else Channel
             self.channels[record.id] = describe(record.topic, self._types[record.schema_id])
