@@ -15,7 +15,7 @@ from benchmarks.imu_peers import ours, run_imufusion, run_vqf
 from benchmarks.measure import print_table
 from benchmarks.navigation import Fixes, smooth
 from gyrokin_core.arrays import Floats
-from imu_fusion.samples.units import GRAVITY
+from gyrokin_core.constants import GRAVITY
 from support import trials
 from support.data import DATA
 

@@ -9,8 +9,8 @@ import vqf
 from ahrs.filters import Madgwick
 
 from gyrokin_core.arrays import Floats
+from gyrokin_core.constants import GRAVITY
 from imu_fusion import Options, fuse, smooth
-from imu_fusion.samples.units import GRAVITY
 
 Peer = Callable[[Floats, Floats, Floats | None, float], Floats]
 """From gyr, acc, mag or None, and the rate, to (N, 4) wxyz quaternions."""

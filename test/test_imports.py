@@ -12,8 +12,8 @@ ORDERS = {
         "warm cli ros"
     ),
     "imu_fusion": (
-        "kernels options calibration calibration_file samples estimates estimator tracker filter "
-        "smoother recordings analysis batch warm cli ros"
+        "kernels options calibration calibration_file samples checks estimates estimator smoother "
+        "filter recordings analysis batch warm cli ros"
     ),
     "gyro_dynamics": (
         "kernels quantities model presets trajectory simulation steady sensors fitting filming "

@@ -2,12 +2,12 @@
 
 from imu_fusion.batch import calibrate, compare, fuse, noise, smooth
 from imu_fusion.calibration import Calibration
+from imu_fusion.checks.findings import InputWarning
 from imu_fusion.estimates import Estimates, Noise, OdometryVerdict, Status
 from imu_fusion.filter import Filter
 from imu_fusion.kernels.estimator import MAX_STEP
 from imu_fusion.options import Options
 from imu_fusion.samples.conventions import Conversion
-from imu_fusion.samples.findings import InputWarning
 
 __all__ = [
     "MAX_STEP",

@@ -1,25 +1,19 @@
 """Each job on a whole recording that is held in arrays. SciPy is imported only where needed."""
 
-import warnings
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from gyrokin_core.arrays import as_floats
 from gyrokin_core.errors import InputError
 from imu_fusion.calibration import Calibration
+from imu_fusion.checks.findings import Finding
 from imu_fusion.estimates import Estimates
-from imu_fusion.kernels.estimator import MAX_STEP
+from imu_fusion.filter import Filter, warn_of
 from imu_fusion.options import Options
 from imu_fusion.samples.arrays import Arrays
 from imu_fusion.samples.conventions import Conversion
-from imu_fusion.samples.findings import InputWarning, Severity
-from imu_fusion.samples.front_end import FrontEnd
 from imu_fusion.samples.readings import Samples
-from imu_fusion.smoother import smoothed
-from imu_fusion.tracker import Tracker
 
 if TYPE_CHECKING:
     from imu_fusion.analysis.allan import AllanDeviation
@@ -61,14 +55,13 @@ def fuse(
 
     Raises:
         InputError: For an array of the wrong shape, times that are not seconds, or readings that
-            are wrong and cannot be mended, such as acceleration without gravity.
+            are wrong and cannot be corrected, such as acceleration without gravity, rates whose
+            unit cannot be told, or a gyro whose axes are not the accelerometer's.
     """
-    arrays = _checked(gyr, acc, mag, velocity, rate, times, orientations_wxyz)
-    front_end = _settled(arrays, conversion, calibration)
-    tracker = Tracker(options, front_end.estimator_calibration)
-    estimates = Estimates.empty(len(arrays.gyr))
-    for rows, readings in arrays.blocks():
-        tracker.estimate(front_end.convert(readings), estimates.part(rows))
+    arrays = Arrays.checked(gyr, acc, mag, velocity, orientations_wxyz).timed(rate, times)
+    driver = Filter(options, calibration, conversion=conversion)
+    estimates = driver.run(arrays)
+    _announce(driver.findings, conversion)
     return estimates
 
 
@@ -89,14 +82,14 @@ def smooth(
 
     The covariances are those of the forward pass, and so an upper bound.
     """
-    arrays = _checked(gyr, acc, mag, velocity, rate, times, orientations_wxyz)
-    front_end = _settled(arrays, conversion, calibration)
-    estimates, done = Estimates.empty(len(arrays.gyr)), 0
-    for _, part in smoothed(
-        lambda: _samples(arrays, front_end), options, front_end.estimator_calibration
-    ):
+    arrays = Arrays.checked(gyr, acc, mag, velocity, orientations_wxyz).timed(rate, times)
+    driver = Filter(options, calibration, conversion=conversion)
+    _announce(driver.settle(arrays.blocks()), conversion)
+    estimates, done = Estimates.empty(arrays.length), 0
+    for _, part in driver.smooth(lambda: samples_of(arrays, driver)):
         estimates.fill(slice(done, done + len(part.statuses)), part)
         done += len(part.statuses)
+    _announce(driver.checks.disagreements(), conversion)
     return estimates
 
 
@@ -119,8 +112,8 @@ def calibrate(
     """
     from imu_fusion.analysis.calibrating import calibrate_samples
 
-    arrays = _checked(gyr, acc, mag, None, rate, times, None)
-    return calibrate_samples(_samples(arrays, _settled(arrays, conversion, None)), Calibration())
+    arrays = Arrays.checked(gyr, acc, mag).timed(rate, times)
+    return calibrate_samples(samples_of(arrays, settled(arrays, conversion)), Calibration())
 
 
 def noise(
@@ -140,8 +133,8 @@ def noise(
     """
     from imu_fusion.analysis.allan import allan_deviation
 
-    arrays = _checked(gyr, acc, None, None, rate, times, None)
-    return allan_deviation(_samples(arrays, _settled(arrays, conversion, None)))
+    arrays = Arrays.checked(gyr, acc).timed(rate, times)
+    return allan_deviation(samples_of(arrays, settled(arrays, conversion)))
 
 
 def compare(
@@ -164,42 +157,21 @@ def compare(
     return compare_tracks(times, quaternions_wxyz, reference_times, reference_wxyz, fit)
 
 
-def _samples(arrays: Arrays, front_end: FrontEnd) -> Iterator[Samples]:
-    front_end.rewind()
-    return (front_end.convert(readings) for _, readings in arrays.blocks())
+def settled(arrays: Arrays, conversion: Conversion) -> Filter:
+    """A filter that knows these arrays' units from their first sample. Raises as `fuse` does."""
+    driver = Filter(conversion=conversion)
+    _announce(driver.settle(arrays.blocks()), conversion, stacklevel=5)
+    return driver
 
 
-def _checked(
-    gyr: ArrayLike,
-    acc: ArrayLike,
-    mag: ArrayLike | None,
-    velocity: ArrayLike | None,
-    rate: float | None,
-    times: ArrayLike | None,
-    orientations: ArrayLike | None,
-) -> Arrays:
-    if (rate is None) == (times is None):
-        raise InputError("give either rate or times")
-    dt = None
-    if rate is not None:
-        if (hertz := float(as_floats("rate", rate, ()))) < 1.0 / MAX_STEP:
-            raise InputError(f"rate must be at least {1.0 / MAX_STEP:g} Hz, not {hertz:g}")
-        dt = 1.0 / hertz
-    arrays = Arrays.checked(
-        gyr, acc, mag, velocity, dt=dt, times=times, orientations_wxyz=orientations
-    )
-    steps = np.diff(arrays.stamps[np.isfinite(arrays.stamps)])
-    if len(arrays.stamps) > 1 and not ((steps > 0.0) & (steps <= MAX_STEP)).any():
-        raise InputError(f"times never advance by {MAX_STEP:g} s or less: they must be in seconds")
-    return arrays
+def samples_of(arrays: Arrays, driver: Filter) -> Iterator[Samples]:
+    """The arrays as blocks of samples, from their start."""
+    driver.rewind()
+    return map(driver.preprocess, arrays.blocks())
 
 
-def _settled(arrays: Arrays, conversion: Conversion, calibration: Calibration | None) -> FrontEnd:
-    """A front end that knows the units from the first sample."""
-    front_end = FrontEnd(conversion, calibration)
-    for finding in front_end.settle(readings for _, readings in arrays.blocks()):
-        if finding.forbids(conversion):
+def _announce(findings: list[Finding], stated: Conversion, stacklevel: int = 4) -> None:
+    for finding in findings:
+        if finding.refuses(stated):
             raise InputError(str(finding))
-        if finding.severity > Severity.NOTE:
-            warnings.warn(str(finding), InputWarning, stacklevel=3)
-    return front_end
+    warn_of(findings, stacklevel)

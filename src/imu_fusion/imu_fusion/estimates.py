@@ -12,6 +12,9 @@ from gyrokin_core.arrays import Bools, Floats
 from imu_fusion.kernels import state
 from imu_fusion.samples.readings import Samples
 
+UNKNOWN_ATTITUDE = state.UNKNOWN_ANGLE_VARIANCE * np.eye(3)
+"""The covariance that is given for samples that are known to be wrong."""
+
 
 class Status(enum.IntFlag):
     """What the filter makes of its input just now."""

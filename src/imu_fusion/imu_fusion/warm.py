@@ -3,13 +3,13 @@
 import numpy as np
 
 from gyrokin_core import rotations, vectors
+from gyrokin_core.constants import GRAVITY
 from gyrokin_core.mountings import Mounting
 from gyrokin_core.vectors import ZERO
+from imu_fusion.checks import agreement
 from imu_fusion.filter import Filter
-from imu_fusion.samples import agreement
 from imu_fusion.samples.base_frame import BaseFrame
 from imu_fusion.samples.readings import upward
-from imu_fusion.samples.units import GRAVITY
 
 _AT_REST = (0.0, 0.0, GRAVITY)
 
@@ -19,7 +19,7 @@ def warm() -> None:
     estimator = Filter()
     attitude = estimator.update(0.0, ZERO, _AT_REST)
     estimator.update_many(0.01, [ZERO], [_AT_REST])
-    agreement.integrate(agreement.AXES, np.zeros((1, 3)))
+    agreement.integrate(agreement.AXES, np.zeros((1, 1, 3)))
     BaseFrame(Mounting()).convert(0.0, attitude, ZERO, ZERO)
     upward(attitude)
 

@@ -11,14 +11,13 @@ from hypothesis import strategies as st
 
 from gyrokin_core.errors import InputError
 from gyrokin_core.rotations import from_rpy
-from imu_fusion import Calibration, Conversion
+from imu_fusion import Calibration, Filter
 from imu_fusion.calibration_file import (
     load_calibration,
     save_calibration,
     save_learnt,
     update_calibration,
 )
-from imu_fusion.samples.front_end import FrontEnd
 from imu_fusion.samples.readings import EVERY_SENSOR, MAG, blank
 
 STORED = Calibration(
@@ -136,9 +135,8 @@ def test_a_damaged_file_is_refused_or_gives_finite_numbers(path, start, length, 
     text = path.read_text()
     path.write_text(text[:start] + noise + text[start + length :])
     with contextlib.suppress(InputError):
-        assert np.isfinite(
-            FrontEnd(Conversion(), load_calibration(path)).state.magnetometer.matrix
-        ).all()
+        preprocessor = Filter(calibration=load_calibration(path)).preprocessor
+        assert np.isfinite(preprocessor.magnetometer.matrix).all()
 
 
 def test_a_folder_that_is_missing_is_named(tmp_path):
@@ -148,14 +146,14 @@ def test_a_folder_that_is_missing_is_named(tmp_path):
 
 def test_iron_that_the_filter_learns_is_stored_in_the_magnetometers_frame():
     def corrected(calibration):
-        front_end, reading = FrontEnd(Conversion(), calibration), blank(1, EVERY_SENSOR, 1.0)
-        front_end.mount_magnetometer(from_rpy(0.3, -1.0, 2.0))
+        driver, reading = Filter(calibration=calibration), blank(1, EVERY_SENSOR, 1.0)
+        driver.preprocessor.mount_magnetometer(from_rpy(0.3, -1.0, 2.0))
         reading[0, MAG : MAG + 3] = (2e-5, 1e-5, -4e-5)
-        return front_end, front_end.convert(reading).mag[0]
+        return driver.preprocessor, driver.preprocess(reading).mag[0]
 
     learnt = (3e-6, -1e-6, 2e-6)
-    front_end, field = corrected(STORED)
-    refined = front_end.refined(Calibration(gyro_bias=(0.5, 0, 0), hard_iron=learnt))
+    preprocessor, field = corrected(STORED)
+    refined = preprocessor.refined(Calibration(gyro_bias=(0.5, 0, 0), hard_iron=learnt))
     np.testing.assert_allclose(corrected(refined)[1], field - learnt)
     assert (refined.gyro_bias, refined.soft_iron) == ((0.5, 0, 0), STORED.soft_iron)
 

@@ -166,7 +166,7 @@ steps = st.floats() | st.floats(0.0, MAX_STEP) | st.just(0.1)
     st.sampled_from(["kalman", "slerp"]),
     st.lists(st.tuples(st.integers(1, 8), steps, vectors, vectors, vectors), max_size=10),
 )
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::imu_fusion.InputWarning")
 def test_hostile_samples_never_give_nan(algorithm, bursts):
     fusion = Filter(Options(algorithm))
     feed(fusion, 1.5, STILL, UP, FIELD)

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from gyrokin_core.arrays import Floats
+from gyrokin_core.constants import GRAVITY
 from gyrokin_core.errors import InputError
 from imu_fusion.analysis import inertial, magnetic
 from imu_fusion.analysis.ellipsoid import fit_iron
 from imu_fusion.analysis.rests import Bins, binned, find_rests
 from imu_fusion.calibration import Calibration
 from imu_fusion.samples.readings import Samples
-from imu_fusion.samples.units import GRAVITY
 
 _LARGEST_BIAS_DOUBT = 0.05  # m/s^2
 _LARGEST_SCALE_DOUBT = 0.005

@@ -7,14 +7,13 @@ import numpy as np
 
 from imu_fusion.analysis.sensor_checks import Clipping, Field
 from imu_fusion.estimates import Fused, Status
+from imu_fusion.filter import Filter
 from imu_fusion.kernels.estimator import MAX_STEP
 from imu_fusion.recordings import Recording, Report
 from imu_fusion.recordings.clocks import usual_step
-from imu_fusion.samples.agreement import Agreement
-from imu_fusion.samples.front_end import FrontEnd
 from imu_fusion.samples.pairing import LONGEST_HOLD
+from imu_fusion.samples.preprocessor import Preprocessor
 from imu_fusion.samples.timing import BURSTY_SHARE, LONGEST_REVERSAL
-from imu_fusion.tracker import Tracker
 
 _SLOWEST_RATE = 15.0  # Hz.
 _GAP_PERIODS = 3.5
@@ -28,26 +27,25 @@ class Check(Protocol):
         """Write down what the blocks showed."""
 
 
-def essential(recording: Recording, tracker: Tracker | None) -> list[Check]:
-    """The checks for what spoils an estimate. `tracker` is the filter, unless it is a smoother."""
-    front_end = recording.front_end
+def essential(recording: Recording, *, smooth: bool = False) -> list[Check]:
+    """The checks for what spoils an estimate. The smoother leaves no counts in the filter."""
+    preprocessor, live = recording.filter.preprocessor, None if smooth else recording.filter
     checks: list[Check] = [
-        Stamps(front_end),
-        Gaps(front_end, tracker),
+        Stamps(preprocessor),
+        Gaps(preprocessor, live),
         Clipping(),
-        Field(front_end),
+        Field(preprocessor),
     ]
-    checks += [Sensors(recording)] * (front_end.conversion.check_input and not recording.obstacle)
-    return checks + (
-        [Odometry(tracker, front_end)] if tracker and "odometry" in recording.report.facts else []
-    )
+    if live and "odometry" in recording.report.facts:
+        checks.append(Odometry(live, preprocessor))
+    return checks
 
 
 class Stamps:
     """The rate, and gaps, jumps and repeats."""
 
-    def __init__(self, front_end: FrontEnd) -> None:
-        self._front_end = front_end
+    def __init__(self, preprocessor: Preprocessor) -> None:
+        self._preprocessor = preprocessor
         self._last = math.nan
         self._count = self._gaps = 0
         self._duration = 0.0
@@ -65,13 +63,13 @@ class Stamps:
         if (gaps := steps > _GAP_PERIODS * usual_step(steps)).any():
             self._gaps += int(gaps.sum())
             self._longest_gap = max(self._longest_gap, (steps.max(), times[steps.argmax()]))
-        self._bursty |= self._front_end.state.timeline.crowded_share > BURSTY_SHARE
+        self._bursty |= self._preprocessor.state.timeline.crowded_share > BURSTY_SHARE
         self._last = times[-1]
         self._count += len(times)
         self._duration += float(steps.sum())
 
     def conclude(self, report: Report) -> None:
-        stamps, problems = self._front_end.state.timeline, report.problems
+        stamps, problems = self._preprocessor.state.timeline, report.problems
         rate = (self._count - 1 - stamps.jumps) / self._duration if self._duration > 0.0 else 0.0
         report.facts["rate"] = f"{rate:.4g} Hz; {self._count:,} samples in {self._duration:,.1f} s"
         if 0.0 < rate < _SLOWEST_RATE:
@@ -100,8 +98,8 @@ class Stamps:
 class Gaps:
     """Samples without a usable reading."""
 
-    def __init__(self, front_end: FrontEnd, tracker: Tracker | None) -> None:
-        self._front_end, self._tracker = front_end, tracker
+    def __init__(self, preprocessor: Preprocessor, estimator: Filter | None) -> None:
+        self._preprocessor, self._filter = preprocessor, estimator
         self._skipped = self._opening = 0
         self._start = self._first = self._last = math.nan
 
@@ -111,7 +109,7 @@ class Gaps:
         # An accelerometer that is logged apart may simply begin a moment after the gyro.
         early = ~fused.flagged(Status.INITIALIZED) & (times < self._start + LONGEST_HOLD)
         early &= np.isfinite(fused.samples.gyr).all(axis=1) & (
-            self._front_end.state.forces.queue.end > 0
+            self._preprocessor.accelerometer.queue.end > 0
         )
         self._opening += int(np.sum(skipped & early))
         if len(lost := times[skipped & ~early]):
@@ -124,34 +122,20 @@ class Gaps:
                 f"{self._skipped:,} are missing, NaN or absurd, from t = {self._first:.3f} to "
                 f"{self._last:.3f}, and were skipped"
             )
-        if overdue := self._front_end.state.forces.overdue:
+        if overdue := self._preprocessor.accelerometer.counts.overdue:
             report.problems["acceleration"] = (
                 f"{overdue:,} samples have had none for over {LONGEST_HOLD:g} s, as when its file "
                 "ends early; they follow the gyro alone, and their sigmas say so"
             )
-        if self._tracker and (spikes := self._tracker.skipped - self._skipped - self._opening) > 0:
+        if self._filter and (spikes := self._filter.skipped - self._skipped - self._opening) > 0:
             report.problems["spikes"] = f"{spikes:,} lone wild rates were left out"
-
-
-class Sensors:
-    """Whether the sensors agree with each other."""
-
-    def __init__(self, recording: Recording) -> None:
-        self._recording, self._agreement = recording, Agreement(recording.front_end.calibration)
-
-    def add(self, fused: Fused) -> None:
-        self._agreement.add(fused.samples)
-
-    def conclude(self, report: Report) -> None:
-        for finding in self._agreement.findings:
-            self._recording.note(finding)
 
 
 class Odometry:
     """Whether the wheels agree with the IMU."""
 
-    def __init__(self, tracker: Tracker, front_end: FrontEnd) -> None:
-        self._tracker, self._front_end = tracker, front_end
+    def __init__(self, estimator: Filter, preprocessor: Preprocessor) -> None:
+        self._filter, self._preprocessor = estimator, preprocessor
         self._count = self._used = 0
 
     def add(self, fused: Fused) -> None:
@@ -161,11 +145,11 @@ class Odometry:
     def conclude(self, report: Report) -> None:
         topic = report.facts["odometry"].partition(" ")[0]
         report.facts["odometry in use"] = f"for {self._used / self._count:.0%} of the samples"
-        if self._front_end.state.not_upright > self._used:
+        if self._preprocessor.state.not_upright > self._used:
             report.facts["odometry in use"] = (
                 "no, as the IMU is not upright and no transform gives its mounting; see --mount-rpy"
             )
-        elif faults := self._tracker.odometry_faults:
+        elif faults := self._filter.odometry_faults:
             report.problems["odometry"] = "; ".join(fault.advice for fault in faults)
         else:
             report.parameters["odometry_topic"] = topic

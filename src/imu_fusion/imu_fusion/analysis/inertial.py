@@ -11,9 +11,9 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from gyrokin_core.arrays import Floats, Ints
+from gyrokin_core.constants import GRAVITY
 from imu_fusion.analysis.rests import Bins
-from imu_fusion.samples.agreement import integrate
-from imu_fusion.samples.units import GRAVITY
+from imu_fusion.checks.agreement import integrate
 
 _FORCE_NOISE = 0.01  # m/s^2 in the mean of a rest, beyond what can be averaged away
 _TURN_NOISE = 0.003  # rad in the direction of gravity after a turn
@@ -64,7 +64,9 @@ def fit_gyro(bins: Bins, rests: Ints, ups: Floats, biases: Floats) -> Fit:
 
     def errors(unknowns: Floats) -> Floats:
         matrix = np.eye(3)[None] + unknowns.reshape(3, 3)
-        misses = [integrate(matrix, steps)[0] @ before - after for steps, before, after in turns]
+        misses = [
+            integrate(matrix, steps[None])[0, 0] @ before - after for steps, before, after in turns
+        ]
         return np.reshape(misses, (-1, 3))
 
     unknowns, sigmas = _solve(lambda x: errors(x).ravel() / _TURN_NOISE, _GYRO_PRIORS)

@@ -11,7 +11,7 @@ from gyrokin_core.errors import InputError
 from imu_fusion.analysis.ellipsoid import IronFit, condense, scatter_of
 from imu_fusion.analysis.rests import BIN
 from imu_fusion.calibration import Calibration
-from imu_fusion.samples.agreement import AXES, integrate
+from imu_fusion.checks.agreement import AXES, integrate
 
 _SECTORS, _LEAST_SECTORS = 24, 18
 _FLATTEST = 0.25  # The spread off the plane, as a share of the circle's radius.
@@ -84,7 +84,7 @@ def fit_axes(fields: Floats, angles: Floats, forces: Floats) -> AxesFit:
     ]
     if len(spans) < 10:
         raise InputError("the sensor hardly turned")
-    turns = np.array([integrate(np.eye(3)[None], midway[a:b])[0] for a, b in spans])
+    turns = np.array([integrate(np.eye(3)[None], midway[None, a:b])[0, 0] for a, b in spans])
     before, after = (fields / np.nanmedian(np.linalg.norm(fields, axis=1)))[np.transpose(spans)]
 
     def misses(matrix: Floats) -> Floats:

@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from gyrokin_core.arrays import Floats, Ints
+from gyrokin_core.constants import GRAVITY
 from imu_fusion.calibration import Calibration
 from imu_fusion.estimates import Fused, Status
 from imu_fusion.recordings import Report
 from imu_fusion.recordings.thinning import Thinned
-from imu_fusion.samples.front_end import FrontEnd
-from imu_fusion.samples.units import FACTORS, GRAVITY
+from imu_fusion.samples.preprocessor import Preprocessor
+from imu_fusion.samples.units import FACTORS
 
 _KEPT = 20_000
 _GRAVITY_TOLERANCE = 0.03
@@ -115,8 +116,11 @@ class Clipping:
 class Field:
     """Whether the magnetometer reads, and reads a field of one strength like the Earth's."""
 
-    def __init__(self, front_end: FrontEnd) -> None:
-        self._front_end, self._calibrated_strength = front_end, front_end.calibration.field_strength
+    def __init__(self, preprocessor: Preprocessor) -> None:
+        self._preprocessor, self._calibrated_strength = (
+            preprocessor,
+            preprocessor.calibration.field_strength,
+        )
         self._fields = Thinned(3, _KEPT)
         self._count = self._rejected = self._disturbed = 0
 
@@ -127,7 +131,7 @@ class Field:
         self._disturbed += int(fused.flagged(Status.FIELD_DISTURBED).sum())
 
     def conclude(self, report: Report) -> None:
-        fields, counts = self._fields.rows, self._front_end.state.magnetometer
+        fields, counts = self._fields.rows, self._preprocessor.magnetometer.counts
         if self._rejected:
             report.problems["field's turning"] = (
                 f"left out for {self._rejected / self._count:.0%} of the samples, as it does not "
@@ -137,8 +141,8 @@ class Field:
         if "magnetometer" not in report.facts:
             report.facts["field"] = f"none, so {drift}"
             report.parameters["use_mag"] = False
-        elif not len(fields) and counts.foreign:
-            self._report_foreign(counts.foreign_strength, report)
+        elif not len(fields) and counts.out_of_range:
+            self._report_foreign(counts.out_of_range_norm, report)
         elif not len(fields):
             report.problems["field"] = f"the magnetometer is always zero, NaN or empty, so {drift}"
             report.parameters["use_mag"] = False

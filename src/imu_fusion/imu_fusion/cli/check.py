@@ -12,9 +12,7 @@ import yaml
 from imu_fusion.analysis import check as checks
 from imu_fusion.analysis.sensor_checks import Rest
 from imu_fusion.cli import common
-from imu_fusion.estimates import Fused
 from imu_fusion.options import Options
-from imu_fusion.tracker import Tracker
 
 _PROBLEMS_FOUND = 3
 
@@ -28,13 +26,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    recording = common.open_recording(arguments)
-    front_end = recording.front_end
-    tracker = Tracker(Options(motion=arguments.motion), front_end.estimator_calibration)
-    watchers = checks.essential(recording, tracker)
-    watchers += [] if recording.obstacle else [Rest(front_end.calibration)]
-    for samples in common.with_progress(recording):
-        fused = Fused(samples, tracker.estimate(samples))
+    recording = common.open_recording(arguments, Options(motion=arguments.motion))
+    watchers = checks.essential(recording)
+    watchers += [] if recording.obstacle else [Rest(recording.filter.preprocessor.calibration)]
+    for fused in recording.fused(common.with_progress):
         for check in watchers:
             check.add(fused)
     report = recording.report

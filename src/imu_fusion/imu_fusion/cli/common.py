@@ -13,7 +13,7 @@ from gyrokin_core.io.figures import FIGURE
 from gyrokin_core.io.outputs import OutputKind, add_force, check_output
 from gyrokin_core.optional import require
 from imu_fusion.calibration_file import load_calibration
-from imu_fusion.options import MOTIONS
+from imu_fusion.options import MOTIONS, Options
 from imu_fusion.recordings import Overrides, Recording
 from imu_fusion.samples.conventions import ACCEL_GRAVITIES
 from imu_fusion.samples.readings import Samples
@@ -54,6 +54,7 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
     add("--gyro-unit", default="", metavar="UNIT", help="rad/s, deg/s, or a count's: 0.07deg/s")
     add("--accel-unit", default="", metavar="UNIT", help="m/s^2, g, mg, or a count's: 0.061mg")
     add("--accel-gravity", default="", choices=ACCEL_GRAVITIES, help="how gravity appears")
+    add("--accel-rpy", nargs=3, type=finite, metavar="RAD", help="its angles in the gyro's frame")
     add("--no-mag", dest="use_mag", action="store_false", help="ignore the magnetometer")
     add(
         "--no-check", dest="check_input", action="store_false", help="take the readings as they are"
@@ -85,9 +86,11 @@ def overrides_from(arguments: argparse.Namespace, **fixed: Any) -> Overrides:
     return Overrides(**{name: x for name, x in vars(arguments).items() if name in names} | fixed)
 
 
-def open_recording(arguments: argparse.Namespace) -> Recording:
+def open_recording(
+    arguments: argparse.Namespace, options: Options | None = None, start_yaw: float = 0.0
+) -> Recording:
     calibration = load_calibration(arguments.calibration) if arguments.calibration else None
-    return Recording(arguments.inputs, overrides_from(arguments), calibration)
+    return Recording(arguments.inputs, overrides_from(arguments), calibration, options, start_yaw)
 
 
 def fit_to_use(recording: Recording) -> Recording:

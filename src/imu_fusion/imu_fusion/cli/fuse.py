@@ -6,14 +6,13 @@ What was found in the recording, and any warning, goes to standard error.
 import argparse
 import functools
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
 from gyrokin_core.errors import InputError
 from imu_fusion.analysis import check as checks
 from imu_fusion.cli import common
 from imu_fusion.estimates import Fused
-from imu_fusion.options import ALGORITHMS, Options
+from imu_fusion.options import ALGORITHMS, GYRO_BIASES, Options
 from imu_fusion.recordings import Recording
 from imu_fusion.recordings.outputs import (
     ATTITUDE_BAG,
@@ -25,8 +24,6 @@ from imu_fusion.recordings.outputs import (
 from imu_fusion.recordings.plot import Plot
 from imu_fusion.samples.base_frame import BaseFrame
 from imu_fusion.samples.conventions import WORLD_FRAMES, X_AXIS_YAWS, enu_to_world
-from imu_fusion.smoother import smoothed
-from imu_fusion.tracker import Tracker
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,6 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--yaw-offset", type=common.finite, default=0.0, metavar="RAD", help="added to the yaw")
     add("--declination", type=common.finite, default=0.0, metavar="RAD", help="taken from it")
     add("--algorithm", default=defaults.algorithm, choices=ALGORITHMS, help="default: %(default)s")
+    about = "calibrated, if little of it is left; fixed, to learn none (default: %(default)s)"
+    add("--gyro-bias", default=defaults.gyro_bias, choices=GYRO_BIASES, help=about)
     add("--slerp-gain", type=float, default=defaults.slerp_gain, metavar="GAIN", help="0 to 1")
     add("--slerp-time-constant", type=float, default=0.0, metavar="S", help="replaces the gain")
 
@@ -54,20 +53,27 @@ def run(arguments: argparse.Namespace) -> None:
     common.check_outputs(arguments, ATTITUDE_TABLE, ATTITUDE_BAG)
     world = enu_to_world(arguments.world_frame, arguments.yaw_offset - arguments.declination)
     plot = Plot(arguments.plot, Path(arguments.inputs[0]).name) if arguments.plot else None
-    recording = common.open_recording(arguments)
+    options = Options(
+        algorithm=arguments.algorithm,
+        motion=arguments.motion,
+        gyro_bias=arguments.gyro_bias,
+        slerp_gain=arguments.slerp_gain,
+        slerp_time_constant=arguments.slerp_time_constant,
+    )
+    recording = common.open_recording(arguments, options, X_AXIS_YAWS[arguments.world_frame])
     report, frame = recording.report, arguments.base_frame or recording.source.frame_id
     if not arguments.quiet:
         common.print_entries(report.facts, sys.stderr)
     told, base = set(report.facts), _base_of(common.fit_to_use(recording), arguments.base_frame)
 
-    tracker, blocks = _estimate(recording, arguments)
-    watchers = checks.essential(recording, tracker)
+    watchers = checks.essential(recording, smooth=arguments.smooth)
+    read = functools.partial(common.with_progress, quiet=arguments.quiet)
     with open_output(arguments.output or "-", frame, arguments.storage) as write:
-        for samples, estimates in blocks:
+        for samples, estimates in recording.fused(read, smooth=arguments.smooth):
             fused = Fused(samples, in_world(estimates, world))
             for check in watchers:
                 check.add(fused)
-            samples.acc[:] = recording.front_end.calibration.force(samples.acc)
+            samples.acc[:] = recording.filter.preprocessor.calibration.force(samples.acc)
             fused = of_base(fused, base) if base else fused
             write(fused)
             if plot:
@@ -82,23 +88,6 @@ def run(arguments: argparse.Namespace) -> None:
             {key: x for key, x in report.facts.items() if key not in told}, sys.stderr
         )
     common.print_entries(report.problems, sys.stderr, "warning: ")
-
-
-def _estimate(
-    recording: Recording, arguments: argparse.Namespace
-) -> tuple[Tracker | None, Iterator[Fused]]:
-    options = Options(
-        algorithm=arguments.algorithm,
-        motion=arguments.motion,
-        slerp_gain=arguments.slerp_gain,
-        slerp_time_constant=arguments.slerp_time_constant,
-    )
-    start = (options, recording.front_end.estimator_calibration, X_AXIS_YAWS[arguments.world_frame])
-    blocks = functools.partial(common.with_progress, recording, quiet=arguments.quiet)
-    if arguments.smooth:
-        return None, smoothed(blocks, *start)
-    tracker = Tracker(*start)
-    return tracker, (Fused(samples, tracker.estimate(samples)) for samples in blocks())
 
 
 def _base_of(recording: Recording, frame: str) -> BaseFrame | None:

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,24 +11,25 @@ import numpy as np
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.bags import bag_format
 from gyrokin_core.mountings import Mounting
-from gyrokin_core.rotations import IDENTITY, from_rpy
+from gyrokin_core.rotations import Quaternion, from_rpy
 from imu_fusion.calibration import Calibration
+from imu_fusion.checks import units
+from imu_fusion.checks.findings import Finding, Severity
+from imu_fusion.estimates import Fused
+from imu_fusion.filter import Filter
 from imu_fusion.kernels.estimator import MAX_STEP
+from imu_fusion.options import Options
 from imu_fusion.recordings.bag_source import BagSource
 from imu_fusion.recordings.log_source import LogSource
 from imu_fusion.recordings.source import Overrides, Report, Source
 from imu_fusion.recordings.ulog_source import UlogSource
-from imu_fusion.samples import judging
-from imu_fusion.samples.agreement import Agreement
 from imu_fusion.samples.conventions import AUTO, Conversion, given_mounting
-from imu_fusion.samples.findings import Finding, Severity
-from imu_fusion.samples.front_end import FrontEnd
 from imu_fusion.samples.readings import FIELD, NANOSECONDS, RATES, Samples, carrying
 from imu_fusion.samples.units import ACCEL_UNITS, GYRO_UNITS, unit_named
 
 _AUTOMATIC = Overrides()
 _SLOWEST, _FASTEST = 1.0 / MAX_STEP, 1e5
-_BAG_FLAGS = ("imu_topic", "accel_topic", "mag_topic", "odometry_topic", "imu_frame")
+_BAG_FLAGS = ("imu_topic", "accel_topic", "accel_rpy", "mag_topic", "odometry_topic", "imu_frame")
 _LOG_FLAGS = ("time", "time_unit", "gyro", "accel", "mag")
 _TICKS = ("s", "10ms", "ms", "0.1ms", "30.517578125us", "us", "0.1us", "ns")
 _TRIAL_BLOCKS = 8
@@ -41,7 +42,7 @@ class Recording:
         report: What was found. It gains entries as the samples are read.
         obstacle: Why the recording cannot be fused; empty if it can.
         length: Roughly how many samples it has.
-        front_end: What turns its readings into samples; it counts what it meets on the way.
+        filter: What preprocesses, checks and fuses its readings.
     """
 
     def __init__(
@@ -49,36 +50,24 @@ class Recording:
         paths: Sequence[str | Path],
         overrides: Overrides = _AUTOMATIC,
         calibration: Calibration | None = None,
+        options: Options | None = None,
+        start_yaw: float = 0.0,
     ) -> None:
-        self.report, self.obstacle, self._overrides = Report(), "", overrides
         self.name = str(paths[0]) if paths else ""
-        self.source = open_source(paths, overrides, self.report)
-        self.length = self.source.prepare()
-        stated = self.source.stated_units
-        units = (
-            overrides.gyro_unit or stated.get("gyro"),
-            overrides.accel_unit or stated.get("accel"),
-        )
-        gyro, accel, gravity = (each or AUTO for each in (*units, overrides.accel_gravity))
-        conversion = Conversion(gyro, accel, gravity, overrides.check_input)
-        self.front_end = FrontEnd(conversion, calibration)
-        self._mount_sensors()
-        with contextlib.closing(self.source.readings()) as blocks:
-            findings = self.front_end.settle(blocks)
-        self._describe_units()
-        for finding in findings:
-            self.note(finding)
-        if self.source.time_is_guessed and overrides.check_input and not self.obstacle:
-            self._test_clock(paths, calibration)
+        self._paths, self._calibration = paths, calibration
+        self._options, self._start_yaw = options or Options(), start_yaw
+        self._open(overrides)
+        if self.source.time_is_guessed and overrides.check_input:
+            self._test_clock()
 
     def samples(self) -> Iterator[Samples]:
         """Blocks in rad/s and m/s^2. The field is in tesla if its unit is known, else as it is."""
         usable = False
-        self.front_end.rewind()
-        for readings in self.source.readings():
+        self.filter.rewind()
+        for readings in self.filter.preprocessor.in_order(self.source.readings()):
             if not self._field_is_usable:
                 readings = readings[carrying(readings, ~FIELD)]
-            samples = self.front_end.convert(readings)
+            samples = self.filter.preprocess(readings)
             if self.source.has_exact_stamps:
                 parts = readings[carrying(readings, RATES), NANOSECONDS]
                 whole = np.round(samples.times - parts / 1e9).astype(np.int64)
@@ -90,44 +79,90 @@ class Recording:
             causes = "".join(f"; {problem}" for problem in self.report.problems.values())
             raise InputError(f"{self.name}: no sample has both rates and acceleration{causes}")
 
-    def note(self, finding: Finding) -> None:
-        """Enter a finding in the report. A fatal one obstructs, unless a flag overrules it."""
-        section = self.report.facts if finding.severity == Severity.NOTE else self.report.problems
-        section[finding.subject] = finding.for_command
-        if finding.severity == Severity.MENDED:
-            self.report.parameters[finding.parameter] = finding.value
-        if finding.severity == Severity.FATAL and not getattr(
-            self._overrides, finding.parameter, ""
-        ):
-            self.obstacle = self.obstacle or finding.for_command
+    def fused(
+        self, read: Callable[["Recording"], Iterable[Samples]] = samples, *, smooth: bool = False
+    ) -> Iterator[Fused]:
+        """The samples with their estimates. At the end, the filter's findings enter the report.
+
+        `read` may wrap `samples`, as a progress bar does.
+        """
+        if smooth:
+            yield from self.filter.smooth(lambda: read(self))
+        else:
+            for samples in read(self):
+                yield Fused(samples, self.filter.estimate(samples))
+        self._note(self.filter.findings)
 
     def imu_in(self, frame: str) -> Mounting | None:
         """The IMU's pose in a frame of the robot: as given, or else as the recording has it."""
         given = given_mounting(self._overrides.mount_xyz, self._overrides.mount_rpy)
         return given or self.source.mounting(frame, self.source.frame_id)
 
-    def _mount_sensors(self) -> None:
-        source, rpy = self.source, self._overrides.mag_rpy
-        found = source.mounting(source.frame_id, source.mag_frame)
-        self._field_is_usable = bool(rpy or found or self.front_end.calibration.mag_axes)
-        self.front_end.mount_magnetometer(
-            from_rpy(*rpy) if rpy else found.rotation if found else IDENTITY
+    def _open(self, overrides: Overrides) -> None:
+        self.report, self.obstacle, self._overrides = Report(), "", overrides
+        self.source = open_source(self._paths, overrides, self.report)
+        self.length = self.source.prepare()
+        stated = self.source.stated_units
+        conversion = Conversion(
+            overrides.gyro_unit or stated.get("gyro") or AUTO,
+            overrides.accel_unit or stated.get("accel") or AUTO,
+            overrides.accel_gravity or AUTO,
+            overrides.check_input,
         )
+        self.filter = Filter(
+            self._options, self._calibration, conversion=conversion, start_yaw=self._start_yaw
+        )
+        self._mount_sensors()
+        with contextlib.closing(self.source.readings()) as blocks:
+            findings = self.filter.settle(blocks)
+        self._describe_units()
+        self._note(findings)
+
+    def _note(self, findings: Iterable[Finding]) -> None:
+        """Enter findings in the report. A fatal one obstructs, unless a flag overrules it."""
+        for finding in findings:
+            self.report.problems[finding.subject] = finding.for_command
+            if finding.severity == Severity.MENDED:
+                self.report.parameters[finding.parameter] = finding.value
+            if finding.refuses(self._overrides):
+                self.obstacle = self.obstacle or finding.for_command
+
+    def _rotation(self, rpy: Sequence[float] | None, frame: str) -> Quaternion | None:
+        """That of a sensor in the gyro's frame: as given, or else as the recording has it."""
+        if rpy:
+            return from_rpy(*rpy)
+        mounting = self.source.mounting(self.source.frame_id, frame)
+        return mounting.rotation if mounting else None
+
+    def _no_transform(self, frame: str, sensor: str) -> str:
+        return (
+            f"it is in {frame!r}, and no transform joins that to {self.source.frame_id!r}; give "
+            f"--{sensor}-rpy (the node's {sensor}_rpy), as 0 0 0 if their axes agree"
+        )
+
+    def _mount_sensors(self) -> None:
+        source, preprocessor = self.source, self.filter.preprocessor
+        if rotation := self._rotation(self._overrides.accel_rpy, source.accel_frame):
+            preprocessor.mount_accelerometer(rotation)
+        else:
+            cause = self._no_transform(source.accel_frame, "accel")
+            self.obstacle = f"the accelerometer cannot be used, as {cause}"
+            self.report.problems["accelerometer frame"] = self.obstacle
+        if rotation := self._rotation(self._overrides.mag_rpy, source.mag_frame):
+            preprocessor.mount_magnetometer(rotation)
+        self._field_is_usable = bool(rotation or preprocessor.calibration.mag_axes)
         if not self._field_is_usable:
-            self.report.problems["magnetometer frame"] = (
-                f"the field is left out, as it is in {source.mag_frame!r}, and no transform joins "
-                f"that to {source.frame_id!r}; give --mag-rpy (the node's mag_rpy), as 0 0 0 if "
-                "their axes agree"
-            )
+            cause = self._no_transform(source.mag_frame, "mag")
+            self.report.problems["magnetometer frame"] = f"the field is left out, as {cause}"
             del self.report.facts["magnetometer"]
-        self.front_end.mount_on_robot(self.imu_in(source.odometry_frame))
+        preprocessor.mount_on_robot(self.imu_in(source.odometry_frame))
 
     def _describe_units(self) -> None:
-        front, conversion = self.front_end.state, self.front_end.conversion
-        judged = {"gyro": front.judge.rates, "accel": front.judge.gravity}
+        checks, conversion = self.filter.checks, self.filter.preprocessor.conversion
+        judged = {"gyro": checks.gyro_result, "accel": checks.accel_result}
         found = {
-            "gyro": "deg/s" if front.judge.rates == judging.IN_DEGREES else "rad/s",
-            "accel": {judging.IN_G: "g", judging.IN_MG: "mg"}.get(front.judge.gravity, "m/s^2"),
+            "gyro": "deg/s" if checks.gyro_result == units.IN_DEGREES else "rad/s",
+            "accel": {units.IN_G: "g", units.IN_MILLI_G: "mg"}.get(checks.accel_result, "m/s^2"),
         }
         parts = []
         for sensor, valid in (("gyro", GYRO_UNITS), ("accel", ACCEL_UNITS)):
@@ -149,32 +184,28 @@ class Recording:
         if conversion.check_input and conversion.accel_unit == AUTO and not judged["accel"]:
             self.report.problems["units"] = "too few samples to judge them by; see --accel-unit"
 
-    def _agreement(self) -> Agreement:
-        agreement = Agreement(self.front_end.calibration)
-        for samples in itertools.islice(self.samples(), _TRIAL_BLOCKS):
-            agreement.add(samples)
-        return agreement
+    def _try_clock(self) -> tuple[bool, list[Finding]]:
+        """Whether gravity turns as the rates say in the first blocks, and what disagrees."""
+        for _ in itertools.islice(self.samples(), _TRIAL_BLOCKS):
+            pass
+        return self.filter.checks.confirms_rates, self.filter.checks.disagreements()
 
-    def _test_clock(self, paths: Sequence[str | Path], calibration: Calibration | None) -> None:
+    def _test_clock(self) -> None:
         """Where the rates do not explain how gravity turns, see whether another tick makes them."""
-        agreement = self._agreement()
-        faults = [each for each in agreement.findings if each.subject == "gyro scale"]
-        if agreement.confirms_rates and not faults:
+        is_confirmed, disagreements = self._try_clock()
+        faults = [each for each in disagreements if each.subject == "gyro scale"]
+        if is_confirmed and not faults:
             return
         confirmed = []
         for tick in _TICKS:
+            overrides = dataclasses.replace(self._overrides, time_unit=tick)
             with contextlib.suppress(InputError):
-                other = Recording(
-                    paths, dataclasses.replace(self._overrides, time_unit=tick), calibration
-                )
-                if (rival := other._agreement()).confirms_rates and not rival.findings:
-                    confirmed.append((tick, other))
+                if Recording(self._paths, overrides, self._calibration)._try_clock() == (True, []):
+                    confirmed.append(overrides)
         if len(confirmed) == 1:
-            tick, other = confirmed[0]
-            vars(self).update(vars(other))
-            self.report.facts["time"] = self.report.facts["time"].replace(
-                "as given", "as the rates show"
-            )
+            self._open(confirmed[0])
+            facts = self.report.facts
+            facts["time"] = facts["time"].replace("as given", "as the rates show")
         elif any(each.severity == Severity.FATAL for each in faults):
             cause = f"{faults[0].cause}; or give --time-unit, as the unit of time is a guess"
             self.obstacle = self.report.problems["time"] = cause

@@ -20,7 +20,7 @@ class Overrides:
         time_unit: s, ms, us or ns, or what one tick is worth, such as `0.1ms`.
         gyro_unit, accel_unit: A unit, or what one count is worth, such as `0.061mg`.
         accel_gravity: included, inverted or removed.
-        mag_rpy: The magnetometer's roll, pitch and yaw in the IMU's frame, rad.
+        accel_rpy, mag_rpy: A separate sensor's roll, pitch and yaw in the gyro's frame, rad.
         mount_rpy, mount_xyz: The IMU's pose on the robot, rad and m.
         use_mag, use_odometry: False ignores that sensor.
         check_input: False takes the readings as they are, without judging them.
@@ -40,6 +40,7 @@ class Overrides:
     gyro_unit: str = ""
     accel_unit: str = ""
     accel_gravity: str = ""
+    accel_rpy: tuple[float, ...] | None = None
     mag_rpy: tuple[float, ...] | None = None
     mount_rpy: tuple[float, ...] | None = None
     mount_xyz: tuple[float, ...] | None = None
@@ -67,7 +68,7 @@ class Source:
     """A recording as it was saved, which can be read any number of times.
 
     Attributes:
-        frame_id, mag_frame, odometry_frame: The sensors' frames; empty where none is named.
+        frame_id, accel_frame, mag_frame, odometry_frame: Empty where none is named.
         stated_units: The units that the file itself gives for `gyro`, `accel` and `mag`.
         time_is_guessed: Whether the unit of time rests only on the size of the stamps.
         has_exact_stamps: Whether the readings hold their stamps' nanoseconds.
@@ -75,7 +76,8 @@ class Source:
 
     def __init__(self, overrides: Overrides, report: Report) -> None:
         self._overrides, self._report = overrides, report
-        self.frame_id, self.mag_frame, self.odometry_frame = "imu_link", "", ""
+        self.frame_id = "imu_link"
+        self.accel_frame = self.mag_frame = self.odometry_frame = ""
         self.stated_units: dict[str, str] = {}
         self.time_is_guessed = self.has_exact_stamps = False
 

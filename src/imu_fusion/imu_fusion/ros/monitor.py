@@ -1,13 +1,13 @@
-"""Says what is wrong with the IMU's samples, and which parameter mends it."""
+"""Says what is wrong with the IMU's samples, and which parameter corrects it."""
 
 from typing import Any
 
 from gyrokin_core.ros.intake import HOLD
 from gyrokin_core.ros.node import GyrokinNode
+from imu_fusion.checks.findings import Finding, Severity
 from imu_fusion.estimates import Status
 from imu_fusion.ros.pipeline import Pipeline
 from imu_fusion.samples.cdr import NO_READING, Imu
-from imu_fusion.samples.findings import Finding, Severity
 from imu_fusion.samples.timing import BURSTY_SHARE
 
 
@@ -24,23 +24,21 @@ class Monitor:
             self._health.clear(subject)
         self._pipeline = pipeline
         self._skipped = self._jumps = self._left_out = 0
-        self._note = ""
 
     def check(self, latest: Imu | None) -> dict[str, object]:
         """Once a second: update the node's health, and return the values to show beside it."""
-        findings = self._pipeline.examine()
+        findings = self._pipeline.filter.findings
         self._report(findings if latest and self._check_content(latest) else [])
         self._check_frames()
-        return self._check_filter() | self._check_stamps() | {"note": self._note}
+        return self._check_filter() | self._check_stamps()
 
     def _check_content(self, imu: Imu) -> bool:
         """Whether the messages hold all that is needed of them."""
-        lack = ""
+        lack, has_no_force = "", imu.acc_covariance[0] == NO_READING[0] and not any(imu.acc)
         if imu.gyr_covariance[0] == NO_READING[0] and not any(imu.gyr):
             lack = "no rates: set gyro_topic to the gyro's topic"
-        elif imu.acc_covariance[0] == NO_READING[0] and not any(imu.acc):
+        elif has_no_force and not self._node.settings.accel_topic:
             lack = "no acceleration: set accel_topic to the accelerometer's topic"
-            lack *= not self._node.settings.accel_topic
         if lack:
             self._health.error("content", f"the IMU's messages hold {lack}")
         else:
@@ -54,11 +52,8 @@ class Monitor:
         for finding in findings:
             if finding.severity == Severity.FATAL:
                 self._health.error(finding.subject, str(finding))
-            elif finding.severity > Severity.NOTE:
+            else:
                 self._health.warn(finding.subject, str(finding))
-            elif self._note != str(finding):
-                self._note = str(finding)
-                self._node.get_logger().info(self._note)
 
     def _check_frames(self) -> None:
         topic = self._pipeline.topic
@@ -87,12 +82,12 @@ class Monitor:
         }
 
     def _check_stamps(self) -> dict[str, object]:
-        timeline = self._pipeline.filter.front_end.state.timeline
+        timeline = self._pipeline.filter.preprocessor.state.timeline
         if timeline.on_arrival and not self._pipeline.style.constant_dt:
             self._health.warn(
                 "stamps",
                 "stamps are zero or do not advance, so arrival times stand in for them: "
-                "mend the driver, or set constant_dt",
+                "fix the driver, or set constant_dt",
             )
         else:
             self._health.clear("stamps")

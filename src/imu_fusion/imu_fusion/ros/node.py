@@ -13,16 +13,15 @@ from gyrokin_core.ros import internals
 from gyrokin_core.ros.intake import HOLD
 from gyrokin_core.ros.node import GyrokinNode
 from gyrokin_core.ros.spin import run_node
-from gyrokin_core.rotations import from_rpy
 from imu_fusion.calibration import Calibration
 from imu_fusion.calibration_file import load_calibration, save_learnt
 from imu_fusion.estimates import Status
 from imu_fusion.filter import Filter
-from imu_fusion.ros.compass import Compass
 from imu_fusion.ros.extras import AttitudeTransform, DebugAngles
 from imu_fusion.ros.monitor import Monitor
 from imu_fusion.ros.pipeline import Pipeline
 from imu_fusion.ros.robot import Frames, Wheels
+from imu_fusion.ros.sensors import Accelerometer, Magnetometer
 from imu_fusion.ros.settings import Settings
 from imu_fusion.ros.topics import OUTPUT, Input, create_output
 from imu_fusion.ros.visuals import Visuals
@@ -46,7 +45,10 @@ class ImuFusionNode(GyrokinNode[Settings]):
         self._transform: AttitudeTransform | None = None
         self._angles: DebugAngles | None = None
         self._frames = Frames(self)
-        self._compass = Compass(self, self._frames) if settings.use_mag else None
+        self._magnetometer = Magnetometer(self, self._frames) if settings.use_mag else None
+        accel = settings.accel_topic
+        self._accelerometer = Accelerometer(self, self._frames, accel) if accel else None
+        self._sensors = [each for each in (self._accelerometer, self._magnetometer) if each]
         gyro = Input(self, Imu, settings.gyro_topic, self._on_imu)
         odometry = settings.odometry_topic
         self._wheels = Wheels(self, odometry, gyro, self._imu_in) if odometry else None
@@ -60,19 +62,18 @@ class ImuFusionNode(GyrokinNode[Settings]):
         if settings.base_frame:
             self._send_base = internals.bytes_sender(create_output(self, "~/base_imu"))
         self._inputs = {"gyro_topic": gyro}
-        if settings.accel_topic:
-            self._inputs["accel_topic"] = Input(self, Imu, settings.accel_topic, self._on_accel)
-            gyro.lead(self._inputs["accel_topic"])
-        if self._compass:
-            gyro.lead(self._compass.input)
+        if self._accelerometer:
+            self._inputs["accel_topic"] = self._accelerometer.input
+        for sensor in self._sensors:
+            gyro.lead(sensor.input)
         self.create_command(Trigger, "~/reset", lambda _: self._reset())
         self.create_command(Trigger, "~/save_calibration", lambda _: self._save_calibration())
 
     def reconfigure(self, new: Settings) -> None:
-        if new.foundation != self.settings.foundation:
+        if new.filter_settings != self.settings.filter_settings:
             self._start_filter(new)
         self._pipeline.style = new.style
-        self._pipeline.filter.front_end.set_rewind_threshold(new.rewind_threshold)
+        self._pipeline.filter.preprocessor.set_rewind_threshold(new.rewind_threshold)
         self._open_extras(new)
 
     def diagnose(self) -> Mapping[str, object]:
@@ -91,7 +92,8 @@ class ImuFusionNode(GyrokinNode[Settings]):
         imu = self._inputs["gyro_topic"]
         counts = {"received": imu.received, "published": self._published, "dropped": imu.dropped}
         values = counts | self._monitor.check(self._latest)
-        values |= self._compass.check() if self._compass else {}
+        for sensor in self._sensors:
+            values |= sensor.check()
         values |= self._wheels.check() if self._wheels else {}
         self._frames.rest()
         return values
@@ -101,8 +103,8 @@ class ImuFusionNode(GyrokinNode[Settings]):
         pipeline, settings = self._pipeline, self.settings
         if header.frame != self._frame and pipeline.topic.chosen in ("", header.frame):
             self._frame, self._base = header.frame, None
-            if self._compass:
-                self._compass.meet(header.frame)
+            for sensor in self._sensors:
+                sensor.set_gyro_frame(header.frame)
         if not (output := pipeline.step(header, self._latest, self._arrival())):
             return
         header, fused = output
@@ -116,9 +118,6 @@ class ImuFusionNode(GyrokinNode[Settings]):
             self._angles.send(header, fused.orientation, pipeline.acc, pipeline.field)
         if self._visuals:
             self._visuals.update(header.stamp, fused, pipeline.acc, pipeline.field)
-
-    def _on_accel(self, data: bytes) -> None:
-        self._pipeline.put_acceleration(*cdr.read_imu(data))
 
     def _publish_base(self, header: cdr.Header, fused: cdr.Imu) -> None:
         frame = self.settings.base_frame
@@ -153,15 +152,15 @@ class ImuFusionNode(GyrokinNode[Settings]):
             given = dataclasses.replace(given, hard_iron=settings.mag_bias)
         yaw = X_AXIS_YAWS[settings.world_frame]
         estimator = Filter(settings.options, given, conversion=settings.conversion, start_yaw=yaw)
-        estimator.front_end.set_rewind_threshold(settings.rewind_threshold)
+        estimator.preprocessor.set_rewind_threshold(settings.rewind_threshold)
         topic = ImuTopic(frame=settings.imu_frame)
         self._pipeline = Pipeline(estimator, topic, settings.style)
         self._monitor.watch(self._pipeline)
         self._frame = None
-        if self._compass:
-            self._compass.start(
-                estimator, from_rpy(*settings.mag_rpy) if settings.mag_rpy else None
-            )
+        if self._accelerometer:
+            self._accelerometer.start(self._pipeline, settings.accel_rpy)
+        if self._magnetometer:
+            self._magnetometer.start(self._pipeline, settings.mag_rpy)
         if self._wheels:
             self._wheels.start(estimator)
 

@@ -1,28 +1,24 @@
 """From a driver's messages, one at a time, to what is published: all of the node but ROS."""
 
-import collections
 import math
 from typing import NamedTuple
 
 import numpy as np
 
 from gyrokin_core.arrays import Floats
+from gyrokin_core.constants import GRAVITY
 from gyrokin_core.rotations import IDENTITY, Quaternion, conjugate, multiply, rotate, to_matrix
 from gyrokin_core.vectors import ZERO, Vector, subtract
 from imu_fusion.calibration import Calibration
 from imu_fusion.filter import Filter
-from imu_fusion.samples import cdr, covariances
-from imu_fusion.samples.agreement import Agreement
+from imu_fusion.ros import covariances
+from imu_fusion.samples import cdr
 from imu_fusion.samples.base_frame import BaseFrame
 from imu_fusion.samples.cdr import NO_READING, Covariance, Header, Imu
-from imu_fusion.samples.findings import Finding, Severity
 from imu_fusion.samples.messages import ImuTopic, force_reading
-from imu_fusion.samples.readings import DOUBTED, Samples
-from imu_fusion.samples.units import GRAVITY
-from imu_fusion.tracker import UNKNOWN_ATTITUDE
+from imu_fusion.samples.readings import ACC_CHANNEL, GYR_CHANNEL, MAG_CHANNEL
 
 _COVARIANCE_PERIOD = 0.045  # Seconds for which covariances are reused.
-_MOST_UNEXAMINED = 10_000
 
 
 class Style(NamedTuple):
@@ -36,7 +32,7 @@ class Style(NamedTuple):
 
 
 class Pipeline:
-    """Feeds a filter, and dresses its estimates as messages.
+    """Feeds a filter, and turns its estimates into messages.
 
     Attributes:
         acc: The latest acceleration, with gravity, in m/s^2.
@@ -47,19 +43,14 @@ class Pipeline:
         self.filter, self.topic, self.style = estimator, topic, style
         self.acc = ZERO
         self.field: Vector | None = None
-        self._sample = sample = estimator.front_end.state.sample
-        self._vectors = (sample.gyr, sample.acc, sample.mag)
-        given = estimator.front_end.calibration
-        self._agreement = Agreement(given)
+        self._sample = estimator.preprocessor.state.sample
+        self._values = self._sample.values
+        given = estimator.preprocessor.calibration
         self._calibration = None if given == Calibration() else given
-        self._unexamined: collections.deque[list[float]] = collections.deque(
-            maxlen=_MOST_UNEXAMINED
-        )
-        self._sensors_disagree = False
         self._separate_covariance: Covariance | None = None
         self._covariances = (NO_READING, NO_READING, NO_READING)
         self._covariances_from: object = None
-        self._covariances_age = 0.0
+        self._covariances_age = math.inf
 
     def put_acceleration(self, header: Header, imu: Imu) -> None:
         """Take accelerations from such messages from now on, in place of the gyro's own."""
@@ -74,10 +65,10 @@ class Pipeline:
             return None
         reading = self.topic.reading(header, imu, arrival, style.constant_dt or math.nan)
         if not estimator.take(reading):
+            self._covariances_age = math.inf  # A skipped sample widens them.
             return None
-        raw_gyr, acc, mag = (each.tolist() for each in self._vectors)
-        dt, flags = sample.dt, sample.marks
-        self._unexamined.append([dt, *raw_gyr, *acc, *mag, flags])
+        values, dt, flags = self._values.tolist(), sample.dt, sample.flag_bits
+        raw_gyr, acc, mag = values[GYR_CHANNEL], values[ACC_CHANNEL], values[MAG_CHANNEL]
         if self._calibration:
             acc = self._calibration.force(acc).tolist()
         self.acc = force = (acc[0], acc[1], acc[2])
@@ -111,34 +102,25 @@ class Pipeline:
         )
         return Imu(attitude, fused.orientation_covariance, gyr, of_gyr, acc, of_acc)
 
-    def examine(self) -> list[Finding]:
-        """What is wrong with the readings so far. Call it about once a second."""
-        if self._unexamined and self.filter.front_end.conversion.check_input:
-            dt, gyr, acc, mag, flags = np.hsplit(np.array(self._unexamined), [1, 4, 7, 10])
-            dt, flags = dt[:, 0], flags[:, 0].astype(np.uint8)
-            self._agreement.add(Samples(np.cumsum(dt), dt, gyr, acc, mag, mag * np.nan, flags))
-        self._unexamined.clear()
-        disagreements = self._agreement.findings
-        self._sensors_disagree = any(each.severity == Severity.FATAL for each in disagreements)
-        return self.filter.findings + disagreements
-
     def _fresh_covariances(
         self, of_gyr: Covariance, of_acc: Covariance
     ) -> tuple[Covariance, Covariance, Covariance]:
-        units, noise = self.filter.front_end.state.units, self.filter.noise
-        of_gyr = covariances.completed(of_gyr, units.given_gyro * units.gyro, noise.gyro_variance)
+        preprocessor, noise = self.filter.preprocessor, self.filter.noise
+        gyro_scale = preprocessor.conversion.gyro_factor * preprocessor.state.corrections.gyro_scale
+        of_gyr = covariances.completed(of_gyr, gyro_scale, noise.gyro_variance)
         if of_gyr != NO_READING:
             of_gyr = _flat(np.reshape(of_gyr, (3, 3)) + self.filter.angular_velocity_covariance)
+        accel_scale = preprocessor.state.corrections.accel_scale
         of_acc = covariances.completed(
-            of_acc, units.given_accel * units.accel, noise.accel_variance
+            of_acc, preprocessor.conversion.accel_factor * accel_scale, noise.accel_variance
         )
+        if self._separate_covariance:
+            of_acc = covariances.turned(of_acc, preprocessor.accel_to_gyro)
         return self._orientation_covariance(), of_gyr, of_acc
 
     def _orientation_covariance(self) -> Covariance:
-        if self._sensors_disagree or self._sample.marks & DOUBTED:
-            return _flat(UNKNOWN_ATTITUDE)
-        if variance := self.style.orientation_stddev**2:
-            return covariances.isotropic(variance)
+        if self.style.orientation_stddev and self.filter.is_trusted:
+            return covariances.isotropic(self.style.orientation_stddev**2)
         turn = np.array(to_matrix(self.style.enu_to_world))
         return _flat(turn @ self.filter.orientation_covariance @ turn.T)
 

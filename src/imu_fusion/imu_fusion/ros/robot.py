@@ -69,12 +69,12 @@ class Wheels:
     def start(self, estimator: Filter) -> None:
         self._filter, self._mounted_in, self._unmounted = estimator, None, 0
         self._not_upright = 0
-        estimator.front_end.mount_on_robot(None)
+        estimator.preprocessor.mount_on_robot(None)
 
     def check(self) -> dict[str, object]:
         """Once a second: report what is wrong with the odometry, and return its state."""
         verdict, health = self._filter.odometry, self._node.health
-        before, self._not_upright = self._not_upright, self._filter.front_end.state.not_upright
+        before, self._not_upright = self._not_upright, self._filter.preprocessor.state.not_upright
         if self._input:
             self._input.report_losses()
         if self._input is None:
@@ -104,7 +104,7 @@ class Wheels:
         header, velocity = cdr.read_velocity(data, self._type)
         if header.frame != self._mounted_in:
             if mounting := self._imu_in(header.frame):
-                self._filter.front_end.mount_on_robot(mounting)
+                self._filter.preprocessor.mount_on_robot(mounting)
                 self._mounted_in = header.frame  # type: ignore[assignment]
             elif self._unmounted < _PATIENCE:
                 self._unmounted += 1

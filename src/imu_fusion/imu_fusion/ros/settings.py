@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gyrokin_core.errors import InputError
 from gyrokin_core.ros.parameters import parameter
-from imu_fusion.options import ALGORITHMS, INTEGRATIONS, MOTIONS, Options
+from imu_fusion.options import ALGORITHMS, GYRO_BIASES, INTEGRATIONS, MOTIONS, Options
 from imu_fusion.ros.pipeline import Style
 from imu_fusion.samples.conventions import (
     ACCEL_GRAVITIES,
@@ -27,6 +27,11 @@ class Settings:
         Options.motion,
         "What carries the sensor: `vehicle` for anything that drives on wheels.",
         choices=MOTIONS,
+    )
+    gyro_bias: str = parameter(
+        Options.gyro_bias,
+        "`calibrated` if little of the gyro's bias is left, or `fixed` to learn none.",
+        choices=GYRO_BIASES,
     )
     slerp_gain: float = parameter(
         Options.slerp_gain,
@@ -55,6 +60,12 @@ class Settings:
     accel_topic: str = parameter(
         "", "The Imu topic with the accelerations, if they come apart from the rates.", fixed=True
     )
+    accel_rpy: tuple[float, ...] = parameter(
+        (),
+        "Roll, pitch and yaw of that accelerometer in the gyro's frame. If empty, TF is asked when "
+        "the two frames differ.",
+        within=_ANGLE,
+    )
     imu_frame: str = parameter("", "The `frame_id` to keep to, if several IMUs share the topic.")
     gyro_unit: str = parameter(
         Conversion.gyro_unit, "The unit of the driver's rates.", choices=(AUTO, *GYRO_UNITS)
@@ -69,7 +80,7 @@ class Settings:
         "What the driver reads upward at rest: +g, -g or 0. `removed` needs its own orientation.",
         choices=ACCEL_GRAVITIES,
     )
-    check_input: bool = parameter(True, "Judge units, gravity and axes by the readings.")
+    check_input: bool = parameter(True, "Check units, gravity and axes against the readings.")
     constant_dt: float = parameter(
         0.0, "Seconds between samples. Above 0, stamps are ignored.", within=(0, 1)
     )
@@ -150,7 +161,7 @@ class Settings:
     )
 
     def __post_init__(self) -> None:
-        for name in ("mag_rpy", "mount_rpy", "mount_xyz"):
+        for name in ("accel_rpy", "mag_rpy", "mount_rpy", "mount_xyz"):
             if len(getattr(self, name)) not in (0, 3):
                 raise InputError(f"parameter {name} must be empty, or hold three numbers")
 
@@ -165,6 +176,7 @@ class Settings:
         return Options(
             algorithm=self.algorithm,
             motion=self.motion,
+            gyro_bias=self.gyro_bias,
             slerp_gain=self.slerp_gain,
             slerp_time_constant=self.slerp_time_constant,
             slerp_integration=self.slerp_integration,
@@ -189,8 +201,8 @@ class Settings:
         )
 
     @property
-    def foundation(self) -> object:
-        """All that the filter's memory rests on, so that a change to it starts a new filter."""
-        compass = (self.mag_bias, self.mag_rpy)
+    def filter_settings(self) -> object:
+        """All that the filter's state depends on, so that a change to it starts a new filter."""
+        sensors = (self.accel_rpy, self.mag_bias, self.mag_rpy)
         frames = (self.imu_frame, self.world_frame)
-        return (self.options, self.conversion, self.calibration_file, compass, frames)
+        return (self.options, self.conversion, self.calibration_file, sensors, frames)

@@ -13,6 +13,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Imu
 from visualization_msgs.msg import Marker
 
+from gyrokin_core.constants import GRAVITY
 from gyrokin_core.errors import InputError
 from gyrokin_core.ros import markers, tf
 from gyrokin_core.ros.node import GyrokinNode
@@ -31,7 +32,6 @@ from gyrokin_core.vectors import ZERO, Vector, norm, scale
 from imu_fusion.ros import shapes
 from imu_fusion.samples import cdr
 from imu_fusion.samples.conventions import WORLD_FRAMES
-from imu_fusion.samples.units import GRAVITY
 
 _FRAME_RATE = 50.0
 _MARKER_RATE = 10.0

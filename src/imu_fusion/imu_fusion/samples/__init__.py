@@ -1,1 +1,1 @@
-"""From what sensors read to the samples that the filter takes, and what is wrong with them."""
+"""From readings, as a device gives them, to samples in SI units."""

@@ -7,19 +7,20 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gyrokin_core.arrays import Floats, as_floats
-from imu_fusion.samples.readings import BLOCK_SIZE, WIDTH, tabulate
+from gyrokin_core.errors import InputError
+from gyrokin_core.jit import jit_lean
+from gyrokin_core.records import store, vector
+from imu_fusion.kernels.estimator import MAX_STEP
+from imu_fusion.samples import readings
+from imu_fusion.samples.readings import BLOCK_SIZE, EVERY_SENSOR, STAMP, STEP, blank, upward
 
 
 class Arrays(NamedTuple):
-    """Each has a row for every sample, or no rows if it is absent."""
+    """Arrays with a row for every sample, each under its first column in a reading."""
 
-    stamps: Floats
-    steps: Floats
-    gyr: Floats
-    acc: Floats
-    orientations: Floats
-    mag: Floats
-    velocity: Floats
+    length: int
+    scalars: dict[int, Floats]
+    vectors: dict[int, Floats]
 
     @classmethod
     def checked(
@@ -28,34 +29,65 @@ class Arrays(NamedTuple):
         acc: ArrayLike,
         mag: ArrayLike | None = None,
         velocity: ArrayLike | None = None,
-        *,
-        dt: ArrayLike | None = None,
-        times: ArrayLike | None = None,
         orientations_wxyz: ArrayLike | None = None,
     ) -> "Arrays":
-        """Raises InputError, naming the argument, for an array of the wrong shape."""
-        rates = as_floats("gyr", gyr, (None, 3), finite=False)
+        """Arrays with no times yet. Raises InputError, naming the argument, for a wrong shape."""
+        vectors = {readings.GYR: as_floats("gyr", gyr, (None, 3), finite=False)}
+        length = len(vectors[readings.GYR])
+        vectors[readings.ACC] = as_floats("acc", acc, (length, 3), finite=False)
+        optional = ((readings.MAG, "mag", mag), (readings.VELOCITY, "velocity", velocity))
+        for column, name, values in optional:
+            if values is not None:
+                vectors[column] = as_floats(name, values, (length, 3), finite=False)
+        if orientations_wxyz is not None:
+            wxyz = as_floats("orientations_wxyz", orientations_wxyz, (length, 4), finite=False)
+            vectors[readings.UP] = np.empty((length, 3))
+            _fill_upward(vectors[readings.UP], wxyz)
+        return cls(length, {}, vectors)
 
-        def rows(name: str, values: ArrayLike | None, *shape: int) -> Floats:
-            if values is None:
-                return np.empty((0, *shape))
-            return as_floats(name, values, (len(rates), *shape), finite=False)
+    def with_steps(self, dt: ArrayLike) -> "Arrays":
+        """The same, with the seconds before each sample: one number, or one for each."""
+        steps = as_floats("dt", dt, (self.length,) if np.ndim(dt) else (), finite=False)
+        steps = np.broadcast_to(np.where(np.isnan(steps), np.inf, steps), self.length)
+        return self._replace(scalars={STEP: steps})
 
-        steps = rows("dt", dt if dt is None or np.ndim(dt) else np.full(len(rates), dt))
-        return cls(
-            stamps=rows("times", times),
-            steps=np.where(np.isnan(steps), np.inf, steps),
-            gyr=rates,
-            acc=as_floats("acc", acc, rates.shape, finite=False),
-            orientations=rows("orientations_wxyz", orientations_wxyz, 4),
-            mag=rows("mag", mag, 3),
-            velocity=rows("velocity", velocity, 3),
-        )
+    def timed(self, rate: float | None, times: ArrayLike | None) -> "Arrays":
+        """The same, either evenly spaced at `rate` Hz or at `times` in seconds."""
+        if (rate is None) == (times is None):
+            raise InputError("give either rate or times")
+        if times is None:
+            if (hertz := float(as_floats("rate", rate, ()))) < 1.0 / MAX_STEP:
+                raise InputError(f"rate must be at least {1.0 / MAX_STEP:g} Hz, not {hertz:g}")
+            return self.with_steps(1.0 / hertz)
+        stamps = as_floats("times", times, (self.length,), finite=False)
+        steps = np.diff(stamps[np.isfinite(stamps)])
+        if self.length > 1 and not ((steps > 0.0) & (steps <= MAX_STEP)).any():
+            raise InputError(
+                f"times never advance by {MAX_STEP:g} s or less: they must be in seconds"
+            )
+        return self._replace(scalars={STAMP: stamps})
 
-    def blocks(self) -> Iterator[tuple[slice, Floats]]:
-        """Each block's rows, and their readings, which hold only until the next block."""
-        room = np.empty((min(BLOCK_SIZE, len(self.gyr)), WIDTH))
-        for start in range(0, len(self.gyr), BLOCK_SIZE):
-            rows, readings = slice(start, start + BLOCK_SIZE), room[: len(self.gyr) - start]
-            tabulate(readings, *(array[rows] for array in self))
-            yield rows, readings
+    def blocks(self, first: int = 0) -> Iterator[Floats]:
+        """The readings from row `first` on. Each block is overwritten by the next."""
+        buffer = blank(min(BLOCK_SIZE, self.length), EVERY_SENSOR)
+        for start in range(first, self.length, BLOCK_SIZE):
+            rows, block = slice(start, start + BLOCK_SIZE), buffer[: self.length - start]
+            for column, values in self.scalars.items():
+                block[:, column] = values[rows]
+            for column, values in self.vectors.items():
+                _copy_vectors(block, column, values[rows])
+            yield block
+
+
+@jit_lean
+def _copy_vectors(table: Floats, column: int, vectors: Floats) -> None:
+    """Several times quicker than NumPy is with rows this short."""
+    for row in range(len(table)):
+        store(table[row, column:], vector(vectors[row]))
+
+
+@jit_lean
+def _fill_upward(ups: Floats, orientations: Floats) -> None:
+    for row in range(len(ups)):
+        x, y, z = vector(orientations[row, 1:])
+        store(ups[row], upward((orientations[row, 0], x, y, z)))

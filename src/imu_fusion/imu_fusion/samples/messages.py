@@ -4,10 +4,21 @@ import math
 
 from gyrokin_core.vectors import Vector
 from imu_fusion.samples.cdr import NO_READING, Header, Imu
-from imu_fusion.samples.readings import ABSENT, DISCONTINUITY, FORCE, RATES, VERTICAL, upward
+from imu_fusion.samples.readings import (
+    ABSENT,
+    CHANNELS,
+    DISCONTINUITY,
+    FORCE,
+    MAG,
+    RATES,
+    VERTICAL,
+    WIDTH,
+    upward,
+)
 
 Reading = tuple[float, ...]
 
+_OTHER_CHANNELS = (math.nan,) * (WIDTH - MAG)
 _UNKNOWN_RATE_VARIANCE = 1e4  # (rad/s)^2: how a simulator says that its body was put elsewhere
 _MOST_FRAMES = 16
 _PATIENCE = 200  # Messages of other IMUs, after which the chosen one counts as gone.
@@ -58,8 +69,8 @@ class ImuTopic:
         if are_unknown and self._rates_were_known:
             carries |= DISCONTINUITY
         self._rates_were_known = not are_unknown
-        vectors = (*imu.gyr, *imu.acc, *up_of(imu), *ABSENT, *ABSENT)
-        return (carries, header.stamp, arrival, step, *vectors, header.nanosec)
+        vectors = (*up_of(imu), *imu.gyr, *imu.acc, *_OTHER_CHANNELS)
+        return (carries, header.stamp, header.nanosec, arrival, step, *vectors)
 
     def _note_switch(self, frame: str) -> None:
         """One IMU may be renamed. Two frames that both come back are two IMUs."""
@@ -77,9 +88,12 @@ def force_reading(header: Header, imu: Imu) -> Reading:
 
 
 def side_reading(carries: int, header: Header, values: Vector, up: Vector = ABSENT) -> Reading:
-    """The reading of one sensor that comes apart from the rates."""
-    nan = math.nan
-    return (carries, header.stamp, nan, nan, *ABSENT, *values, *up, *values, *values, nan)
+    """The reading of one sensor that comes apart from the rates.
+
+    `values` fills every channel but `up`, of which only the one that is carried gets read.
+    """
+    vectors = (*up, *tuple(values) * (len(CHANNELS) - 1))
+    return (carries, header.stamp, header.nanosec, math.nan, math.nan, *vectors)
 
 
 def up_of(imu: Imu) -> Vector:

@@ -1,8 +1,11 @@
-"""What goes into the front end, and what comes out.
+"""What goes into the preprocessor, and what comes out.
 
 A reading is what arrived at one moment, in the device's own units: a message, or a line of a log.
-It is a row of `WIDTH` numbers, and readings go to the front end in the order of their arrival.
-Each one that carries rates becomes a sample, in SI units and with the other sensors paired to it.
+It is a row of `WIDTH` numbers, and readings are processed in the order of their arrival. Each one
+that carries rates becomes a sample, in SI units and with the other channels paired to it.
+
+To add a kind of measurement, append it to `CHANNELS`, to the three lines that follow from it and to
+`Samples`. The preprocessor screens, rotates, queues and pairs every channel with the same code.
 """
 
 import math
@@ -13,38 +16,48 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gyrokin_core.arrays import Bools, Floats, Ints
-from gyrokin_core.jit import jit, jit_lean, jit_part
-from gyrokin_core.records import store, vector
+from gyrokin_core.jit import jit
 from gyrokin_core.rotations import Quaternion, conjugate, normalize, rotate
 from gyrokin_core.vectors import Z_AXIS, Vector
 
-# The columns of a reading.
-CARRIES = 0  # The bits below.
+
+class ChannelKind(NamedTuple):
+    """How a measured vector that arrives apart from the rates is paired with them."""
+
+    is_held: bool = False
+    """Every sample needs a value, so the latest one is used until the next arrives."""
+    is_world_fixed: bool = False
+    """It is nearly constant in the world's axes, so a late one is rotated forward by the gyro."""
+
+
+CHANNELS = (
+    ChannelKind(is_held=True, is_world_fixed=True),  # The device's own estimate of up.
+    ChannelKind(),  # The gyro.
+    ChannelKind(is_held=True, is_world_fixed=True),  # The accelerometer.
+    ChannelKind(is_world_fixed=True),  # The magnetometer, in its own axes.
+    ChannelKind(),  # The velocity in m/s, in the odometry's axes.
+)
+
+# The columns of a reading that come before its channels.
+CARRIES = 0  # The channels' bits, and DISCONTINUITY.
 STAMP = 1  # s, on the sensor's clock
-ARRIVAL = 2  # s: stands in for a stamp that is zero or stuck. NaN if stamps are to be believed.
-STEP = 3  # s since the sample before, if that is known; else NaN, and the stamps tell it
-GYR = 4  # 3
-ACC = 7  # 3
-UP = 10  # 3: the device's own estimate of the direction against gravity, or NaN
-MAG = 13  # 3, in the magnetometer's axes
-VELOCITY = 16  # 3, m/s, in the odometry's axes
-NANOSECONDS = 19  # Those of a message's stamp, which STAMP is too coarse to hold exactly.
-WIDTH = 20
+NANOSECONDS = 2  # Those of a message's stamp, which STAMP is too coarse to hold exactly.
+ARRIVAL = 3  # s: stands in for a stamp that is zero or stuck. NaN if stamps are to be believed.
+STEP = 4  # s since the sample before, if that is known; else NaN, and the stamps tell it
+FIRST_CHANNEL = 5
+WIDTH = FIRST_CHANNEL + 3 * len(CHANNELS)
 
-LARGEST_READING = 1e9  # In any unit; what lies beyond is taken as damaged, like NaN.
+# For each channel: its index, its first column, and its bit in CARRIES.
+UP_CHANNEL, GYR_CHANNEL, ACC_CHANNEL, MAG_CHANNEL, VELOCITY_CHANNEL = range(len(CHANNELS))
+UP, GYR, ACC, MAG, VELOCITY = range(FIRST_CHANNEL, WIDTH, 3)
+VERTICAL, RATES, FORCE, FIELD, ODOMETRY = (1 << index for index in range(len(CHANNELS)))
 
-# What a reading carries.
-RATES = 1
-FORCE = 2
-VERTICAL = 4
-FIELD = 8
-ODOMETRY = 16
-EVERY_SENSOR = RATES | FORCE | VERTICAL | FIELD | ODOMETRY
-DISCONTINUITY = 32  # The sensor was put elsewhere, as a simulator's is when it is reset.
+DISCONTINUITY = 1 << len(CHANNELS)  # The sensor was moved in no time, as in a simulator's reset.
+EVERY_SENSOR = DISCONTINUITY - 1
 
 # The flags of a sample.
-DOUBTED = 1  # Its readings are known to be wrong, and cannot be mended.
-REWOUND = 2  # Time went back, as in a looping bag, and all that was learnt before is void.
+UNTRUSTED = 1  # Its readings are known to be wrong, and cannot be corrected.
+REWOUND = 2  # Time went back, as in a looping bag, so the estimator starts again.
 
 ABSENT: Vector = (math.nan, math.nan, math.nan)
 BLOCK_SIZE = 4096
@@ -68,13 +81,6 @@ class Samples(NamedTuple):
     flags: NDArray[np.uint8]
     stamps_ns: Ints | None = None
     """The same times exactly, where they are a bag's stamps."""
-
-    @classmethod
-    def empty(cls, count: int) -> "Samples":
-        """Room for `count` samples, not yet filled."""
-        times, dt = np.empty((2, count))
-        gyr, acc, mag, velocity = np.empty((4, count, 3))
-        return cls(times, dt, gyr, acc, mag, velocity, np.empty(count, np.uint8))
 
     @classmethod
     def joined(cls, blocks: Iterable["Samples"]) -> "Samples":
@@ -105,45 +111,11 @@ def carrying(readings: Floats, bits: int) -> Bools:
     return found
 
 
-@jit_part
-def square_of(reading: Vector) -> float:
-    """Its squared length. Python's floats overflow to infinity without NumPy's warning."""
-    x, y, z = float(reading[0]), float(reading[1]), float(reading[2])
-    return x * x + y * y + z * z
-
-
 @jit
 def upward(orientation: Quaternion) -> Vector:
     """The `UP` that a device's own orientation gives; absent if that is unset or the identity."""
     w, x, y, z = orientation
+    w, x, y, z = float(w), float(x), float(y), float(z)  # These overflow without a warning.
     if abs(w * w + x * x + y * y + z * z - 1.0) < 0.1 and abs(w) != 1.0:
         return rotate(conjugate(normalize(orientation)), Z_AXIS)
     return ABSENT
-
-
-@jit_lean
-def tabulate(
-    readings: Floats,
-    stamps: Floats,
-    steps: Floats,
-    gyr: Floats,
-    acc: Floats,
-    orientations: Floats,
-    mag: Floats,
-    velocity: Floats,
-) -> None:
-    """Fill readings from arrays with a row for each. An array with no rows is absent."""
-    for row in range(len(readings)):
-        reading = readings[row]
-        reading[CARRIES] = EVERY_SENSOR
-        reading[STAMP] = stamps[row] if len(stamps) else math.nan
-        reading[STEP] = steps[row] if len(steps) else math.nan
-        reading[ARRIVAL] = math.nan
-        store(reading[GYR:], vector(gyr[row]))
-        store(reading[ACC:], vector(acc[row]))
-        store(reading[UP:], ABSENT)
-        if len(orientations):
-            w, (x, y, z) = orientations[row, 0], vector(orientations[row, 1:])
-            store(reading[UP:], upward((w, x, y, z)))
-        store(reading[MAG:], vector(mag[row]) if len(mag) else ABSENT)
-        store(reading[VELOCITY:], vector(velocity[row]) if len(velocity) else ABSENT)

@@ -1,39 +1,51 @@
-"""One reading through the front end and the estimator, in a single call from Python."""
+"""One reading through the preprocessor and the estimator, in a single call from Python."""
 
 from collections.abc import Sequence
 
 from gyrokin_core.arrays import Floats
-from gyrokin_core.jit import jit
+from gyrokin_core.jit import jit_lean
 from gyrokin_core.records import vector
 from imu_fusion.kernels.estimator import step
 from imu_fusion.kernels.state import INITIALIZED, SKIPPED, State
-from imu_fusion.samples.conversion import Front, take
-from imu_fusion.samples.readings import REWOUND
+from imu_fusion.samples import preprocessing
+from imu_fusion.samples.pairing import Channel
+from imu_fusion.samples.readings import (
+    ACC_CHANNEL,
+    GYR_CHANNEL,
+    MAG_CHANNEL,
+    REWOUND,
+    VELOCITY_CHANNEL,
+)
 
 # What a reading leads to.
 NOTHING = 0
 ESTIMATE = 1
-REPLAY = 2  # The units have changed, so the run has to be gone through again.
-AFRESH = 3  # A new run has begun, and its first sample awaits a new estimator.
+CHECKS_DUE = 2
+NEW_RUN = 3  # Time went back, so the sample awaits a new estimator.
+
+_CHECK_PERIOD = 4  # intervals
 
 
-@jit
-def update(fronts: Sequence[Front], states: Sequence[State], history: Floats) -> int:
-    """Take the front end's `reading`, and keep it in the ring `history`."""
-    front, state = fronts[0], states[0]
-    kept, sample, revisions = (
-        history[front.taken % len(history)],
-        front.sample,
-        front.units.revisions,
-    )
-    for column in range(len(kept)):
-        kept[column] = front.reading[column]
-    if not take(front, kept):
+@jit_lean
+def update(
+    cell: Sequence[preprocessing.State],
+    channels: Sequence[Channel],
+    estimators: Sequence[State],
+    history: Floats,
+) -> int:
+    """Take the preprocessor's `reading`, and keep a copy in the ring `history`."""
+    state, estimator = cell[0], estimators[0]
+    reading = history[state.taken % len(history)]
+    for column in range(len(reading)):
+        reading[column] = state.reading[column]
+    if not preprocessing.process(state, channels, reading):
         return NOTHING
-    if sample.marks & REWOUND:
-        return AFRESH
-    if front.units.revisions != revisions:
-        return REPLAY
-    gyr, acc = vector(sample.gyr), vector(sample.acc)
-    step(state, sample.dt, gyr, acc, vector(sample.mag), vector(sample.velocity))
-    return ESTIMATE if state.status & (INITIALIZED | SKIPPED) == INITIALIZED else NOTHING
+    if state.sample.flag_bits & REWOUND:
+        return NEW_RUN
+    values = state.sample.values
+    gyr, acc = vector(values[GYR_CHANNEL]), vector(values[ACC_CHANNEL])
+    mag, velocity = vector(values[MAG_CHANNEL]), vector(values[VELOCITY_CHANNEL])
+    step(estimator, state.sample.dt, gyr, acc, mag, velocity)
+    if state.intervals.count - state.intervals.checked >= _CHECK_PERIOD:
+        return CHECKS_DUE
+    return ESTIMATE if estimator.status & (INITIALIZED | SKIPPED) == INITIALIZED else NOTHING

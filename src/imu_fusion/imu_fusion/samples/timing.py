@@ -1,6 +1,6 @@
 """Stamps to time steps, using only the past.
 
-Honest stamps give their plain differences. A driver that stamps on arrival, or with a coarse
+Sound stamps give their plain differences. A driver that stamps on arrival, or with a coarse
 clock, crowds several samples onto one instant though they were measured evenly: those get steps
 near the mean period, which still add up to the time that the stamps span.
 """
@@ -17,8 +17,8 @@ BURSTY_SHARE = 0.05
 """Steps are evened out once this share of them is crowded."""
 
 _CROWDED = 0.25  # A step shorter than this many periods is crowded.
-_UNHEARD_OF = 3.0  # A step this many times the longest of late is a gap, not the rhythm.
-_MEMORY = 500.0  # Samples over which the rhythm is learnt.
+_GAP_RATIO = 3.0  # A step this many times the longest of late is a gap.
+_MEMORY = 500.0  # Samples over which the statistics are averaged.
 _CATCH_UP = 0.1  # The share of the backlog that is handed out over one burst.
 _LATEST = 1e18  # Seconds; a difference of anything larger could overflow.
 _FROZEN_AFTER = 1.5  # Seconds; a clock that counts whole seconds still runs.
@@ -33,11 +33,11 @@ class Timeline(Record):
     on_arrival: bool
     last_stamp: float
     stuck_since: float = math.nan
-    # The rhythm since the last jump.
+    # The statistics since the last jump.
     period: float  # s: the mean of recent steps, gaps aside
     longest: float  # s: the recent peak
     crowded_share: float
-    learnt: float  # How many steps these rest on.
+    averaged: float  # How many steps these cover.
     backlog: float  # s that the stamps are ahead of the steps handed out
     # Counts since the start.
     repeated: int
@@ -82,38 +82,38 @@ def advance_to(timeline: Timeline, time: float) -> float:
         timeline.jumps += 1
         timeline.rewinds += elapsed < -timeline.rewind_threshold
         timeline.period = timeline.longest = timeline.crowded_share = 0.0
-        timeline.learnt = timeline.backlog = 0.0
+        timeline.averaged = timeline.backlog = 0.0
         return math.inf
-    owed = timeline.backlog + elapsed
-    dt = _evened(timeline, owed) if timeline.crowded_share > BURSTY_SHARE else owed
+    pending = timeline.backlog + elapsed
+    dt = _smoothed_step(timeline, pending) if timeline.crowded_share > BURSTY_SHARE else pending
     dt = min(max(dt, 0.0), MAX_STEP)
-    timeline.backlog = owed - dt
-    _learn(timeline, elapsed)
+    timeline.backlog = pending - dt
+    _update_statistics(timeline, elapsed)
     return dt
 
 
 @jit_part
-def _evened(timeline: Timeline, owed: float) -> float:
-    """period + gain (owed - period), never ahead of the stamps or behind by more than a burst."""
+def _smoothed_step(timeline: Timeline, pending: float) -> float:
+    """period + gain (pending - period), kept within one burst of the stamps."""
     period, burst = timeline.period, timeline.longest
     if not 0.0 < period < burst:
-        return owed
-    dt = period + _CATCH_UP * period / burst * (owed - period)
-    return min(max(dt, owed - burst), owed + burst)
+        return pending
+    dt = period + _CATCH_UP * period / burst * (pending - period)
+    return min(max(dt, pending - burst), pending + burst)
 
 
 @jit_part
-def _learn(timeline: Timeline, elapsed: float) -> None:
-    """Count what is odd about this step, and fold it into the rhythm unless it is a gap."""
+def _update_statistics(timeline: Timeline, elapsed: float) -> None:
+    """Count what is odd about this step, and add it to the statistics unless it is a gap."""
     timeline.repeated += elapsed == 0.0
     timeline.reversed += elapsed < 0.0
     longest = timeline.longest
     timeline.longest = max(elapsed, longest * (1.0 - 1.0 / _MEMORY))
-    if elapsed > _UNHEARD_OF * longest > 0.0:
+    if elapsed > _GAP_RATIO * longest > 0.0:
         timeline.gaps += 1
         return
-    timeline.learnt = min(timeline.learnt + 1.0, _MEMORY)
-    weight = 1.0 / timeline.learnt
+    timeline.averaged = min(timeline.averaged + 1.0, _MEMORY)
+    weight = 1.0 / timeline.averaged
     timeline.period += weight * (elapsed - timeline.period)
     crowded = 1.0 if elapsed <= _CROWDED * timeline.period else 0.0
     timeline.crowded_share += weight * (crowded - timeline.crowded_share)

@@ -199,7 +199,7 @@ def test_a_damaged_log_gives_finite_output_or_a_message(run, tmp_path, data, ver
 @pytest.mark.parametrize(
     ("name", "rows", "seconds", "said"),
     [
-        ("phidgets_imu_upside_down.bag", 13964, 56.2, "unless the sensor is upside down"),
+        ("phidgets_imu_upside_down.bag", 13964, 56.2, "m/s^2, judging by the readings"),
         ("robot_localization_test1.bag", 11865, 395.3, "field: none"),
         ("turtlebot3_mcap", 1256, 62.7, "magnetometer is always zero"),
         ("xio_fusion_sensor_data.csv", 13514, 135.3, "deg/s, from the header"),

@@ -9,11 +9,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from gyrokin_core.errors import InputError
-from imu_fusion import Calibration, Options
+from imu_fusion import Filter
 from imu_fusion.cli import main
 from imu_fusion.recordings import Overrides, Recording
 from imu_fusion.samples.readings import Samples
-from imu_fusion.tracker import Tracker
 from support.data import imu_data
 from support.imu_files import HEADER, save_log
 from support.tumble import degrees_off, tumble
@@ -54,7 +53,7 @@ def test_each_makers_layout(name):
     assert len(samples.dt) == pytest.approx(expected["samples"], abs=1)
     assert 1 / np.median(samples.dt) == pytest.approx(expected["rate_hz"], rel=0.01)
     assert np.isfinite(samples.mag).any() == expected["magnetometer"]
-    final = Tracker(Options(), Calibration()).estimate(samples).quaternions_wxyz[-1]
+    final = Filter().estimate(samples).quaternions_wxyz[-1]
     pair = (Rotation.from_quat(np.roll(each, -1)) for each in (final, expected["final_quat_wxyz"]))
     assert degrees_off(*pair) < expected.get("degrees", 2.0)
 

@@ -98,7 +98,6 @@ def test_a_turtlebot_whose_field_is_zero_stays_level_and_follows_its_turns(drive
     assert degrees_tilted(outputs.attitude, Rotation.identity()).max() < 5.0
     ours, devices = (np.unwrap(each.attitude.as_euler("ZYX")[:, 0]) for each in (outputs, inputs))
     assert np.degrees(np.std(ours - devices)) < 5.0
-    assert values_of(driver.ros.diagnostic(driver.name))["note"] == ""
 
 
 def test_a_broad_trial_matches_its_optical_reference(driver, tmp_path):

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from imu_fusion import Filter, Options
+from imu_fusion.ros.covariances import completed, isotropic
 from imu_fusion.ros.pipeline import Pipeline, Style
 from imu_fusion.samples.cdr import NO_READING, Imu, new_header
 from imu_fusion.samples.conventions import Conversion
-from imu_fusion.samples.covariances import completed, isotropic
 from imu_fusion.samples.messages import ImuTopic, side_reading
 from imu_fusion.samples.readings import FIELD
 from support.tumble import degrees_off, degrees_tilted, tumble
@@ -156,4 +156,4 @@ def test_no_input_gives_an_output_that_is_not_finite(inputs, algorithm, gravity)
         if output := pipeline.step(header(stamp), each, 5.0):
             assert np.isfinite(np.hstack(output[1])).all()
             assert math.hypot(*output[1].orientation) == pytest.approx(1.0)
-    pipeline.examine()
+    assert not any("nan" in str(each) for each in pipeline.filter.findings)

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from imu_fusion import Conversion
-from imu_fusion.samples.front_end import FrontEnd
+from imu_fusion import Filter
 from imu_fusion.samples.readings import ARRIVAL, RATES, blank
 from imu_fusion.samples.timing import BURSTY_SHARE
 
@@ -19,11 +18,11 @@ EVEN = EPOCH + INDEX * PERIOD
 YEAR = 3.15e7
 
 
-def timed(stamps, arrivals=np.nan, front_end=None):
+def timed(stamps, arrivals=np.nan, driver=None):
     """The samples of readings with these stamps, and the timeline after them."""
-    front_end, readings = front_end or FrontEnd(Conversion()), blank(len(stamps), RATES, stamps)
+    driver, readings = driver or Filter(), blank(len(stamps), RATES, stamps)
     readings[:, ARRIVAL] = arrivals
-    return front_end.convert(readings), front_end.state.timeline
+    return driver.preprocess(readings), driver.preprocessor.state.timeline
 
 
 def steps_of(stamps):
@@ -82,9 +81,9 @@ def test_a_missing_stamp_takes_no_time_until_the_next():
 
 @given(st.lists(st.floats() | st.floats(0.0, 2.0), max_size=30))
 def test_any_stamps_give_the_same_sane_steps_live_and_in_batch(stamps):
-    live = FrontEnd(Conversion())
+    live = Filter()
     steps, _ = steps_of(stamps)
-    assert steps.tolist() == [timed([stamp], front_end=live)[0].dt[0] for stamp in stamps]
+    assert steps.tolist() == [timed([stamp], driver=live)[0].dt[0] for stamp in stamps]
     assert (((steps >= 0.0) & (steps <= 1.0)) | (steps == np.inf)).all()
 
 

@@ -1,5 +1,7 @@
 """Wrong units, gravity and axes are told from the readings, and sound ones raise no alarm."""
 
+import warnings
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,13 +9,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.spatial.transform import Rotation
 
+from gyrokin_core.constants import GRAVITY
 from gyrokin_core.errors import InputError
-from imu_fusion import Calibration, Conversion, Filter, InputWarning, Status, fuse
-from imu_fusion.samples.agreement import Agreement
+from imu_fusion import Conversion, Filter, InputWarning, Status, fuse, smooth
+from imu_fusion.checks.findings import Severity
 from imu_fusion.samples.arrays import Arrays
-from imu_fusion.samples.findings import Severity
-from imu_fusion.samples.front_end import FrontEnd
-from imu_fusion.samples.units import GRAVITY
 from support import trials, vehicles
 from support.tumble import tumble
 
@@ -23,17 +23,16 @@ NOISE = np.random.default_rng(0).normal(0.0, 1.0, MOTION.acc.shape)
 
 def findings(gyr, acc, mag=None, orientations=None, rate=100.0, count=3000):
     gyr, acc = (np.broadcast_to(np.asarray(each, float), (count, 3)) for each in (gyr, acc))
-    given = Arrays.checked(gyr, acc, mag, None, dt=1 / rate, orientations_wxyz=orientations)
-    front_end, agreement = FrontEnd(Conversion()), Agreement(Calibration())
-    found = front_end.settle(block for _, block in given.blocks())
-    for _, block in given.blocks():
-        agreement.add(front_end.convert(block))
-    return found + agreement.findings
+    given, driver = Arrays.checked(gyr, acc, mag, None, orientations).timed(rate, None), Filter()
+    driver.settle(given.blocks())
+    for block in given.blocks():
+        driver.preprocess(block)
+    return driver.findings
 
 
 def remedies(*readings, **options):
     found = findings(*readings, **options)
-    return {x.parameter or x.subject: x.value for x in found if x.severity > Severity.NOTE}
+    return {x.parameter or x.subject: x.value for x in found}
 
 
 @pytest.mark.parametrize(
@@ -45,8 +44,8 @@ def remedies(*readings, **options):
         (MOTION.gyr, 0.1 * NOISE, {"gravity": ""}),
         (np.degrees(MOTION.gyr), MOTION.acc + 0.05 * NOISE, {"gyro_unit": "deg/s"}),
         (np.degrees(MOTION.gyr), MOTION.acc / GRAVITY, {"accel_unit": "g", "gyro_unit": "deg/s"}),
-        pytest.param((0, 0, 30), (0, 0, 9.8), {"gyro_unit": "deg/s"}, id="a robot turning"),
-        pytest.param((0, 0, 5), (0, 0, 9.8), {"gyro_unit": "deg/s"}, id="a robot turning slowly"),
+        pytest.param((0, 0, 30), (0, 0, 9.8), {"gyro_unit": ""}, id="a robot or a top"),
+        pytest.param((0, 0, 5), (0, 0, 9.8), {"gyro_unit": ""}, id="a slow robot or a turntable"),
         pytest.param((1.5, -1, 0.5), (0, 0, 9.8), {"gyro_unit": "deg/s"}, id="bias at rest"),
     ],
 )
@@ -60,7 +59,7 @@ def test_wrong_readings_name_their_remedy(gyr, acc, expected):
         pytest.param(MOTION.gyr, MOTION.acc + 5.0 * NOISE, id="vibration"),
         pytest.param(np.radians([10, -10, 10]), (0, 0, 10.3), id="a raw sensor at rest"),
         pytest.param((0, 0, 0.6), (0, 6, 9.8), id="a car in a long bend"),
-        pytest.param((0, 0, 6), (-10, 0, 9.8), id="off the centre of a spinning robot"),
+        pytest.param((0, 0, 0.2), (0, 0, -9.8), id="forward, right and down"),
     ],
 )
 def test_sound_readings_raise_no_alarm(gyr, acc):
@@ -92,26 +91,79 @@ def test_a_field_in_other_axes_is_named_and_left_out():
     field = MOTION.mag[:, [1, 0, 2]] * (1, 1, -1)
     (finding,) = findings(MOTION.gyr, MOTION.acc, field)
     assert "as if it were (y, x, -z)" in finding.cause
-    assert fuse(MOTION.gyr, MOTION.acc, field, rate=100.0).statuses[-1] & Status.FIELD_REJECTED
+    with pytest.warns(InputWarning, match="mag_rpy"):
+        statuses = fuse(MOTION.gyr, MOTION.acc, field, rate=100.0).statuses
+    assert statuses[-1] & Status.FIELD_REJECTED
 
 
-def test_inverted_gravity_is_certain_only_against_the_drivers_orientation():
+@pytest.mark.parametrize("function", [fuse, smooth])
+def test_the_library_refuses_a_reversed_gyro_axis_as_the_command_does(function):
+    with pytest.raises(InputError, match=r"\(x, -y, z\)"):
+        function(MOTION.gyr * (1, -1, 1), MOTION.acc, rate=100.0)
+
+
+def level_spin(peak, radius, speed=0.0, rate=50.0):
+    """At rest, then spinning up and slowing down, with the sensor `radius` off the axis."""
+    times, rng = np.arange(30 * rate) / rate, np.random.default_rng(0)
+    spin = peak * np.interp(times, [0, 3, 8, 30], [0, 0, 1, 0.8])
+    centripetal, tangential = radius * spin**2 + speed * spin, radius * np.gradient(spin, times)
+    gyr = np.outer(spin, [0, 0, 1]) + rng.normal(0, 3e-4 * peak, (len(times), 3))
+    acc = np.c_[-centripetal, tangential, 0 * times + GRAVITY] + rng.normal(0, 0.05, gyr.shape)
+    return gyr, acc
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("peak", "radius"), [(6, 0.3), (30, 0.003), (60, 0.01), (100, 0.1)])
+def test_a_level_spin_is_shown_to_be_in_radians_by_its_lever_arm(peak, radius):
+    gyr, acc = level_spin(peak, radius)
+    assert "gyro_unit" not in remedies(gyr, acc, rate=50.0, count=len(gyr))
+    live = Filter()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", InputWarning)  # Until the lever arm has shown.
+        for sample in zip(gyr, acc, strict=True):
+            live.update(0.02, *sample)
+            assert live.preprocessor.state.corrections.gyro_scale == 1.0
+    assert live.preprocessor.state.corrections.accel_scale == 1.0
+
+
+def test_a_carousel_is_shown_to_be_in_degrees_by_its_lever_arm():
+    gyr, acc = level_spin(0.6, 2.0)
+    assert remedies(np.degrees(gyr), acc, rate=50.0, count=len(gyr)) == {"gyro_unit": "deg/s"}
+
+
+@pytest.mark.parametrize(
+    ("gyr", "acc"),
+    [
+        pytest.param(*level_spin(30.0, 0.0), id="a top, on its axis"),
+        pytest.param(*level_spin(30.0, 0.0, np.radians(5.0)), id="a car in deg/s"),
+    ],
+)
+def test_a_unit_that_the_motion_does_not_show_must_be_stated(gyr, acc):
+    with pytest.raises(InputError, match="rad/s or deg/s: set gyro_unit"):
+        fuse(gyr, acc, rate=50.0)
+    for unit, factor in (("rad/s", 1.0), ("deg/s", np.radians(1.0))):
+        estimates = fuse(gyr, acc, rate=50.0, conversion=Conversion(gyro_unit=unit))
+        assert estimates.angular_velocities[500, 2] == pytest.approx(factor * gyr[500, 2], rel=0.05)
+        assert estimates.orientation_covariances[500, 0, 0] < 1.0
+
+
+def test_inverted_gravity_is_suspected_only_against_the_drivers_orientation():
     flipped = tumble(30.0, sway=0.1, mounting=Rotation.from_euler("x", np.pi))
     own = trials.wxyz(flipped.attitude)
     assert findings(flipped.gyr, flipped.acc, None, own) == []
     assert remedies(flipped.gyr, -flipped.acc, None, own) == {"accel_gravity": "inverted"}
-    (note,) = findings(flipped.gyr, flipped.acc)
-    assert (note.value, note.severity) == ("inverted", Severity.NOTE)
+    assert findings(flipped.gyr, flipped.acc) == []
 
 
-def test_a_unit_that_was_given_is_never_overridden_and_the_attitude_is_doubted():
+def test_a_unit_that_was_given_is_never_overridden_and_the_attitude_is_unknown():
     estimator = Filter(conversion=Conversion(gyro_unit="rad/s"))
-    estimator.update_many(0.01, np.degrees(MOTION.gyr), MOTION.acc)
+    with pytest.warns(InputWarning, match="57 times"):
+        estimator.update_many(0.01, np.degrees(MOTION.gyr), MOTION.acc)
     assert [each.severity for each in estimator.findings] == [Severity.FATAL]
     assert estimator.orientation_covariance.diagonal().min() > 1.0
 
 
-def test_the_library_converts_with_a_warning_and_refuses_what_it_cannot_mend():
+def test_the_library_converts_with_a_warning_and_refuses_what_it_cannot_correct():
     trial = vehicles.precessing(0, seconds=10.0)
     with pytest.warns(InputWarning, match="deg/s"):
         converted = fuse(np.degrees(trial.gyr), trial.acc, rate=trial.rate)

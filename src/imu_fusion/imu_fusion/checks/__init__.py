@@ -1,0 +1,1 @@
+"""What is wrong with the readings: their units, and sensors that disagree."""

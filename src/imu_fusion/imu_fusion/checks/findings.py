@@ -1,0 +1,43 @@
+"""What is wrong with a sensor's readings, in words, and the parameter that corrects it."""
+
+import enum
+from typing import NamedTuple
+
+
+class InputWarning(UserWarning):
+    """The readings are being converted, or look wrong."""
+
+
+class Severity(enum.IntEnum):
+    MENDED = 1
+    """The readings are being converted."""
+    WARNING = 2
+    FATAL = 3
+    """The attitude cannot be believed."""
+
+
+class Finding(NamedTuple):
+    """A fault, with the node's parameter that concerns it and, if known, that parameter's value."""
+
+    subject: str
+    severity: Severity
+    cause: str
+    parameter: str = ""
+    value: str = ""
+
+    def __str__(self) -> str:
+        if not self.parameter:
+            return self.cause
+        return f"{self.cause}: set {self.parameter}" + (f" to {self.value}" if self.value else "")
+
+    @property
+    def for_command(self) -> str:
+        """The same, in terms of a flag."""
+        flag = f"--{self.parameter.replace('_', '-')} {self.value}".strip()
+        is_needed = self.parameter and self.severity != Severity.MENDED
+        return f"{self.cause}: give {flag}" if is_needed else self.cause
+
+    def refuses(self, given: object) -> bool:
+        """Whether it is fatal, and its parameter has not been set among the `given` attributes."""
+        is_overruled = getattr(given, self.parameter, "") not in ("", "auto")
+        return self.severity == Severity.FATAL and not is_overruled

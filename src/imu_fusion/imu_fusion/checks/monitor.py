@@ -1,0 +1,211 @@
+"""Runs the checks on a preprocessor's intervals, and sets the corrections that they call for."""
+
+from collections.abc import Sequence
+
+from gyrokin_core.constants import GRAVITY
+from gyrokin_core.jit import jit_lean
+from gyrokin_core.records import Record, allocate
+from imu_fusion.checks import agreement, spans, units
+from imu_fusion.checks.findings import Finding, Severity
+from imu_fusion.checks.lever_arm import unit_by_lever_arm
+from imu_fusion.samples import latency
+from imu_fusion.samples.conventions import AUTO
+from imu_fusion.samples.preprocessing import State
+from imu_fusion.samples.preprocessor import Preprocessor
+from imu_fusion.samples.readings import UP_CHANNEL
+
+_ACCEL_UNITS = {units.IN_G: ("g", GRAVITY), units.IN_MILLI_G: ("mg", GRAVITY / 1000.0)}
+_ACCEL_PROOF = 150.0  # votes
+_MOSTLY = 0.85
+_FAST = 3.0  # rad/s: faster than most ground robots turn, but a slow bend in deg/s
+_VERY_FAST = 6.5  # rad/s: over one revolution a second
+
+
+class Evidence(Record):
+    run: float
+    are_units_wrong: bool
+    accel: units.AccelDetector
+    gyro: units.GyroDetector
+    gravity: spans.Spans
+    field: spans.Spans
+
+
+@jit_lean
+def _examine(cell: Sequence[Evidence], preprocessors: Sequence[State]) -> tuple[int, int, float]:
+    """Go through the new intervals. Return both results, and the gyro's unexplained rate."""
+    evidence, state = cell[0], preprocessors[0]
+    intervals = state.intervals
+    for number in range(intervals.checked, intervals.count):
+        row = number % len(intervals.run)
+        if number == 0:
+            evidence.gyro.length = 0
+        elif intervals.run[row] != evidence.run:
+            units.restart(evidence.accel, evidence.gyro)
+        evidence.run = intervals.run[row]
+        units.examine_force(evidence.accel, intervals, row)
+        units.examine_rates(evidence.gyro, intervals, row)
+        if not evidence.are_units_wrong:
+            spans.collect(evidence.gravity, evidence.field, state, number)
+    intervals.checked = intervals.count
+    return evidence.accel.result, evidence.gyro.result, evidence.gyro.unexplained_rate
+
+
+class Monitor:
+    """A unit that was stated is always used. One that is "auto" is SI until the readings prove
+    another. Samples that are wrong and cannot be corrected are flagged as untrusted.
+
+    Attributes:
+        revisions: How often the corrections have changed.
+        accel_result, gyro_result: What units.py has found.
+    """
+
+    def __init__(self, preprocessor: Preprocessor) -> None:
+        self._preprocessor, self._stated = preprocessor, preprocessor.conversion
+        self._corrections = preprocessor.state.corrections
+        self._cell = allocate(Evidence)
+        self._evidence = self._cell[0]
+        self.accel_result = self.gyro_result = units.UNDECIDED
+        self._unexplained_rate, self.revisions = 0.0, 0
+        self._applied = (1.0, 1.0, self._stated.accel_gravity == "removed", False)
+        self._corrections.restores_gravity = self._applied[2]
+        self.rewind()
+
+    def update(self) -> bool:
+        """Check the new intervals, and return whether the corrections have changed."""
+        if not self._stated.check_input:
+            intervals = self._preprocessor.state.intervals
+            intervals.checked = intervals.count
+            return False
+        before = (self.accel_result, self.gyro_result, self._unexplained_rate)
+        accel, gyro, rate = _examine(self._cell, self._preprocessor.cell)
+        if rate > _FAST and not gyro and self._stated.gyro_unit == AUTO:
+            gyro = self._evidence.gyro.result = unit_by_lever_arm(
+                self._preprocessor.state.intervals
+            )
+        self.accel_result, self.gyro_result, self._unexplained_rate = accel, gyro, rate
+        return (accel, gyro, rate) != before and self._apply()
+
+    def rewind(self) -> None:
+        """Forget what the sensors have shown of each other, and keep the units."""
+        self._evidence.gravity.count = self._evidence.field.count = 0
+        self._corrections.is_untrusted = self._evidence.are_units_wrong
+        self._compared, self._disagreements = (0, 0), list[Finding]()
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether more readings are unlikely to change how the first ones are to be processed."""
+        accel, gyro = self._evidence.accel, self._evidence.gyro
+        if any(latency.is_undecided(each.lag_test) for each in self._preprocessor.channels):
+            return False
+        is_gyro_proven = abs(gyro.for_radians - gyro.for_degrees) >= units.GYRO_PROOF
+        return not self._stated.check_input or (accel.votes.max() > _ACCEL_PROOF and is_gyro_proven)
+
+    @property
+    def gyro_unit_is_known(self) -> bool:
+        """Whether it was stated or has been proven, rather than assumed."""
+        return self._stated.gyro_unit != AUTO or self.gyro_result != units.UNDECIDED
+
+    @property
+    def confirms_rates(self) -> bool:
+        """Whether gravity has turned often enough as the rates say, for them to be right."""
+        return agreement.confirms_rates(self._evidence.gravity, self._preprocessor.calibration)
+
+    def disagreements(self) -> list[Finding]:
+        """The sensor that disagrees with the others. After a fatal one, samples are untrusted."""
+        gravity, field = self._evidence.gravity, self._evidence.field
+        if (gravity.count, field.count) != self._compared:
+            self._compared = (gravity.count, field.count)
+            self._disagreements = agreement.compare(gravity, field, self._preprocessor.calibration)
+            self._corrections.is_untrusted = self._evidence.are_units_wrong or any(
+                each.severity == Severity.FATAL for each in self._disagreements
+            )
+        return self._disagreements
+
+    def unit_findings(self) -> list[Finding]:
+        """What is wrong with the units and with gravity, given what is being done about it."""
+        found = (self._accel_finding(), self._gravity_finding(), self._gyro_finding())
+        return [finding for finding in found if finding]
+
+    def _apply(self) -> bool:
+        stated, accel = self._stated, self.accel_result
+        gyro_finding = self._gyro_finding()
+        in_degrees = gyro_finding is not None and gyro_finding.severity == Severity.MENDED
+        restores = stated.accel_gravity == "removed" or (
+            stated.accel_gravity == AUTO and accel == units.NO_GRAVITY
+        )
+        converts = accel in _ACCEL_UNITS and stated.accel_unit == AUTO and not restores
+        is_wrong = accel > units.IN_SI and not (converts or restores)
+        is_wrong |= gyro_finding is not None and gyro_finding.severity == Severity.FATAL
+        scales = (units.DEGREE if in_degrees else 1.0, _ACCEL_UNITS[accel][1] if converts else 1.0)
+        if (*scales, restores, is_wrong) == self._applied:
+            return False
+        self._applied, self.revisions = (*scales, restores, is_wrong), self.revisions + 1
+        self._corrections.gyro_scale, self._corrections.accel_scale = scales
+        self._corrections.restores_gravity, self._evidence.are_units_wrong = restores, is_wrong
+        self.rewind()
+        return True
+
+    def _accel_finding(self) -> Finding | None:
+        result, strength = self.accel_result, self._evidence.accel.strength
+        if result <= units.IN_SI or result == units.NO_GRAVITY:
+            return None
+        if self._corrections.restores_gravity:  # Without gravity, nothing shows the unit.
+            return None
+        if self._stated.accel_unit != AUTO:
+            cause = f"in the unit that was given, gravity comes to {strength:.3g} m/s^2"
+        elif result in _ACCEL_UNITS:
+            unit = _ACCEL_UNITS[result][0]
+            cause = f"gravity reads {strength:.3g}, so acceleration is in {unit}, and is converted"
+            return Finding("accel unit", Severity.MENDED, cause, "accel_unit", unit)
+        elif result == units.IN_G_OR_NO_GRAVITY:
+            cause = (
+                f"acceleration is only {strength:.2g}, so it is in g or has had gravity removed; "
+                "a moment at rest will tell"
+            )
+        else:
+            cause = f"gravity reads {strength:.3g}, which fits no unit; counts need one's worth"
+        return Finding("accel unit", Severity.FATAL, cause, "accel_unit")
+
+    def _gravity_finding(self) -> Finding | None:
+        state, is_auto = self._preprocessor.state, self._stated.accel_gravity == AUTO
+        if self._corrections.restores_gravity:
+            if state.taken and not self._preprocessor.channels[UP_CHANNEL].counts.used:
+                cause = (
+                    "gravity has been removed, and there is no orientation from the device to put "
+                    "it back with; tilt needs the raw acceleration"
+                )
+                return Finding("gravity", Severity.FATAL, cause)
+            cause = (
+                "gravity has been removed, and is put back from the device's own estimate, so the "
+                "tilt can be no better than the device's"
+            )
+            mended = Finding("gravity", Severity.MENDED, cause, "accel_gravity", "removed")
+            return mended if is_auto else None
+        accel = self._evidence.accel
+        if self.accel_result == units.NO_GRAVITY:
+            cause = f"acceleration is only {accel.strength:.2g} m/s^2, so gravity has been removed"
+            return Finding("gravity", Severity.FATAL, cause, "accel_gravity", "removed")
+        if is_auto and accel.against_up > _MOSTLY:
+            cause = (
+                "the force points down by the device's own orientation. If that is NED, as an "
+                "autopilot's is, all is well, and accel_gravity included says so. Only if it is ENU"
+            )
+            return Finding("world frame", Severity.WARNING, cause, "accel_gravity", "inverted")
+        return None
+
+    def _gyro_finding(self) -> Finding | None:
+        is_auto, rate = self._stated.gyro_unit == AUTO, self._unexplained_rate
+        if self.gyro_result == units.IN_DEGREES:
+            cause = "the motion that the accelerometer feels shows that rates are in deg/s"
+            if is_auto:
+                cause += ", and they are converted"
+                return Finding("gyro unit", Severity.MENDED, cause, "gyro_unit", "deg/s")
+            cause = "in the unit that was given, rates are 57 times what the accelerometer feels"
+            value = "deg/s" if self._stated.gyro_factor == 1.0 else ""
+            return Finding("gyro unit", Severity.FATAL, cause, "gyro_unit", value)
+        if self.gyro_unit_is_known or rate <= _FAST:
+            return None
+        cause = f"rates reach {rate:.3g}, and the motion does not show whether in rad/s or deg/s"
+        if rate > _VERY_FAST:
+            return Finding("gyro unit", Severity.FATAL, cause, "gyro_unit")
+        return Finding("gyro unit", Severity.WARNING, f"{cause}; rad/s is assumed", "gyro_unit")
