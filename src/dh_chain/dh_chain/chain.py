@@ -23,7 +23,7 @@ from dh_chain.solving.branches import Branches, find_all
 from dh_chain.solving.inverse import ITERATIONS, checked_options
 from dh_chain.solving.jobs import Effort, finish
 from dh_chain.solving.links import LinkStates
-from dh_chain.solving.mechanism import JointValues, Mechanism
+from dh_chain.solving.mechanism import POSED, JointValues, Mechanism
 from dh_chain.solving.rates import Rates, forward_rates, inverse_rates
 from gyrokin_core.arrays import Floats, as_floats
 from gyrokin_core.errors import InputError
@@ -214,7 +214,8 @@ class Chain:
         The path ends early where it would jump branch. For a motion in time, use `move`.
         """
         spacing, goal = Spacing(max_step, max_turn), goal.seen_from(_base(base))
-        return finish(straight_path(self._mechanism, goal, self._start(start), spacing, tolerance))
+        first = self._start(start, overshoot=0.0)
+        return finish(straight_path(self._mechanism, goal, first, spacing, tolerance))
 
     def move(
         self,
@@ -233,6 +234,7 @@ class Chain:
 
         `speed` (m/s), `acceleration` (m/s^2) and `turn_speed` (rad/s) limit the link, and `scale`
         is the share of the joints' own limits that is used. `rate` is the samples a second.
+        A joint that starts past a limit first moves back to it, at a tenth of its speed limit.
         """
         several = isinstance(goal, Sequence | np.ndarray) and not _is_one_target(goal)
         targets: Any = goal if several else [goal]
@@ -301,10 +303,12 @@ class Chain:
         matrix, mode = self._matrix_and_mode(target, None)
         return Goal(*as_pose("pose", matrix), mode=mode)
 
-    def _start(self, values: JointValues) -> Floats:
-        mechanism = self._mechanism
+    def _start(self, values: JointValues, overshoot: float = math.tau) -> Floats:
+        """A start that is further past a limit than `overshoot`, in rad, is a mistake."""
+        mechanism, tree = self._mechanism, self._mechanism.tree
         found = finish(starting_at(mechanism, mechanism.expand("start", values), self.home))
-        if not found.solved:
+        too_far = np.abs(found.q - tree.clamp(found.q)) > overshoot * tree.joints["unit"]
+        if found.reason not in POSED or too_far.any():
             raise InputError(f"start: {found.message}")
         return found.q
 

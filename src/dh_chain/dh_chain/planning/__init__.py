@@ -1,1 +1,1 @@
-"""A chain over time: straight lines, and the cycle that follows goals."""
+"""Planning moves: straight lines, the paths along them, and their timing."""

@@ -84,11 +84,10 @@ class Moving:
                 self._work_on_plan(servo.q, deadline)
             return
         self.time += period
-        q = self._plan.position(self.time)
         if self.time >= self.duration:
-            servo.place(q, period)
+            servo.place(self._plan.end.q, period)
         else:
-            servo.place_driven(q[servo.mechanism.driven], period)
+            servo.place_driven(self._plan.at(np.array([self.time]))[0], period)
 
     def _work_on_plan(self, q: Floats, deadline: float) -> None:
         try:

@@ -7,7 +7,7 @@ import numpy as np
 
 from dh_chain.goals import Goal
 from dh_chain.kernels.poses import Pose
-from dh_chain.solution import Solution
+from dh_chain.solution import Reason, Solution
 from dh_chain.solving.inverse import checked_options
 from dh_chain.solving.jobs import Effort, Job
 from dh_chain.solving.mechanism import Mechanism
@@ -95,8 +95,15 @@ class JointLine:
     extent = (0.0, 0.0)
 
     def solve(self, fraction: float, seed: Floats, _tolerance: float | None) -> Job[Solution]:
-        """The configuration at this share of the way, with the loops closed as in `seed`."""
-        wanted = self.mechanism.tree.clamp(self.end + (1.0 - fraction) * (self.start - self.end))
-        return self.mechanism.assemble(
-            np.where(self.mechanism.driven, wanted, np.nan), seed, Effort()
-        )
+        """The configuration at this share of the way, with the loops closed as in `seed`.
+
+        On the way back from a start past a limit, no joint may go further past its own.
+        """
+        mechanism, wanted = self.mechanism, self.end + (1.0 - fraction) * (self.start - self.end)
+        wanted = np.where(mechanism.driven, wanted, np.nan)
+        found = yield from mechanism.assemble(wanted, seed, Effort())
+        if found.reason is Reason.JOINT_LIMIT and fraction < 1.0:
+            now, before = (np.abs(q - mechanism.tree.clamp(q)) for q in (found.q, self.start))
+            if (now <= before).all():
+                return found.because(Reason.SOLVED, "")
+        return found

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +12,8 @@ from dh_chain.goals import Goal
 from dh_chain.model.validation import LARGEST_NUMBER, check_count
 from dh_chain.planning.curve import Curve
 from dh_chain.planning.lines import JointLine, Line
-from dh_chain.planning.paths import MOST_PATH_VALUES, ON_THE_SPOT, ROUNDING, Spacing, Walk
-from dh_chain.planning.timing import Trajectory
+from dh_chain.planning.paths import MOST_PATH_VALUES, ON_THE_SPOT, ROUNDING, Continuation, Spacing
+from dh_chain.planning.timing import Leg, Trajectory
 from dh_chain.solution import Reason, Solution
 from dh_chain.solving.assembly import check_limits
 from dh_chain.solving.jobs import Effort, Job, finish
@@ -23,6 +23,9 @@ from gyrokin_core.errors import InputError
 
 MOST_STOPS = 1000
 MOST_SAMPLE_VALUES = 20_000_000
+
+RECOVERY_SCALE = 0.1
+"""A joint that is past a position limit comes back at this share of its speed limit."""
 
 _KNOTS = Spacing(max_step=0.05, max_joint_step=0.03)
 _LARGEST_MISS = 3e-6  # m, at the probes; a move promises 1e-5 everywhere.
@@ -85,21 +88,20 @@ class Move(NamedTuple):
 class Plan:
     """A move as a function of time."""
 
-    def __init__(
-        self, mechanism: Mechanism, start: Floats, legs: list[Curve], pace: Pace, end: Solution
-    ) -> None:
+    def __init__(self, mechanism: Mechanism, start: Floats, legs: list[Leg], end: Solution) -> None:
         self.mechanism, self.start, self.end = mechanism, start, end
-        tree = mechanism.tree
-        speeds = np.append(pace.scale * tree.speed_limits, (pace.speed, pace.turn_speed))
-        gains = np.append(pace.scale * tree.acceleration_limits, (pace.acceleration, math.inf))
-        self._trajectory = Trajectory(legs, speeds, gains) if legs and end.solved else None
+        self._trajectory = Trajectory(legs) if legs and end.solved else None
         self.duration = self._trajectory.duration if self._trajectory else 0.0
 
-    def position(self, time: float) -> Floats:
-        """The joints at this time, s. Passive ones close their loops to about 1e-7."""
-        if self._trajectory is None or time >= self.duration:
-            return self.end.q
-        return self.mechanism.tree.clamp(self._trajectory.at(np.array([time]))[0][0, :-2])
+    def at(self, times: Floats) -> Floats:
+        """The (times, driven joints) positions. Before and after the move it is at rest."""
+        points = self.end.q
+        if self._trajectory:
+            points = self._trajectory.at(np.clip(times, 0.0, self.duration))[0][:, :-2]
+            points = _clamped(self.mechanism, points, self.start)
+        return np.where(times[:, None] < self.duration, points, self.end.q)[
+            :, self.mechanism.driven
+        ]
 
     def sampled(self, rate: float) -> Move:
         """Slowed just enough to last a whole number of samples, at `rate` a second."""
@@ -111,12 +113,20 @@ class Plan:
         count = math.ceil(self.duration * rate)
         check_count("samples", count, MOST_SAMPLE_VALUES // len(self.start))
         tempo, times = self.duration * rate / count, np.arange(count + 1) / rate
-        points, velocities, gains = (each[:, :-2] for each in self._trajectory.at(times * tempo))
-        positions = self.mechanism.tree.clamp(points)
+        points, velocities, accelerations = (x[:, :-2] for x in self._trajectory.at(times * tempo))
+        positions = _clamped(self.mechanism, points, self.start)
         if self.mechanism.model.loops:
-            positions[:] = [finish(self.mechanism.approach(q, q, Effort())) for q in positions]
-        positions[0], positions[-1], velocities[-1], gains[-1] = self.start, self.end.q, 0.0, 0.0
-        return Move(times, positions, tempo * velocities, tempo**2 * gains, self.end)
+            positions[:] = [finish(self.mechanism.assemble(q, q, Effort())).q for q in positions]
+        positions[0], positions[-1] = self.start, self.end.q
+        velocities[-1] = accelerations[-1] = 0.0
+        return Move(times, positions, tempo * velocities, tempo**2 * accelerations, self.end)
+
+
+def _clamped(mechanism: Mechanism, points: Floats, start: Floats) -> Floats:
+    """Within the position limits, or no further past them than the start is."""
+    lower, upper = (mechanism.tree.joints[end] for end in ("lower", "upper"))
+    clamped: Floats = np.clip(points, np.minimum(lower, start), np.maximum(upper, start))
+    return clamped
 
 
 def plan_lines(
@@ -126,75 +136,103 @@ def plan_lines(
     if not goals:
         raise InputError("a move needs at least one goal")
     check_count("waypoints", len(goals), MOST_STOPS)
-    ahead, legs, end = deque(goals), [], Solution(start)
+    ahead = deque(goals)
+    legs, end = yield from _recover(mechanism, start, pace)
     while ahead and end.solved:
         line = yield from Line.towards(mechanism, end.q, ahead.popleft())
         while ahead and (longer := line.extended(ahead[0])):
             line = longer
             ahead.popleft()
-        walk = Walk(line, end.q, _KNOTS, tolerance)
-        end = yield from walk.finish()
-        if end.solved and len(walk.waypoints) > 1:
-            legs.append((yield from _fit(walk, line, _LARGEST_MISS + 2.0 * end.position_error)))
-            check_count(
-                "path values", sum(leg.coefficients[0].size for leg in legs), MOST_PATH_VALUES
-            )
+        path = Continuation(line, end.q, _KNOTS, tolerance)
+        end = yield from path.finish()
+        if end.solved and len(path.waypoints) > 1:
+            curve = yield from _fit(path, line, _LARGEST_MISS + 2.0 * end.position_error)
+            legs.append(_leg(mechanism, curve, pace))
+            values = sum(leg.curve.coefficients[0].size for leg in legs)
+            check_count("path values", values, MOST_PATH_VALUES)
         elif not end.solved and len(goals) > 1:
             number = len(goals) - len(ahead)
             end = end.because(end.reason, f"on the way to waypoint {number}, {end.message}")
-    return Plan(mechanism, start, legs, pace, end)
+    return Plan(mechanism, start, legs, end)
 
 
 def plan_joints(mechanism: Mechanism, wanted: Floats, start: Floats, pace: Pace) -> Job[Plan]:
     """A straight line in the driven joints' space, to `wanted`, in which NaN means "as it is"."""
-    tree = mechanism.tree
-    target = np.where(np.isnan(wanted) | ~mechanism.driven, start, wanted)
-    allowed = tree.clamp(target)
-    end = check_limits(tree, Solution(np.where(abs(allowed - target) <= ROUNDING, allowed, target)))
+    legs, end = yield from _recover(mechanism, start, pace)
+    if end.solved:
+        target = np.where(np.isnan(wanted) | ~mechanism.driven, end.q, wanted)
+        more, end = yield from _joint_leg(mechanism, end.q, target, pace)
+        legs += more
+    return Plan(mechanism, start, legs, end)
+
+
+def _recover(mechanism: Mechanism, start: Floats, pace: Pace) -> Job[tuple[list[Leg], Solution]]:
+    """The slow way back to the position limits, for a start that is past them."""
+    inside = mechanism.tree.clamp(start)
+    if np.abs(inside - start).max() <= ROUNDING:
+        return [], Solution(inside)
+    slow = replace(pace, scale=min(pace.scale, RECOVERY_SCALE))
+    return (yield from _joint_leg(mechanism, start, inside, slow))
+
+
+def _joint_leg(
+    mechanism: Mechanism, start: Floats, target: Floats, pace: Pace
+) -> Job[tuple[list[Leg], Solution]]:
+    """The leg, if the joints move at all, and where it ends."""
+    allowed = mechanism.tree.clamp(target)
+    rounded = np.where(abs(allowed - target) <= ROUNDING, allowed, target)
+    end = check_limits(mechanism.tree, Solution(rounded))
     if not end.solved:
-        return Plan(mechanism, start, [], pace, end._replace(q=start))
+        return [], end._replace(q=start)
     spacing = _KNOTS if mechanism.model.loops else Spacing(max_joint_step=math.inf)
-    walk = Walk(JointLine(mechanism, start, end.q), start, spacing, None)
-    end = yield from walk.finish()
-    return Plan(mechanism, start, [_curve(walk)] if len(walk.waypoints) > 1 else [], pace, end)
+    path = Continuation(JointLine(mechanism, start, end.q), start, spacing, None)
+    end = yield from path.finish()
+    return [_leg(mechanism, _curve(path), pace)] if len(path.waypoints) > 1 else [], end
 
 
-def _curve(walk: Walk) -> Curve:
+def _leg(mechanism: Mechanism, curve: Curve, pace: Pace) -> Leg:
+    tree = mechanism.tree
+    speeds = np.append(pace.scale * tree.speed_limits, (pace.speed, pace.turn_speed))
+    accelerations = np.append(pace.scale * tree.acceleration_limits, (pace.acceleration, math.inf))
+    return Leg(curve, speeds, accelerations)
+
+
+def _curve(path: Continuation) -> Curve:
     """Its coordinates are the joints, and then how far the link has moved and turned."""
-    tree = walk.line.mechanism.tree
-    points = np.column_stack([walk.waypoints, np.outer(walk.fractions, walk.line.extent)])
+    tree = path.line.mechanism.tree
+    points = np.column_stack([path.waypoints, np.outer(path.fractions, path.line.extent)])
     return Curve.through(points, np.append(tree.joints["unit"], (math.inf, math.inf)))
 
 
-def _fit(walk: Walk, line: Line, largest_miss: float) -> Job[Curve]:
+def _fit(path: Continuation, line: Line, largest_miss: float) -> Job[Curve]:
     """Add waypoints wherever the curve through them strays from the line."""
     mechanism, (length, _) = line.mechanism, line.extent
     for _ in range(_MOST_REFINEMENTS):
-        curve, strays = _curve(walk), set()
+        curve, strays = _curve(path), set()
         pieces = np.arange(len(curve.lengths))
         for share in _PROBES:
             for piece, point in enumerate(curve.at(pieces, share * curve.lengths)[0]):
                 q = mechanism.tree.clamp(point[:-2])
                 if mechanism.model.loops:
-                    q = yield from mechanism.approach(q, walk.waypoints[piece], Effort())
+                    q = yield from mechanism.approach(q, path.waypoints[piece], Effort())
                 if line.miss(point[-2] / length if length else 0.0, q) > largest_miss:
                     strays.add(piece)
                 yield
         if not strays:
             break
         for piece in sorted(strays, reverse=True):
-            yield from _split(walk, curve, piece)
+            yield from _split(path, curve, piece)
     return curve
 
 
-def _split(walk: Walk, curve: Curve, piece: int) -> Job[None]:
+def _split(path: Continuation, curve: Curve, piece: int) -> Job[None]:
     [middle], _, _ = curve.at(np.array([piece]), 0.5 * curve.lengths[piece : piece + 1])
-    first, last = walk.fractions[piece : piece + 2]
+    first, last = path.fractions[piece : piece + 2]
     margin = 0.1 * (last - first)
-    progress = middle[-2:].sum() / (sum(walk.line.extent) or 1.0)
+    progress = middle[-2:].sum() / (sum(path.line.extent) or 1.0)
     fraction = min(max(progress, first + margin), last - margin)
-    seed = yield from walk.line.mechanism.approach(middle[:-2], walk.waypoints[piece], Effort())
-    found = yield from walk.line.solve(fraction, seed, 0.1 * ON_THE_SPOT)
+    seed = yield from path.line.mechanism.approach(middle[:-2], path.waypoints[piece], Effort())
+    found = yield from path.line.solve(fraction, seed, 0.1 * ON_THE_SPOT)
     if found.solved:
-        walk.waypoints.insert(piece + 1, found.q)
-        walk.fractions.insert(piece + 1, fraction)
+        path.waypoints.insert(piece + 1, found.q)
+        path.fractions.insert(piece + 1, fraction)

@@ -60,12 +60,10 @@ class Path(NamedTuple):
         return self.end.solved
 
 
-def starting_at(
-    mechanism: Mechanism, wanted: Floats, present: Floats, slack: float = ROUNDING
-) -> Job[Solution]:
-    """Assemble a start, taking a joint that is within `slack` of its limits to be inside them."""
+def starting_at(mechanism: Mechanism, wanted: Floats, present: Floats) -> Job[Solution]:
+    """Assemble a start. A joint that is past a limit by a rounding error is put on that limit."""
     allowed = mechanism.tree.clamp(wanted)
-    wanted = np.where(np.abs(allowed - wanted) <= slack, allowed, wanted)
+    wanted = np.where(np.abs(allowed - wanted) <= ROUNDING, allowed, wanted)
     return mechanism.assemble(wanted, present, Effort())
 
 
@@ -73,15 +71,16 @@ def straight_path(
     mechanism: Mechanism, goal: Goal, start: Floats, spacing: Spacing, tolerance: float | None
 ) -> Job[Path]:
     """Waypoints from `start` to a goal that is given in the chain's start frame."""
-    walk = Walk((yield from Line.towards(mechanism, start, goal)), start, spacing, tolerance)
-    end = yield from walk.finish()
-    rows = np.array(walk.waypoints)
+    line = yield from Line.towards(mechanism, start, goal)
+    path = Continuation(line, start, spacing, tolerance)
+    end = yield from path.finish()
+    rows = np.array(path.waypoints)
     durations = (np.abs(np.diff(rows, axis=0)) / mechanism.tree.speed_limits).max(axis=1, initial=0)
-    return Path(rows, np.concatenate([[0.0], durations.cumsum()]), walk.fractions[-1], end)
+    return Path(rows, np.concatenate([[0.0], durations.cumsum()]), path.fractions[-1], end)
 
 
-class Walk:
-    """Steps along a line, halving them where a joint would move far."""
+class Continuation:
+    """Solves along a line, each step from the last, and halves a step that moves a joint far."""
 
     def __init__(
         self, line: Line | JointLine, start: Floats, spacing: Spacing, tolerance: float | None

@@ -94,6 +94,27 @@ def test_a_move_starts_from_a_rounding_error_past_a_limit():
     assert IIWA.move(shifted(IIWA, start, (0, 0, -0.1)), start).solved
 
 
+@pytest.mark.parametrize(
+    ("name", "joint", "value"), [("panda", "joint4", 0.0), ("knuckle_crane", "boom_cylinder", 1.7)]
+)
+def test_a_start_past_a_limit_moves_back_in_slowly(name, joint, value):
+    chain = Chain.load(name)
+    number, speeds = chain.joint_names.index(joint), Mechanism(chain.model).tree.speed_limits
+    driven = np.isin(chain.joint_names, chain.driven_names)
+    inside = chain.assemble({joint: np.clip(value, *chain.limits[number])}).q
+    goal = chain.fk(chain.assemble(0.9 * inside[driven] + 0.1 * chain.home[driven]).q)
+    line = chain.move(goal, {joint: value})
+    for move in (line, chain.move_joints(chain.home, {joint: value})):
+        assert move.solved, move.message
+        path = move.positions[:, number]
+        outside = np.abs(np.clip(path, *chain.limits[number]) - path) > 1e-6
+        assert path[0] == value
+        assert (np.diff(outside.astype(int)) <= 0).all()
+        assert np.abs(np.diff(path) * 125)[outside[1:]].max() <= 0.1 * speeds[number]
+    with pytest.raises(InputError, match="past its limit"):
+        UR5.move_joints(UR5.home, [0, -90, 90, 0, 0, 0])
+
+
 def test_a_move_that_cannot_be_done_does_not_begin():
     move = UR5.move(shifted(UR5, UR5.home, (-2, 0, 0)), UR5.home)
     assert (move.reason, len(move.times)) == (Reason.NOT_REACHED, 1)
