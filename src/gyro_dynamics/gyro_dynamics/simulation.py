@@ -15,6 +15,7 @@ from gyro_dynamics.quantities import check_range
 from gyro_dynamics.trajectory import STATE_NAMES, Trajectory
 from gyrokin_core.arrays import Floats, as_floats
 from gyrokin_core.errors import GyrokinError, InputError
+from gyrokin_core.records import allocate
 from gyrokin_core.vectors import ZERO, Vector
 
 TOLERANCE = 1e-15
@@ -94,17 +95,19 @@ class Simulation:
         # The work of a step grows as order^2, and its length as tolerance^(1 / order).
         order = 4 + round(-0.7 * math.log(tolerance))
         self._series = np.zeros((order + 1, ALL_COLUMNS))
-        self._cursor = stepping.launch(self._series, self._problem, state, time)
+        self._cell = allocate(stepping.Cursor)
+        self._cursor = self._cell[0]
+        stepping.launch(self._series, self._problem, self._cell, state, time)
 
     @property
     def time(self) -> float:
         """How far the motion has been sampled, in seconds."""
-        return self._cursor.time
+        return float(self._cursor.time)
 
     @property
     def steps_per_second(self) -> float:
         """Roughly how many steps a simulated second now takes."""
-        return min(self._cursor.rate, RUNAWAY_RATE) + self.gyroscope.damping_rate
+        return min(float(self._cursor.rate), RUNAWAY_RATE) + self.gyroscope.damping_rate
 
     def apply_torque(self, *, in_ground: ArrayLike = ZERO, in_frame: ArrayLike = ZERO) -> None:
         """From `time` on, twist the frame with torques in N m, constant in {0} and in {3}."""
@@ -115,7 +118,7 @@ class Simulation:
         )
         if loads != self._problem.loads and self.fell_at is None:
             self._problem = self._problem._replace(loads=loads)
-            self._cursor = stepping.restart(self._series, self._problem, self._cursor, self.time)
+            stepping.restart(self._series, self._problem, self._cell, self.time)
 
     def advance(self, times: ArrayLike) -> Trajectory:
         """Sample the motion at these times, in seconds, of which none is before `time`.
@@ -145,10 +148,10 @@ class Simulation:
     def _fill(self, times: Floats, samples: Samples) -> int:
         row = 0
         while True:
-            self._cursor, row = stepping.advance(
+            row = stepping.advance(
                 self._series,
                 self._problem,
-                self._cursor,
+                self._cell,
                 times,
                 samples,
                 row,

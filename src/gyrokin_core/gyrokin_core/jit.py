@@ -3,10 +3,12 @@
 A kernel is compiled at its first call, and kept on disk. Compiled, `1 / 0`, `acos(1 + eps)` and
 `sin(inf)` give infinity or NaN; uncompiled they raise. A kernel must guard against them to behave
 alike both ways.
+
+A kernel that Python calls returns only numbers and plain tuples, and fills arrays that it is given.
+To build an array or a named tuple numba runs Python code, and crashes if Ctrl-C interrupts that.
 """
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterator
 from typing import Any, Literal, TypeVar, cast, overload
 
@@ -29,7 +31,7 @@ def jit_lean(function: Kernel) -> Kernel:
 
     It is pasted into the kernels that call it.
     """
-    return _compile(function, lean=True, forceinline=True)
+    return _compile(function, _nrt=False, forceinline=True)
 
 
 @overload
@@ -37,13 +39,20 @@ def jit_part(function: Kernel, /) -> Kernel: ...
 @overload
 def jit_part(*, inline: Inline) -> Callable[[Kernel], Kernel]: ...
 def jit_part(function: Any = None, /, *, inline: Inline = True) -> Any:
-    """Like `jit_lean`, but only kernels may call it, which makes it quicker to compile.
+    """Like `jit_lean` within a kernel, but plain Python when Python calls it. It compiles quicker.
 
     `@jit_part(inline=False)` is for a large part, which would take long to paste into each caller.
     `inline="source"` pastes it before it is compiled, so that it may return a record in a tuple.
     """
-    pasting = {"inline": "always"} if inline == "source" else {"forceinline": inline}
-    decorate: Any = functools.partial(_compile, lean=True, no_cpython_wrapper=True, **pasting)
+
+    def decorate(function: Kernel) -> Kernel:
+        if not COMPILED:
+            return function
+        from gyrokin_core.compiler.kernels import compile_part
+
+        pasting = {"inline": "always"} if inline == "source" else {"forceinline": inline}
+        return cast(Kernel, compile_part(function, _nrt=False, **pasting))
+
     return decorate(function) if function else decorate
 
 

@@ -2,10 +2,11 @@
 
 A class only lists its fields. Compiled, an instance is a NumPy record: one block of memory that
 costs a single argument to pass, with array shapes that the compiler knows. Uncompiled, it is an
-ordinary object, whose attributes are many times quicker to reach than a record's.
+ordinary object, whose attributes are quicker to reach. A table is an array of `dtype_of` a class.
 """
 
 import functools
+import operator
 from collections.abc import Hashable, Sequence
 from typing import Annotated, Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
@@ -73,16 +74,22 @@ def _template(kind: Any) -> Any:
         end += -end % (_CACHE_LINE if part.nbytes >= _CACHE_LINE else 8)
         layout[name] = (np.dtype((part.dtype, part.shape[1:])), end)
         end += part.nbytes
-    cell = np.zeros(1, np.dtype((np.record, np.dtype(layout, align=True))))
+    row = type(kind.__name__, (np.void,), {name: _accessor(name) for name in parts})
+    cell = np.zeros(1, np.dtype((row, np.dtype(layout, align=True))))
     for name, part in parts.items():
         cell[name] = getattr(kind, name, part)
     return cell
 
 
+def _accessor(name: str) -> property:
+    """A field as an attribute, ten times quicker to reach than through `numpy.record`."""
+    return property(operator.itemgetter(name), lambda row, value: row.__setitem__(name, value))
+
+
 @jit_part
 def vector(array: Floats) -> Vector:
     """The first three elements."""
-    return (array[0], array[1], array[2])
+    return (float(array[0]), float(array[1]), float(array[2]))
 
 
 @jit_part

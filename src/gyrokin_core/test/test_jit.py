@@ -84,3 +84,19 @@ def test_a_numba_that_crashes_as_it_loads_costs_only_speed(kernels):
     result = run(kernels, GYROKIN_NO_NUMBA="")
     assert result.stdout == "1\n"
     assert "built for another NumPy" in result.stderr
+
+
+@needs_numba
+def test_numba_still_needs_coverage_hidden_from_it(kernels):
+    """When a release of numba mends this, `_import_without_coverage` is on its way out."""
+    pytest.importorskip("numba.misc.coverage_support")
+    (kernels / "coverage.py").touch()
+    done = subprocess.run([sys.executable, "-c", "import numba"], cwd=kernels, capture_output=True)
+    assert b"AttributeError" in done.stderr
+
+
+def test_a_part_runs_for_python_as_well_as_in_a_kernel(kernels):
+    (kernels / "inner.py").write_text(
+        "from gyrokin_core.jit import jit_part\n@jit_part\ndef n(): return 3\nassert n() == 3"
+    )
+    assert run(kernels).stdout.endswith("3\n")

@@ -2,11 +2,11 @@
 
 from gyro_dynamics.kernels.layout import WIDTH
 from gyrokin_core.arrays import Floats
-from gyrokin_core.jit import jit_lean
+from gyrokin_core.jit import jit_lean, jit_part
 from gyrokin_core.lanes import Lanes, load, multiply_add, zeros
 
 
-@jit_lean
+@jit_part
 def evaluate(series: Floats, t: float) -> tuple[Lanes, Lanes]:
     """The attitude, rate and spin at t, and their slopes, by Horner's rule."""
     values = slopes = zeros(WIDTH)

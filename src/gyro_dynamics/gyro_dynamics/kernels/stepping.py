@@ -4,6 +4,7 @@ The steps depend on the state alone, so the motion is the same whichever times a
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from gyro_dynamics.kernels.angles import angle_rates, attitude, body_rate, follow
@@ -22,9 +23,11 @@ from gyro_dynamics.kernels.layout import (
 )
 from gyro_dynamics.kernels.polynomials import evaluate, value
 from gyro_dynamics.kernels.taylor import expand, fastest_rate, step_size
+from gyrokin_core import records
 from gyrokin_core.arrays import Floats
-from gyrokin_core.jit import jit_lean
+from gyrokin_core.jit import jit_lean, jit_part
 from gyrokin_core.lanes import pack, store
+from gyrokin_core.records import Floats3, Record, vector
 from gyrokin_core.rotations import normalize
 from gyrokin_core.vectors import Vector
 
@@ -42,7 +45,7 @@ class Problem(NamedTuple):
     """The motion ends at this angle from upright; never, if it is pi."""
 
 
-class Cursor(NamedTuple):
+class Cursor(Record):
     """Where the integration stands. All times are simulated seconds."""
 
     origin: float
@@ -54,7 +57,7 @@ class Cursor(NamedTuple):
     rate: float
     """The fastest rate in the motion at `origin`, in rad/s; infinite if no step can be made."""
     time: float
-    angles: Vector
+    angles: Floats3
     """a, b and c at `time`."""
 
 
@@ -70,75 +73,85 @@ class Samples(NamedTuple):
 
 
 @jit_lean
-def launch(series: Floats, problem: Problem, state: Floats, time: float) -> Cursor:
+def launch(
+    series: Floats, problem: Problem, cell: Sequence[Cursor], state: Floats, time: float
+) -> None:
     """Begin at a state: a, b, c, d and their rates."""
     a, b, c, d, a_rate, b_rate, c_rate, d_rate = state
     rate = body_rate((a, b, c), (a_rate, b_rate, c_rate))
     store(series[0], pack((*attitude((a, b, c)), *rate, rate[2] + d_rate)))
     series[0, ROTOR_ANGLE] = d
-    return _open_step(series, problem, time, (a, b, c))
+    _open_step(series, problem, cell[0], time, (a, b, c))
 
 
 @jit_lean
-def restart(series: Floats, problem: Problem, cursor: Cursor, time: float) -> Cursor:
+def restart(series: Floats, problem: Problem, cell: Sequence[Cursor], time: float) -> None:
     """Begin a new step at a time within the present one."""
+    cursor = cell[0]
     elapsed = time - cursor.origin
-    angles = follow(series, cursor.angles, cursor.time - cursor.origin, elapsed)
+    angles = follow(series, vector(cursor.angles), cursor.time - cursor.origin, elapsed)
     values, _ = evaluate(series, elapsed)
     series[0, ROTOR_ANGLE] = value(series, ROTOR_ANGLE, elapsed)
     q = normalize((values[QW], values[QX], values[QY], values[QZ]))
     store(series[0], pack((*q, values[WX], values[WY], values[WZ], values[SPIN])))
-    return _open_step(series, problem, time, angles)
+    _open_step(series, problem, cursor, time, angles)
 
 
 @jit_lean
 def advance(
     series: Floats,
     problem: Problem,
-    cursor: Cursor,
+    cell: Sequence[Cursor],
     times: Floats,
     samples: Samples,
     row: int,
     steps: int,
-) -> tuple[Cursor, int]:
+) -> int:
     """Fill the samples from `row` on, and return the first row that is still empty.
 
-    It stops early at a fall, at a runaway, or when the allowance of steps is spent.
+    It stops early at a fall, at a runaway, or when it has taken `steps` steps.
     """
+    cursor = cell[0]
     while row < len(times):
         if times[row] <= cursor.end:
-            cursor = _sample(series, cursor, times[row], samples, row)
+            _sample(series, cursor, times[row], samples, row)
             row += 1
         elif cursor.falls or cursor.rate > RUNAWAY_RATE or steps == 0:
             break
         else:
-            cursor = restart(series, problem, cursor, cursor.end)
+            restart(series, problem, cell, cursor.end)
             steps -= 1
-    return cursor, row
+    return row
 
 
-@jit_lean
-def _open_step(series: Floats, problem: Problem, time: float, angles: Vector) -> Cursor:
+@jit_part
+def _open_step(
+    series: Floats, problem: Problem, cursor: Cursor, time: float, angles: Vector
+) -> None:
     expand(series, problem.body, problem.loads)
-    rate = fastest_rate(series, problem.body)
-    step = step_size(series, rate, problem.tolerance)
+    cursor.origin = cursor.time = time
+    records.store(cursor.angles, angles)
+    cursor.rate = fastest_rate(series, problem.body)
+    step = step_size(series, cursor.rate, problem.tolerance)
     if not time + step > time:  # The series has overflowed, or its step is lost in round-off.
-        return Cursor(time, -math.inf, False, math.inf, time, angles)
+        cursor.end, cursor.falls, cursor.rate = -math.inf, False, math.inf
+        return
     fall = _time_to_fall(series, step, problem.fall_tilt) if problem.fall_tilt < math.pi else step
-    return Cursor(time, time + fall, fall < step, rate, time, angles)
+    cursor.end, cursor.falls = time + fall, fall < step
 
 
-@jit_lean
-def _sample(series: Floats, cursor: Cursor, time: float, samples: Samples, row: int) -> Cursor:
+@jit_part
+def _sample(series: Floats, cursor: Cursor, time: float, samples: Samples, row: int) -> None:
     elapsed = time - cursor.origin
     values, slopes = evaluate(series, elapsed)
     store(samples.values[row], values)
     store(samples.slopes[row], slopes)
-    angles = follow(series, cursor.angles, cursor.time - cursor.origin, elapsed)
+    angles = follow(series, vector(cursor.angles), cursor.time - cursor.origin, elapsed)
     rates = angle_rates(angles, (values[WX], values[WY], values[WZ]))
     state = (*angles, value(series, ROTOR_ANGLE, elapsed), *rates, values[SPIN] - values[WZ])
     store(samples.states[row], pack(state))
-    return Cursor(cursor.origin, cursor.end, cursor.falls, cursor.rate, time, angles)
+    cursor.time = time
+    records.store(cursor.angles, angles)
 
 
 @jit_lean

@@ -30,7 +30,7 @@ from gyro_dynamics.kernels.layout import (
 )
 from gyro_dynamics.kernels.loads import moments
 from gyrokin_core.arrays import Floats
-from gyrokin_core.jit import jit_lean
+from gyrokin_core.jit import jit_lean, jit_part
 from gyrokin_core.lanes import Lanes, load, multiply_add, pack, store, zeros
 from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import Vector, add
@@ -115,7 +115,7 @@ def _products(series: Floats, k: int, body: Body) -> tuple[Quaternion, Vector]:
     return turning, moment
 
 
-@jit_lean
+@jit_part
 def _add_products(sums: _Sums, series: Floats, row: int, other_row: int) -> _Sums:
     # An unsigned index spares the check for a negative one, which would cost as much as the sums.
     lanes, other = load(series[np.uintp(row)], WIDTH), series[np.uintp(other_row)]

@@ -1,4 +1,4 @@
-"""Compiling a function and caching the result. Only this module uses private names of numba.
+"""Compiling a function and caching the result. This replaces a private attribute of numba.
 
 numba's own cache misses a change in a function called from another file, cannot be read where it
 cannot be written, and crashes on a damaged file. Here an entry is named by all that its machine
@@ -17,31 +17,43 @@ import numba
 import numpy as np
 from numba.core.compiler import CompileResult
 from numba.core.serialize import dumps
+from numba.extending import typeof_impl
 
 from gyrokin_core.compiler import store
 
 _CORE = Path(__file__).parents[1]
 _UNSEEN_BY_KERNELS = {"__init__.py", "cli.py", "errors.py", "optional.py", "units.py", "vendor.py"}
-_LEAN = {"_nrt": False, "fastmath": {"contract"}}
-"""No reference counts, and multiplications fused with additions."""
+_ALWAYS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
+"""Division by zero gives infinity, and multiplications are fused with additions."""
 
 
-def compile_kernel(function: Callable[..., Any], *, lean: bool = False, **options: Any) -> Any:
+def compile_kernel(function: Callable[..., Any], **options: Any) -> Any:
     """A function that compiles itself for each new signature, unless the cache has it.
 
     The options are numba's. Those left unset are inherited from the kernel that calls it first.
     """
-    options.update(_LEAN if lean else {})
-    kernel = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+    kernel = numba.njit(**_ALWAYS, **options)(function)
     kernel._cache = _Cache(function, options)
-    if options.get("no_cpython_wrapper"):  # numba would let Python jump to a null pointer.
-        kernel._insert = lambda *_: None
-        kernel._compile_for_args = functools.partial(_refuse_python, function.__name__)
     return kernel
 
 
-def _refuse_python(name: str, *_: object) -> None:
-    raise TypeError(f"{name} is a part of a kernel, and cannot be called from Python")
+def compile_part(function: Callable[..., Any], **options: Any) -> Any:
+    """A function that is compiled where a kernel calls it, and runs as it is for Python."""
+    part = _Part(function)
+    part.kernel = compile_kernel(function, no_cpython_wrapper=True, **options)
+    part.py_func, part.targetoptions = function, options
+    return part
+
+
+class _Part(functools.partial[Any]):
+    """numba's `register_jitable` would do, but takes half as long again to compile."""
+
+    kernel: Any
+    py_func: Callable[..., Any]  # numba looks for these two, to paste a function's source.
+    targetoptions: dict[str, Any]
+
+
+typeof_impl.register(_Part)(lambda part, _: numba.typeof(part.kernel))
 
 
 class _Cache:
