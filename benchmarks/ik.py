@@ -11,7 +11,7 @@ from benchmarks import ik_peers
 from benchmarks.ik_peers import PEER_TOLERANCE, Solver
 from benchmarks.measure import best_times, print_table
 from dh_chain import Chain
-from dh_chain.solving.inverse import TOLERANCE
+from dh_chain.solving.options import TOLERANCE
 from gyrokin_core.arrays import Floats
 from support.chains import ROBOTS, plain_fk, pose_gap, random_configurations, ranges, snake
 

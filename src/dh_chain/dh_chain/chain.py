@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dh_chain.formats import load_model
-from dh_chain.goals import STILL, Axes, Goal, Mode, parse_mode
+from dh_chain.goals import STILL, Goal, MatrixGoal, Mode, parse_mode
 from dh_chain.kernels.poses import Pose, are_bounded
 from dh_chain.model.description import Model
 from dh_chain.model.validation import about
@@ -17,13 +17,13 @@ from dh_chain.planning.moves import Move, Pace, plan_joints, plan_lines
 from dh_chain.planning.paths import Path, Spacing, starting_at, straight_path
 from dh_chain.pose import ORIGIN, as_pose, as_vector, bounded, to_matrix
 from dh_chain.solution import Solution
-from dh_chain.solving import batches, inverse
+from dh_chain.solving import batches
 from dh_chain.solving.batches import Solutions
 from dh_chain.solving.branches import Branches, find_all
-from dh_chain.solving.inverse import ITERATIONS, checked_options
 from dh_chain.solving.jobs import Effort, finish
 from dh_chain.solving.links import LinkStates
 from dh_chain.solving.mechanism import POSED, JointValues, Mechanism
+from dh_chain.solving.options import ITERATIONS, checked_options
 from dh_chain.solving.rates import Rates, forward_rates, inverse_rates
 from gyrokin_core.arrays import Floats, as_floats
 from gyrokin_core.errors import InputError
@@ -92,7 +92,7 @@ class Chain:
     def fk_many(self, qs: ArrayLike, link: str = "") -> Floats:
         """(N, 4, 4) poses of a link, for N rows of joint values. It uses every core."""
         rows = self._rows("qs", qs, lambda q: self._mechanism.closed("qs", q))
-        return batches.place_all(self._mechanism.pool(((link, Axes.POSE, False),), ()), rows)
+        return batches.place_all(self._mechanism, rows, link)
 
     def assemble(self, q: JointValues, start: JointValues | None = None) -> Solution:
         """Solve the passive joints, as the driven ones move from `start` to `q`."""
@@ -126,15 +126,10 @@ class Chain:
         `tolerance` is in m and rad. Without one it is 1e-10, but an arm with fewer joints than
         the goal has equations may leave 1e-4 m and 1e-3 rad of what it cannot remove.
         """
-        mechanism, options = self._mechanism, checked_options(tolerance, max_iterations, local)
-        matrix, mode = self._matrix_and_mode(pose, mode)
-        pool, start = mechanism.pool(((link, mode, False),), tuple(hold)), mechanism.seed(seed)
-        if mechanism.assembly.reason:
-            return mechanism.assembly
-        space = pool.take()
-        solution = inverse.solve_for_matrix(space, matrix, start, options)
-        pool.give_back(space)
-        return solution
+        options = checked_options(tolerance, max_iterations, local, tuple(hold))
+        goal, mechanism = self._matrix_goal(pose, link, mode), self._mechanism
+        outcome = mechanism.start_solving(goal, mechanism.seed(seed), options, Effort())
+        return outcome if isinstance(outcome, Solution) else finish(outcome)
 
     def ik_all(
         self,
@@ -150,17 +145,9 @@ class Chain:
         An arm with more joints than the goal needs has the extra ones held: those in `hold`, and
         as many others as it takes.
         """
-        mechanism, start = self._mechanism, self._mechanism.seed(seed)
-        if isinstance(pose, Goal):
-            pool, space = mechanism.aimed([pose], tuple(hold))
-        else:
-            matrix, mode = self._matrix_and_mode(pose, mode)
-            pool = mechanism.pool(((link, mode, False),), tuple(hold))
-            space = pool.take()
-            space.aim_at(matrix)
-        found = finish(find_all(mechanism, space, start, tolerance))
-        pool.give_back(space)
-        return found
+        options = checked_options(tolerance, ITERATIONS, False, tuple(hold))
+        goal = [pose] if isinstance(pose, Goal) else self._matrix_goal(pose, link, mode)
+        return finish(find_all(self._mechanism, goal, self._mechanism.seed(seed), options))
 
     def ik_many(
         self,
@@ -180,8 +167,9 @@ class Chain:
             starts = np.tile(mechanism.seed(seeds), (len(matrices), 1))
         if len(starts) != len(matrices):
             raise InputError(f"{len(matrices)} poses need as many seeds, not {len(starts)}")
-        pool = mechanism.pool(((link, mode or self.model.mode, False),), tuple(hold))
-        return batches.solve_all(pool, matrices, starts, checked_options(tolerance, max_iterations))
+        task = (link, mode or self.model.mode, False)
+        options = checked_options(tolerance, max_iterations, False, tuple(hold))
+        return batches.solve_all(mechanism, task, matrices, starts, options)
 
     def solve(
         self,
@@ -195,9 +183,9 @@ class Chain:
         hold: Iterable[str] = (),
     ) -> Solution:
         """Like `ik`, for any goals on any links at once."""
-        options, mechanism = checked_options(tolerance, max_iterations, local), self._mechanism
+        options = checked_options(tolerance, max_iterations, local, tuple(hold))
         goals = goals if base is ORIGIN else [goal.seen_from(_base(base)) for goal in goals]
-        return finish(mechanism.solve(goals, mechanism.seed(seed), options, Effort(), tuple(hold)))
+        return finish(self._mechanism.solve(goals, self._mechanism.seed(seed), options, Effort()))
 
     def line(
         self,
@@ -288,20 +276,22 @@ class Chain:
         rates = forward_rates(mechanism, closed, mechanism.expand("qd", qd))
         return mechanism.link_states(closed, rates.qd, names, _base(base), twist)
 
-    def _matrix_and_mode(self, target: Any, mode: Mode | None) -> tuple[Floats, Mode]:
+    def _matrix_goal(self, target: Any, link: str, mode: Mode | None) -> MatrixGoal:
         if type(target) is np.ndarray and target.shape == (4, 4) and target.dtype.kind == "f":
-            return target, mode or self.model.mode
-        if isinstance(target, Pose) or _dimensions(target) != 1 or len(target) != 3:
-            return to_matrix(as_pose("pose", target)), mode or self.model.mode
-        if mode and parse_mode(mode).turns:
+            matrix = target
+        elif isinstance(target, Pose) or _dimensions(target) != 1 or len(target) != 3:
+            matrix = to_matrix(as_pose("pose", target))
+        elif mode and parse_mode(mode).turns:
             raise InputError(f"mode {mode!r} needs a pose, not a point")
-        return to_matrix(Pose(as_vector("position", target))), mode or "position"
+        else:
+            matrix, mode = to_matrix(Pose(as_vector("position", target))), mode or "position"
+        return MatrixGoal((link, mode or self.model.mode, False), matrix)
 
     def _goal(self, target: Target | Goal) -> Goal:
         if isinstance(target, Goal):
             return target
-        matrix, mode = self._matrix_and_mode(target, None)
-        return Goal(*as_pose("pose", matrix), mode=mode)
+        goal = self._matrix_goal(target, "", None)
+        return Goal(*as_pose("pose", goal.matrix), mode=goal.task[1])
 
     def _start(self, values: JointValues, overshoot: float = math.tau) -> Floats:
         """A start that is further past a limit than `overshoot`, in rad, is a mistake."""

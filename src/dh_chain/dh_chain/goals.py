@@ -4,12 +4,13 @@ import copy
 import enum
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from dh_chain.kernels.poses import Pose, compose
 from dh_chain.pose import ORIGIN, as_pose, as_quaternion, as_vector, bounded, from_angles, inverse
 from gyrokin_core import rotations
+from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError, unknown_name
 from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import X_AXIS, Y_AXIS, Z_AXIS, ZERO, Vector
@@ -41,7 +42,7 @@ class Axes(enum.IntFlag):
 Mode = Axes | int | str
 """Axes, or their names joined by +, such as "position+pointing" or "x+y+yaw"."""
 
-Demand = tuple[str, Mode, bool]
+Task = tuple[str, Mode, bool]
 """A goal without its numbers: the link, what is held, and whether angles are ZYX."""
 
 _POINTERS = {Axes.POINTING_X: X_AXIS, Axes.POINTING_Y: Y_AXIS, Axes.POINTING_Z: Z_AXIS}
@@ -133,7 +134,7 @@ class Goal:
     ) -> None:
         placed, turned = position is not None, quaternion_wxyz is not None or angles is not None
         if mode is None:
-            mode = placed * Axes.POSITION + turned * Axes.ORIENTATION or Axes.POSE
+            mode = Axes.POSE if placed == turned else Axes.POSITION if placed else Axes.ORIENTATION
         self.link, self.zyx, self.held = link, zyx, parse_mode(mode)
         if placed != turned and (self.held.turns if placed else any(self.held.position)):
             raise InputError(f"mode {mode!r} needs {'an orientation' if placed else 'a position'}")
@@ -156,8 +157,8 @@ class Goal:
         return from_angles((roll, pitch, yaw), self.zyx)
 
     @property
-    def demand(self) -> Demand:
-        """What a workspace is laid out for."""
+    def task(self) -> Task:
+        """What an IK problem is laid out for."""
         return self.link, self.held.axes, self.zyx
 
     @property
@@ -186,3 +187,14 @@ class Goal:
     def world_pose(self) -> Pose:
         """The pose in the world, rather than in `frame`."""
         return self.pose if self.frame is ORIGIN else compose(self.frame, self.pose)
+
+
+@dataclass(slots=True)
+class MatrixGoal:
+    """A goal at a 4x4 pose in the start frame. The solver checks the matrix as it takes it."""
+
+    task: Task
+    matrix: Floats
+
+
+Goals = Sequence[Goal] | MatrixGoal

@@ -2,10 +2,8 @@
 
 from dh_chain.chain import Chain
 from dh_chain.goals import Goal
-from dh_chain.kernels.solve import stays_on_branch
 from dh_chain.model.shapes import rods
 from dh_chain.model.tree import Tree
-from dh_chain.solving.mechanism import Mechanism
 
 
 def warm() -> None:
@@ -17,7 +15,6 @@ def warm() -> None:
     arm.ik_all(arm.fk(arm.home))
     arm.ik_many(arm.fk_many([arm.home]))
     arm.ik((9.0, 0.0, 0.0), local=True)
-    stays_on_branch(Mechanism(arm.model).pool((), ()).take().memory)
     chain.link_states([0.0], [1.0], base=pose)
     chain.line(Goal(mode="pointing"), chain.home)
     chain.solve([Goal(angles=(0.0, 0.0, 1.0), mode="yaw")], max_iterations=1)

@@ -12,7 +12,7 @@ from dh_chain.chain import Chain
 from dh_chain.cli import common, goals
 from dh_chain.drawing.charts import save_reach_map
 from dh_chain.solution import Solution
-from dh_chain.solving.inverse import ITERATIONS, TOLERANCE
+from dh_chain.solving.options import ITERATIONS, TOLERANCE
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.figures import FIGURE
 from gyrokin_core.io.outputs import add_force, check_output, csv_kind

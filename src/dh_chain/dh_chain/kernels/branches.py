@@ -9,7 +9,7 @@ direction in which the joints move the goal least.
 import math
 
 from dh_chain.kernels.closed_form import BRANCHES, EXACT, take_branch
-from dh_chain.kernels.equations import beyond_reach, linearize, measure, sum_up
+from dh_chain.kernels.equations import beyond_reach, evaluate, linearize, summarize_errors
 from dh_chain.kernels.joints import (
     distance_from_seed,
     go_to_seed,
@@ -19,14 +19,22 @@ from dh_chain.kernels.joints import (
 )
 from dh_chain.kernels.layout import Tables, unpack
 from dh_chain.kernels.restarts import SHORTFALL, next_start, take_seed
-from dh_chain.kernels.search import ARRIVED, begin, converge
+from dh_chain.kernels.search import (
+    CONVERGED,
+    IMPOSSIBLE,
+    NOT_A_POSE,
+    RUNNING,
+    begin,
+    levenberg_marquardt,
+)
 from dh_chain.kernels.singularities import is_singular
-from dh_chain.kernels.steps import propose
+from dh_chain.kernels.steps import solve_step
+from dh_chain.kernels.targets import take_matrix
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_lean, jit_part
 
-SEARCHING, SEARCHED, COMPLETE = range(3)
-"""COMPLETE: no other solution can exist."""
+SEARCHED, COMPLETE = CONVERGED, IMPOSSIBLE
+"""How a search for branches ends. COMPLETE: no other solution can exist."""
 
 MOST_BRANCHES = 32
 
@@ -40,7 +48,7 @@ solutions for a whole pose of six revolute joints come in pairs: an odd count is
 
 _ITERATIONS = 40
 _SIDESTEP = 0.5
-_SAME, _SAME_IF_LENIENT = 1e-4, 1e-2
+_SAME, _SAME_IN_LEAST_SQUARES = 1e-4, 1e-2
 _SINGULAR = 1e-6
 
 
@@ -49,54 +57,56 @@ def find_branches(memory: Floats, found: Floats, fresh: bool, starts: int) -> tu
     """Make up to this many starts. Returns the status, and once that is final, how many rows of
     `found` hold solutions within the limits."""
     tables = unpack(memory)
-    status = _open(tables, found) if fresh else SEARCHING
+    status = _open(tables, found) if fresh else RUNNING
     for _ in range(starts):
-        if status == SEARCHING:
+        if status == RUNNING:
             status = _try_again(tables, found)
-    return status, 0 if status == SEARCHING else _keep_allowed(tables, found)
+    return status, _keep_allowed(tables, found) if status in (SEARCHED, COMPLETE) else 0
 
 
 @jit_part
 def _open(tables: Tables, found: Floats) -> int:
     search = tables.search
+    if not take_matrix(tables):
+        return NOT_A_POSE
     take_seed(tables)
-    search["limited"], search["iterations"] = False, 0
+    search.limited, search.iterations = False, 0
     if beyond_reach(tables):
         return COMPLETE
-    if tables.arm["misfit"] < EXACT:
-        give_up, certain = SHORTFALL + 10.0 * search["tolerance"], True
+    if tables.arm.deviation < EXACT:
+        give_up, certain = SHORTFALL + 10.0 * search.tolerance, True
         for branch in range(BRANCHES):
             shortfall, arbitrary = take_branch(tables, branch, give_up)
             certain &= not arbitrary
             if shortfall <= give_up:
                 _follow(tables, found)
-        if certain or search["solutions"]:
+        if certain or search.solutions:
             return COMPLETE if certain else SEARCHED
         go_to_seed(tables.joints)
     _follow(tables, found)
-    return SEARCHING
+    return RUNNING
 
 
 @jit_part
 def _try_again(tables: Tables, found: Floats) -> int:
     search = tables.search
-    if search["solutions"] == len(found):
+    if search.solutions == len(found):
         return SEARCHED
-    if search["probed"] < 2 * search["solutions"]:
-        _step_aside(tables, found[search["probed"] // 2], 1.0 - 2.0 * (search["probed"] % 2))
-        search["probed"] += 1
-    elif search["attempts"] - search["last_find"] < _patience(tables):
+    if search.probed < 2 * search.solutions:
+        _step_aside(tables, found[search.probed // 2], 1.0 - 2.0 * (search.probed % 2))
+        search.probed += 1
+    elif search.attempts - search.last_find < _patience(tables):
         next_start(tables)
     else:
         return SEARCHED
     _follow(tables, found)
-    return SEARCHING
+    return RUNNING
 
 
 @jit_part
 def _patience(tables: Tables) -> int:
-    paired = len(tables.frames) == 7 and not tables.search["lenient"]
-    return _PATIENCE_IF_ODD if paired and tables.search["solutions"] % 2 else _PATIENCE
+    paired = len(tables.frames) == 7 and not tables.search.least_squares
+    return _PATIENCE_IF_ODD if paired and tables.search.solutions % 2 else _PATIENCE
 
 
 @jit_part(inline=False)
@@ -104,11 +114,11 @@ def _step_aside(tables: Tables, row: Floats, side: float) -> None:
     """Newton's step for any error is mostly along the direction that moves the goal least."""
     blocks = len(tables.blocks)
     _go_to(tables, row)
-    measure(tables, blocks)
+    evaluate(tables, blocks)
     linearize(tables, blocks)
     for index in range(len(tables.errors)):
         tables.errors[index] = side * 1e3 * math.sin(1.0 + 2.0 * index)
-    propose(tables, blocks, 1e-8)
+    solve_step(tables, blocks, 1e-8)
     take_step(tables, _SIDESTEP)
 
 
@@ -120,33 +130,33 @@ def _follow(tables: Tables, found: Floats) -> None:
         return
     linearize(tables, len(tables.blocks))
     singular = is_singular(tables, _SINGULAR)
-    for earlier in range(search["solutions"]):
+    for earlier in range(search.solutions):
         if _is_on_branch_of(tables, found[earlier], singular):
             return
-    row = found[search["solutions"]]
+    row = found[search.solutions]
     for index in range(len(joints)):
-        row[index] = joints[index]["value"]
+        row[index] = joints[index].value
     row[IS_SINGULAR] = singular
-    search["solutions"] += 1
-    search["last_find"] = search["attempts"]
+    search.solutions += 1
+    search.last_find = search.attempts
 
 
 @jit_part
 def _converges(tables: Tables) -> bool:
     begin(tables.search)
-    tables.search["angle_weight"] = 1.0
-    return converge(tables, tables.search["iterations"] + _ITERATIONS) == ARRIVED
+    tables.search.angle_weight = 1.0
+    return levenberg_marquardt(tables, tables.search.iterations + _ITERATIONS) == CONVERGED
 
 
 @jit_part
 def _is_on_branch_of(tables: Tables, row: Floats, singular: bool) -> bool:
     """At a singularity a branch is a whole family, along which some joints stay as they are."""
-    margin = _SAME_IF_LENIENT if tables.search["lenient"] else _SAME
+    margin = _SAME_IN_LEAST_SQUARES if tables.search.least_squares else _SAME
     equal = unequal = 0
     for index in range(len(tables.joints)):
         joint = tables.joints[index]
-        gap = abs(nearest_turn(joint, joint["value"], row[index]) - row[index]) / joint["unit"]
-        equal += gap <= margin and joint["free"] != 0
+        gap = abs(nearest_turn(joint, joint.value, row[index]) - row[index]) / joint.unit
+        equal += gap <= margin and joint.free
         unequal += gap > margin
     return unequal == 0 or (singular and row[IS_SINGULAR] != 0.0 and 2 * equal >= unequal)
 
@@ -154,20 +164,20 @@ def _is_on_branch_of(tables: Tables, row: Floats, singular: bool) -> bool:
 @jit_part(inline=False)
 def _keep_allowed(tables: Tables, found: Floats) -> int:
     search, joints, kept = tables.search, tables.joints, 0
-    search["limited"] = True
-    for number in range(search["solutions"]):
+    search.limited = True
+    for number in range(search.solutions):
         _go_to(tables, found[number])
         if turn_into_limits(joints, True) and _converges(tables):
-            sum_up(tables)
+            summarize_errors(tables)
             row, kept = found[kept], kept + 1
             for index in range(len(joints)):
-                row[index] = joints[index]["value"]
+                row[index] = joints[index].value
             row[DISTANCE] = distance_from_seed(joints)
-            row[POSITION_ERROR], row[ANGLE_ERROR] = tables.residuals[1], tables.residuals[2]
+            row[POSITION_ERROR], row[ANGLE_ERROR] = tables.summary[1], tables.summary[2]
     return kept
 
 
 @jit_part
 def _go_to(tables: Tables, row: Floats) -> None:
     for index in range(len(tables.joints)):
-        tables.joints[index]["value"] = row[index]
+        tables.joints[index].value = row[index]

@@ -11,10 +11,11 @@ A branch is three bits: the side of the shoulder, of the elbow and of the wrist.
 import math
 from typing import NamedTuple
 
-from dh_chain.kernels.layout import SPHERICAL_WRIST, Record, Tables
-from dh_chain.kernels.poses import Pose, compose, load_pose, load_vector
+from dh_chain.kernels.layout import SPHERICAL_WRIST, Arm, Tables
+from dh_chain.kernels.poses import Pose, compose, load_pose
 from dh_chain.kernels.subproblems import about, turn_to_angle, turn_to_product, turn_toward
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import vector
 from gyrokin_core.rotations import Quaternion, conjugate, multiply, rotate
 from gyrokin_core.vectors import Vector, add, cross, dot, norm, subtract
 
@@ -22,7 +23,7 @@ BRANCHES = 8
 WRIST, ELBOW, SHOULDER = 1, 2, 4
 
 EXACT = 1e-8
-"""An arm whose misfit is below this has no other branches."""
+"""An arm whose deviation is below this has no other branches."""
 
 CLOSE = 0.02
 """Below this, each of these branches is near a true one, except at singularities."""
@@ -48,9 +49,9 @@ class _Angles(NamedTuple):
 @jit_part(inline=False)
 def take_branch(tables: Tables, branch: int, give_up: float) -> Outcome:
     """Set the joints to a branch, without regard to limits, unless it falls short by `give_up`."""
-    arm, target = tables.arm, load_pose(tables.blocks[0]["anchor"])
+    arm, target = tables.arm, load_pose(tables.blocks[0].anchor)
     first, second, origin = _axis(arm, 0), _axis(arm, 1), _point(arm, 0)
-    rest_wrist = load_vector(arm["wrist"])
+    rest_wrist = vector(arm.wrist)
     wrist = subtract(_wrist_of(arm, target), origin)
     along = dot(second, subtract(rest_wrist, origin))
     pan = turn_to_product(first, second, wrist, along, _side(branch, SHOULDER), _seed(tables, 0))
@@ -58,8 +59,8 @@ def take_branch(tables: Tables, branch: int, give_up: float) -> Outcome:
         return Outcome(pan.shortfall, False)
     back = about(first, -pan.angle)
     wrist = add(origin, rotate(back, wrist))
-    turn = multiply(back, multiply(target.rotation, conjugate(load_pose(arm["tool"]).rotation)))
-    if arm["family"] == SPHERICAL_WRIST:
+    turn = multiply(back, multiply(target.rotation, conjugate(load_pose(arm.tool).rotation)))
+    if arm.family == SPHERICAL_WRIST:
         elbow = _bend_elbow(tables, rest_wrist, wrist, branch, give_up)
         if elbow.shortfall > give_up:
             return Outcome(elbow.shortfall, pan.arbitrary)
@@ -75,7 +76,7 @@ def take_branch(tables: Tables, branch: int, give_up: float) -> Outcome:
     angles = (pan.angle, elbow.first, elbow.second, fourth, hand.second, hand.third)
     for index in range(6):
         frame = tables.frames[index + 1]
-        tables.joints[frame["joint"]]["value"] = angles[index] * frame["gain"]
+        tables.joints[frame.joint].value = angles[index] * frame.gain
     shortfall = max(pan.shortfall, elbow.shortfall, hand.shortfall)
     return Outcome(shortfall, pan.arbitrary or elbow.arbitrary or hand.arbitrary)
 
@@ -98,7 +99,7 @@ def _bend_elbow(
 
 
 @jit_part
-def _turn_wrist(arm: Record, turn: Quaternion, branch: int, seed: float) -> _Angles:
+def _turn_wrist(arm: Arm, turn: Quaternion, branch: int, seed: float) -> _Angles:
     """The three angles about the last three axes that make up a rotation."""
     fourth, fifth, sixth = _axis(arm, 3), _axis(arm, 4), _axis(arm, 5)
     wanted = rotate(turn, sixth)
@@ -117,17 +118,17 @@ def posture(tables: Tables) -> Vector:
     Each is the slope of the equation that `take_branch` solves for that joint, negated.
     """
     frames, block = tables.frames, tables.blocks[0]
-    wrist = _wrist_of(tables.arm, compose(load_pose(frames[6]["pose"]), load_pose(block["end"])))
-    shoulder, elbow = load_vector(frames[2]["pose"]), load_vector(frames[3]["pose"])
-    tip = wrist if tables.arm["family"] == SPHERICAL_WRIST else load_vector(frames[4]["pose"])
+    wrist = _wrist_of(tables.arm, compose(load_pose(frames[6].pose), load_pose(block.end)))
+    shoulder, elbow = vector(frames[2].pose), vector(frames[3].pose)
+    tip = wrist if tables.arm.family == SPHERICAL_WRIST else vector(frames[4].pose)
     upper, fore = subtract(shoulder, elbow), subtract(tip, elbow)
     length = norm(upper) + norm(fore)
-    pan, lift = load_vector(frames[1]["axis"]), load_vector(frames[2]["axis"])
-    fifth, sixth = load_vector(frames[5]["axis"]), load_vector(frames[6]["axis"])
+    pan, lift = vector(frames[1].axis), vector(frames[2].axis)
+    fifth, sixth = vector(frames[5].axis), vector(frames[6].axis)
     return (
-        -dot(cross(fifth, sixth), load_vector(frames[4]["axis"])),
-        -dot(cross(load_vector(frames[3]["axis"]), fore), upper) / (norm(upper) * norm(fore)),
-        -dot(cross(pan, lift), subtract(wrist, load_vector(frames[1]["pose"]))) / length,
+        -dot(cross(fifth, sixth), vector(frames[4].axis)),
+        -dot(cross(vector(frames[3].axis), fore), upper) / (norm(upper) * norm(fore)),
+        -dot(cross(pan, lift), subtract(wrist, vector(frames[1].pose))) / length,
     )
 
 
@@ -144,33 +145,33 @@ def _side(branch: int, bit: int) -> float:
 
 
 @jit_part
-def _axis(arm: Record, index: int) -> Vector:
-    return load_vector(arm["axes"][index])
+def _axis(arm: Arm, index: int) -> Vector:
+    return vector(arm.axes[index])
 
 
 @jit_part
-def _point(arm: Record, index: int) -> Vector:
-    return load_vector(arm["points"][index])
+def _point(arm: Arm, index: int) -> Vector:
+    return vector(arm.points[index])
 
 
 @jit_part
-def _sense(arm: Record, index: int) -> float:
+def _sense(arm: Arm, index: int) -> float:
     """1 or -1, as an axis runs with or against the second."""
     return math.copysign(1.0, dot(_axis(arm, 1), _axis(arm, index)))
 
 
 @jit_part
-def _lift(arm: Record, second: float, third: float) -> float:
+def _lift(arm: Arm, second: float, third: float) -> float:
     """The rotation about a parallel fourth axis that these angles of the two before it give."""
     return _sense(arm, 3) * (second + _sense(arm, 2) * third)
 
 
 @jit_part
-def _wrist_of(arm: Record, tool: Pose) -> Vector:
-    return add(tool.position, rotate(tool.rotation, load_vector(arm["wrist_in_tool"])))
+def _wrist_of(arm: Arm, tool: Pose) -> Vector:
+    return add(tool.position, rotate(tool.rotation, vector(arm.wrist_in_tool)))
 
 
 @jit_part
 def _seed(tables: Tables, index: int) -> float:
     frame = tables.frames[index + 1]
-    return float(frame["gain"] * tables.joints[frame["joint"]]["seed"])
+    return float(frame.gain * tables.joints[frame.joint].seed)

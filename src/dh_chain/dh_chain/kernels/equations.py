@@ -6,125 +6,136 @@ A small step dq changes the errors by -J dq, so that Newton's step solves J dq =
 import math
 
 from dh_chain.kernels.forward import place_frames
-from dh_chain.kernels.layout import ORIENTATION, POINTING, POSITION, Record, Table, Tables, unpack
+from dh_chain.kernels.layout import (
+    ORIENTATION,
+    POINTING,
+    POSITION,
+    ResidualBlock,
+    Search,
+    Table,
+    Tables,
+    unpack,
+)
 from dh_chain.kernels.poses import (
     Pose,
     compose,
     load_pose,
     load_rows,
-    load_vector,
     mask_rows,
     other_angles,
     store_rows,
-    store_vector,
     z_axis,
 )
 from gyrokin_core import rotations
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_lean, jit_part
+from gyrokin_core.records import store, vector
 from gyrokin_core.rotations import Matrix, Quaternion
 from gyrokin_core.vectors import Vector, cross, dot, norm, scale, subtract
 
-POSITION_ALLOWANCE, ANGLE_ALLOWANCE = 1e-4, 1e-3
+LEAST_SQUARES_POSITION, LEAST_SQUARES_ANGLE = 1e-4, 1e-3
 """What may by default be left of an error that an arm has too few joints to remove: m, rad."""
 
 _MARGIN = 0.99
 """Errors end this far inside the tolerance, so that anyone's rounding finds them inside too."""
 
 
-@jit_part(inline=False)
-def measure(tables: Tables, blocks: int) -> float:
+@jit_part
+def evaluate(tables: Tables, blocks: int) -> float:
     """Place the frames, and find the errors of the first blocks. Returns their weighted |e|^2."""
-    frames = tables.frames
-    place_frames(frames, tables.joints)
+    place_frames(tables.frames, tables.joints)
+    return _find_errors(tables.search, tables.frames, tables.blocks, blocks, tables.errors)
+
+
+@jit_part(inline=False)
+def _find_errors(search: Search, frames: Table, blocks: Table, count: int, errors: Floats) -> float:
     cost = 0.0
-    for index in range(blocks):
-        block = tables.blocks[index]
-        end = compose(load_pose(frames[block["frame"]]["pose"]), load_pose(block["end"]))
-        anchor = load_pose(block["anchor"])
-        if block["anchor_frame"]:
-            anchor = compose(load_pose(frames[block["anchor_frame"]]["pose"]), anchor)
+    for index in range(count):
+        block = blocks[index]
+        end = compose(load_pose(frames[block.frame].pose), load_pose(block.end))
+        anchor = load_pose(block.anchor)
+        if block.anchor_frame:
+            anchor = compose(load_pose(frames[block.anchor_frame].pose), anchor)
         error = _compare(block, end, anchor, frames)
-        block["squared_error"] = dot(error, error)
-        store_vector(block["end_point"], end.position)
-        store_vector(block["anchor_point"], anchor.position)
-        error = scale(error, _weight(tables, block))
-        row = 3 * index
-        tables.errors[row], tables.errors[row + 1], tables.errors[row + 2] = error
+        block.squared_error = dot(error, error)
+        store(block.end_point, end.position)
+        store(block.anchor_point, anchor.position)
+        error = scale(error, _weight(search, block))
+        errors[3 * index], errors[3 * index + 1], errors[3 * index + 2] = error
         cost += dot(error, error)
     return cost
 
 
 @jit_part
 def satisfied(tables: Tables, blocks: int, tolerance: float) -> bool:
-    """Whether the first blocks were within tolerance when last measured."""
+    """Whether the first blocks were within tolerance when last evaluated."""
     within = True
     for index in range(blocks):
-        within &= tables.blocks[index]["squared_error"] <= (_MARGIN * tolerance) ** 2
+        within &= tables.blocks[index].squared_error <= (_MARGIN * tolerance) ** 2
     return within
 
 
 @jit_part
-def within_allowance(tables: Tables) -> bool:
-    """Whether the search is lenient, and each goal was within its allowance when last measured.
+def within_least_squares_tolerance(tables: Tables) -> bool:
+    """Whether the least-squares tolerance applies, and each goal was within it when last evaluated.
 
-    What a joint's limit leaves of an error gets no allowance.
+    It does not apply to an error that a joint's limit causes.
     """
     search = tables.search
-    within = search["lenient"] != 0 and search["blocked"] <= search["tolerance"]
-    for index in range(tables.search["loop_blocks"], len(tables.blocks)):
+    within = search.least_squares and search.blocked <= search.tolerance
+    for index in range(tables.search.loop_blocks, len(tables.blocks)):
         block = tables.blocks[index]
-        allowance = POSITION_ALLOWANCE if block["kind"] == POSITION else ANGLE_ALLOWANCE
-        within &= block["squared_error"] <= allowance**2
+        tolerance = LEAST_SQUARES_POSITION if block.kind == POSITION else LEAST_SQUARES_ANGLE
+        within &= block.squared_error <= tolerance**2
     return bool(within)
 
 
 @jit_part
 def beyond_reach(tables: Tables) -> bool:
     """Whether a goal is further away than its links are long."""
-    beyond, margin = False, tables.search["tolerance"] + POSITION_ALLOWANCE
-    for index in range(tables.search["loop_blocks"], len(tables.blocks)):
+    beyond, margin = False, tables.search.tolerance + LEAST_SQUARES_POSITION
+    for index in range(tables.search.loop_blocks, len(tables.blocks)):
         block = tables.blocks[index]
-        distance = norm(subtract(load_vector(block["anchor"]), load_vector(block["centre"])))
-        beyond |= distance > block["reach"] + margin
+        distance = norm(subtract(vector(block.anchor), vector(block.centre)))
+        beyond |= distance > block.reach + margin
     return bool(beyond)
 
 
 @jit_part
-def sum_up(tables: Tables) -> None:
-    """Fill in the residuals, from the errors last measured."""
-    residuals = tables.residuals
-    residuals[0] = 0.0
+def summarize_errors(tables: Tables) -> None:
+    """Fill in the summary, from the errors last evaluated."""
+    summary = tables.summary
+    summary[0] = 0.0
     for index in range(len(tables.blocks)):
         block = tables.blocks[index]
-        error = math.sqrt(block["squared_error"])
-        if block["goal"] < 0:
-            residuals[0] = max(residuals[0], error)
+        error = math.sqrt(block.squared_error)
+        if block.goal < 0:
+            summary[0] = max(summary[0], error)
         else:
-            residuals[1 + block["goal"] + len(tables.goals) * (block["kind"] != POSITION)] = error
+            summary[1 + block.goal + (0 if block.kind == POSITION else len(tables.goals))] = error
 
 
 @jit_part
-def _weight(tables: Tables, block: Record) -> float:
-    turns_to_goal = block["kind"] != POSITION and block["goal"] >= 0
-    return float(block["weight"] * (tables.search["angle_weight"] if turns_to_goal else 1.0))
+def _weight(search: Search, block: ResidualBlock) -> float:
+    turns_to_goal = block.kind != POSITION and block.goal >= 0
+    return float(block.weight * (search.angle_weight if turns_to_goal else 1.0))
 
 
 @jit_part
-def _compare(block: Record, end: Pose, anchor: Pose, frames: Table) -> Vector:
+def _compare(block: ResidualBlock, end: Pose, anchor: Pose, frames: Table) -> Vector:
     """A block's error. Its projection is brought up to date too."""
-    if block["kind"] == POSITION:
+    if block.kind == POSITION:
         gap = subtract(anchor.position, end.position)
-        return _apply(load_rows(block["projection"]), gap) if block["projected"] else gap
-    if block["kind"] == ORIENTATION:
+        return _apply(load_rows(block.projection), gap) if block.projected else gap
+    if block.kind == ORIENTATION:
         turn = rotations.multiply(anchor.rotation, rotations.conjugate(end.rotation))
         return rotations.to_rotation_vector(turn)
-    if block["kind"] == POINTING:
+    if block.kind == POINTING:
         error, projection = _compare_pointing(end.rotation, anchor.rotation)
     else:
-        hinge = scale(load_vector(frames[block["hinge"]]["axis"]), float(block["hinge_sign"]))
+        hinge = scale(vector(frames[block.hinge].axis), float(block.hinge_sign))
         error, projection = _compare_angles(block, end.rotation, anchor.rotation, hinge)
-    store_rows(block["projection"], projection)
+    store_rows(block.projection, projection)
     return error
 
 
@@ -142,7 +153,7 @@ def _compare_pointing(end: Quaternion, anchor: Quaternion) -> tuple[Vector, Matr
 
 @jit_part(inline=False)
 def _compare_angles(
-    block: Record, end: Quaternion, anchor: Quaternion, hinge: Vector
+    block: ResidualBlock, end: Quaternion, anchor: Quaternion, hinge: Vector
 ) -> tuple[Vector, Matrix]:
     """Differences in the end's roll, pitch and yaw, as the anchor sees them.
 
@@ -153,8 +164,8 @@ def _compare_angles(
     if dot(cross(up, heading), hinge) < 0.0:
         roll, pitch, yaw = other_angles((roll, pitch, yaw))
         heading = scale(heading, -1.0)
-    gap = subtract(load_vector(block["angles"]), (roll, pitch, yaw))
-    held = load_vector(block["held"])
+    gap = subtract(vector(block.angles), (roll, pitch, yaw))
+    held = vector(block.held)
     error = (
         held[0] * rotations.wrap(gap[0]),
         held[1] * rotations.wrap(gap[1]),
@@ -165,20 +176,20 @@ def _compare_angles(
     level = math.cos(pitch)
     rolling = scale(heading, 1.0 / math.copysign(max(abs(level), 1e-6), level))
     yawing = subtract(up, scale(rolling, -math.sin(pitch)))
-    return error, mask_rows((rolling, cross(up, heading), yawing), block["held"])
+    return error, mask_rows((rolling, cross(up, heading), yawing), block.held)
 
 
-@jit_part(inline=False)
+@jit_part
 def linearize(tables: Tables, blocks: int) -> None:
-    """Fill the Jacobian's rows for the first blocks, which must have been measured."""
+    """Fill the Jacobian's rows for the first blocks, which must have been evaluated."""
     cells = tables.jacobian.flat
     for cell in range(3 * blocks * len(tables.joints)):
         cells[cell] = 0.0
     for index in range(blocks):
         block = tables.blocks[index]
-        weight = _weight(tables, block)
-        _add_path(tables, index, block["frame"], load_vector(block["end_point"]), weight)
-        _add_path(tables, index, block["anchor_frame"], load_vector(block["anchor_point"]), -weight)
+        weight = _weight(tables.search, block)
+        _add_path(tables, index, block.frame, vector(block.end_point), weight)
+        _add_path(tables, index, block.anchor_frame, vector(block.anchor_point), -weight)
 
 
 @jit_part
@@ -186,18 +197,18 @@ def _add_path(tables: Tables, index: int, tip: int, point: Vector, weight: float
     """Add to a block's rows what each joint between the start and frame `tip` does to `point`."""
     block, row = tables.blocks[index], 3 * index
     first, second, third = tables.jacobian[row], tables.jacobian[row + 1], tables.jacobian[row + 2]
-    linear, projected = block["kind"] == POSITION, block["projected"]
+    linear, projected = block.kind == POSITION, block.projected
     while tip:
         frame = tables.frames[tip]
-        tip, column = frame["parent"], frame["joint"]
-        motion = load_vector(frame["axis"])
-        if frame["slides"] and not linear:
+        tip, column = frame.parent, frame.joint
+        motion = vector(frame.axis)
+        if frame.slides and not linear:
             continue
-        if linear and not frame["slides"]:
-            motion = cross(motion, subtract(point, load_vector(frame["pose"])))
+        if linear and not frame.slides:
+            motion = cross(motion, subtract(point, vector(frame.pose)))
         joint = tables.joints[column]
-        gain = float(weight * frame["gain"] * joint["unit"]) if joint["free"] else 0.0
-        rates = _apply(load_rows(block["projection"]), motion) if projected else motion
+        gain = float(weight * frame.gain * joint.unit) if joint.free else 0.0
+        rates = _apply(load_rows(block.projection), motion) if projected else motion
         first[column] += gain * rates[0]
         second[column] += gain * rates[1]
         third[column] += gain * rates[2]
@@ -205,15 +216,15 @@ def _add_path(tables: Tables, index: int, tip: int, point: Vector, weight: float
 
 @jit_lean
 def examine(memory: Floats) -> float:
-    """Measure and linearize every block at the joints' values, and return the cost."""
+    """Evaluate and linearize every block at the joints' values, and return the cost."""
     tables = unpack(memory)
-    tables.search["angle_weight"] = 1.0
-    cost = measure(tables, len(tables.blocks))
+    tables.search.angle_weight = 1.0
+    cost = evaluate(tables, len(tables.blocks))
     linearize(tables, len(tables.blocks))
-    sum_up(tables)
+    summarize_errors(tables)
     return cost
 
 
 @jit_part
-def _apply(rows: Matrix, vector: Vector) -> Vector:
-    return (dot(rows[0], vector), dot(rows[1], vector), dot(rows[2], vector))
+def _apply(rows: Matrix, v: Vector) -> Vector:
+    return (dot(rows[0], v), dot(rows[1], v), dot(rows[2], v))

@@ -7,32 +7,31 @@ from dh_chain.kernels.poses import (
     Pose,
     compose,
     load_pose,
-    load_vector,
     store_matrix,
     store_pose,
-    store_vector,
     z_axis,
 )
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit, jit_lean, jit_part
+from gyrokin_core.records import store, vector
 from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import add, cross, scale
 
 
-@jit_part
+@jit_part(inline=False)
 def place_frames(frames: Table, joints: Table) -> None:
     """pose = parent's pose * origin * (Tz or Rz)(gain * q), for every frame."""
     for index in range(1, len(frames)):
         frame = frames[index]
-        position, rotation = load_pose(frame["origin"])
-        motion = float(frame["gain"] * joints[frame["joint"]]["value"])
-        if frame["slides"]:
+        position, rotation = load_pose(frame.origin)
+        motion = float(frame.gain * joints[frame.joint].value)
+        if frame.slides:
             position = add(position, scale(z_axis(rotation), motion))
         else:
             rotation = _turn_about_z(rotation, motion)
-        pose = compose(load_pose(frames[frame["parent"]]["pose"]), Pose(position, rotation))
-        store_pose(frame["pose"], pose)
-        store_vector(frame["axis"], z_axis(pose.rotation))
+        pose = compose(load_pose(frames[frame.parent].pose), Pose(position, rotation))
+        store_pose(frame.pose, pose)
+        store(frame.axis, z_axis(pose.rotation))
 
 
 @jit_part
@@ -52,14 +51,14 @@ def pose_of_goal_link(tables: Tables) -> Pose:
     """Where the joints' values put the link of the last goal, which must hold a whole pose."""
     place_frames(tables.frames, tables.joints)
     block = tables.blocks[len(tables.blocks) - 1]
-    return compose(load_pose(tables.frames[block["frame"]]["pose"]), load_pose(block["end"]))
+    return compose(load_pose(tables.frames[block.frame].pose), load_pose(block.end))
 
 
 @jit_lean
 def place_goal_link(memory: Floats) -> None:
     """Leave `pose_of_goal_link` in the tables' matrix."""
     tables = unpack(memory)
-    store_matrix(tables.search["matrix"], pose_of_goal_link(tables))
+    store_matrix(tables.search.matrix, pose_of_goal_link(tables))
 
 
 @jit
@@ -68,7 +67,7 @@ def place_each(memory: Floats, q: Floats, poses: Floats) -> None:
     tables = unpack(memory)
     for row in range(len(q)):
         for index in range(len(tables.joints)):
-            tables.joints[index]["value"] = q[row, index]
+            tables.joints[index].value = q[row, index]
         store_matrix(poses[row], pose_of_goal_link(tables))
 
 
@@ -79,8 +78,8 @@ def place_links(memory: Floats, links: Table, poses: Floats) -> None:
     place_frames(tables.frames, tables.joints)
     for index in range(len(links)):
         link = links[index]
-        frame = load_pose(tables.frames[link["frame"]]["pose"])
-        store_pose(poses[index], compose(frame, load_pose(link["offset"])))
+        frame = load_pose(tables.frames[link.frame].pose)
+        store_pose(poses[index], compose(frame, load_pose(link.offset)))
 
 
 @jit_lean
@@ -92,12 +91,12 @@ def move_frames(memory: Floats, rates: Floats, linear: Floats, angular: Floats) 
     frames = unpack(memory).frames
     for index in range(1, len(frames)):
         frame = frames[index]
-        motion = scale(load_vector(frame["axis"]), frame["gain"] * rates[frame["joint"]])
-        velocity, spin = load_vector(linear[frame["parent"]]), load_vector(angular[frame["parent"]])
-        if frame["slides"]:
+        motion = scale(vector(frame.axis), frame.gain * rates[frame.joint])
+        velocity, spin = vector(linear[frame.parent]), vector(angular[frame.parent])
+        if frame.slides:
             velocity = add(velocity, motion)
         else:
-            velocity = add(velocity, cross(load_vector(frame["pose"]), motion))
+            velocity = add(velocity, cross(vector(frame.pose), motion))
             spin = add(spin, motion)
-        store_vector(linear[index], velocity)
-        store_vector(angular[index], spin)
+        store(linear[index], velocity)
+        store(angular[index], spin)

@@ -2,7 +2,7 @@
 
 import math
 
-from dh_chain.kernels.layout import Record, Table, Tables
+from dh_chain.kernels.layout import Joint, Search, Table, Tables
 from gyrokin_core.jit import jit_part
 
 AT_LIMIT = 1e-8
@@ -14,34 +14,34 @@ _RANDOM_MODULUS = 2**31 - 1
 
 
 @jit_part
-def nearest_turn(joint: Record, value: float, near: float) -> float:
+def nearest_turn(joint: Joint, value: float, near: float) -> float:
     """The value that puts the joint in the same place, and is nearest to `near`."""
-    if joint["periodic"] and abs(value - near) > math.pi:
+    if joint.periodic and abs(value - near) > math.pi:
         return value - math.tau * math.floor((value - near) / math.tau + 0.5)
     return value
 
 
 @jit_part
-def allowed_turn(joint: Record, value: float) -> float:
+def allowed_turn(joint: Joint, value: float) -> float:
     """The turn nearest the seed among those within the limits; if there is none, `value`."""
-    lower, upper = joint["lower"] - AT_LIMIT, joint["upper"] + AT_LIMIT
-    turned = nearest_turn(joint, value, joint["seed"])
-    if joint["periodic"] and not lower <= turned <= upper:
+    lower, upper = joint.lower - AT_LIMIT, joint.upper + AT_LIMIT
+    turned = nearest_turn(joint, value, joint.seed)
+    if joint.periodic and not lower <= turned <= upper:
         turned += math.tau if turned < lower else -math.tau
     return float(turned if lower <= turned <= upper else value)
 
 
 @jit_part
-def clamp(joint: Record, value: float) -> float:
-    return float(min(max(value, joint["lower"]), joint["upper"]))
+def clamp(joint: Joint, value: float) -> float:
+    return float(min(max(value, joint.lower), joint.upper))
 
 
 @jit_part
-def fit(search: Record, joint: Record, value: float) -> float:
+def fit(search: Search, joint: Joint, value: float) -> float:
     """`value` within the limits, by whole turns if the search allows that."""
-    if joint["periodic"] and not search["limited"]:
-        return nearest_turn(joint, value, joint["seed"])
-    return clamp(joint, allowed_turn(joint, value) if search["wraps"] else value)
+    if joint.periodic and not search.limited:
+        return nearest_turn(joint, value, joint.seed)
+    return clamp(joint, allowed_turn(joint, value) if search.wraps else value)
 
 
 @jit_part
@@ -53,10 +53,10 @@ def turn_into_limits(joints: Table, wraps: bool) -> bool:
     within = True
     for index in range(len(joints)):
         joint = joints[index]
-        value = nearest_turn(joint, joint["value"], joint["seed"])
+        value = nearest_turn(joint, joint.value, joint.seed)
         value = allowed_turn(joint, value) if wraps else value
-        joint["value"] = clamp(joint, value)
-        within &= abs(joint["value"] - value) <= AT_LIMIT
+        joint.value = clamp(joint, value)
+        within &= abs(joint.value - value) <= AT_LIMIT
     return within
 
 
@@ -66,20 +66,20 @@ def take_step(tables: Tables, longest: float) -> None:
     joints, length = tables.joints, 0.0
     if longest < math.inf:
         for index in range(len(joints)):
-            length = max(length, abs(joints[index]["step"]) / joints[index]["unit"])
+            length = max(length, abs(joints[index].step) / joints[index].unit)
     fraction = longest / length if length > longest else 1.0
     for index in range(len(joints)):
         joint = joints[index]
-        joint["value"] = fit(tables.search, joint, joint["value"] + fraction * joint["step"])
+        joint.value = fit(tables.search, joint, joint.value + fraction * joint.step)
 
 
 @jit_part
-def sample(search: Record, joint: Record) -> float:
+def sample(search: Search, joint: Joint) -> float:
     """The next value of a fixed pseudo-random sequence; for a joint that is held, its seed."""
-    if not joint["free"]:
-        return float(joint["seed"])
-    search["random"] = search["random"] * _RANDOM_MULTIPLIER % _RANDOM_MODULUS
-    return float(joint["sample_from"] + joint["sample_span"] * search["random"] / _RANDOM_MODULUS)
+    if not joint.free:
+        return float(joint.seed)
+    search.random = search.random * _RANDOM_MULTIPLIER % _RANDOM_MODULUS
+    return float(joint.sample_from + joint.sample_span * search.random / _RANDOM_MODULUS)
 
 
 @jit_part
@@ -88,9 +88,9 @@ def overrun(joints: Table) -> float:
     total = 0.0
     for index in range(len(joints)):
         joint = joints[index]
-        past = max(joint["lower"] - joint["value"], joint["value"] - joint["upper"])
+        past = max(joint.lower - joint.value, joint.value - joint.upper)
         if past > 0.0:
-            total += past / joint["unit"]
+            total += past / joint.unit
     return total
 
 
@@ -100,35 +100,35 @@ def distance_from_seed(joints: Table) -> float:
     total = 0.0
     for index in range(len(joints)):
         joint = joints[index]
-        total += ((joint["value"] - joint["seed"]) / joint["unit"]) ** 2
+        total += ((joint.value - joint.seed) / joint.unit) ** 2
     return math.sqrt(total)
 
 
 @jit_part
 def remember(joints: Table) -> None:
     for index in range(len(joints)):
-        joints[index]["previous"] = joints[index]["value"]
+        joints[index].previous = joints[index].value
 
 
 @jit_part
 def restore(joints: Table) -> None:
     for index in range(len(joints)):
-        joints[index]["value"] = joints[index]["previous"]
+        joints[index].value = joints[index].previous
 
 
 @jit_part
 def keep_as_best(joints: Table) -> None:
     for index in range(len(joints)):
-        joints[index]["best"] = joints[index]["value"]
+        joints[index].best = joints[index].value
 
 
 @jit_part
 def go_to_best(joints: Table) -> None:
     for index in range(len(joints)):
-        joints[index]["value"] = joints[index]["best"]
+        joints[index].value = joints[index].best
 
 
 @jit_part
 def go_to_seed(joints: Table) -> None:
     for index in range(len(joints)):
-        joints[index]["value"] = joints[index]["seed"]
+        joints[index].value = joints[index].seed

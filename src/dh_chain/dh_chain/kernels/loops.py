@@ -8,11 +8,11 @@ could have fallen onto the other branch that meets there.
 
 import math
 
-from dh_chain.kernels.equations import linearize, measure, satisfied
+from dh_chain.kernels.equations import evaluate, linearize, satisfied
 from dh_chain.kernels.joints import overrun
 from dh_chain.kernels.layout import Table, Tables
 from dh_chain.kernels.singularities import SINGULAR, at_dead_point
-from dh_chain.kernels.steps import hold, propose
+from dh_chain.kernels.steps import hold, solve_step
 from gyrokin_core.jit import jit_part
 
 LONGEST_STEP = 0.3
@@ -31,43 +31,43 @@ _MOST_CORRECTIONS = 8
 @jit_part
 def loops_closed(tables: Tables) -> bool:
     search = tables.search
-    return satisfied(tables, search["loop_blocks"], min(search["tolerance"], CLOSED))
+    return satisfied(tables, search.loop_blocks, min(search.tolerance, CLOSED))
 
 
 @jit_part
-def aim_at_targets(tables: Tables) -> None:
+def step_toward_targets(tables: Tables) -> None:
     """Set the step that takes the driven joints to their targets, and the others along."""
-    blocks = tables.search["loop_blocks"]
+    blocks = tables.search.loop_blocks
     linearize(tables, blocks)
     for column in range(len(tables.joints)):
         joint = tables.joints[column]
-        if not joint["passive"]:
-            change = (joint["target"] - joint["value"]) / joint["unit"]
+        if not joint.passive:
+            change = (joint.target - joint.value) / joint.unit
             for row in range(3 * blocks):
                 tables.errors[row] -= tables.jacobian[row, column] * change
-    _propose_passive(tables)
+    _solve_passive_step(tables)
     for column in range(len(tables.joints)):
         joint = tables.joints[column]
-        if not joint["passive"]:
-            joint["step"] = joint["target"] - joint["value"]
+        if not joint.passive:
+            joint.step = joint.target - joint.value
 
 
 @jit_part(inline=False)
 def predict_and_correct(tables: Tables) -> bool:
     """Take as much of the step as is safe, and close the loops. Returns whether that worked."""
     search, joints = tables.search, tables.joints
-    limited, allowed = search["limited"] != 0, overrun(joints)
-    length = _shorten_step(joints, search["max_step"], limited)
+    limited, allowed = search.limited, overrun(joints)
+    length = _shorten_step(joints, search.max_step, limited)
     for index in range(len(joints)):
         joint = joints[index]
-        joint["value"] += joint["step"]
+        joint.value += joint.step
         if limited and allowed == 0.0:  # Rounding must not carry it past the limit it stops at.
-            joint["value"] = min(max(joint["value"], joint["lower"]), joint["upper"])
+            joint.value = min(max(joint.value, joint.lower), joint.upper)
     correction = _correct(tables, 0.5 * length + 1e-6)
     worked = correction < math.inf and not (limited and overrun(joints) > allowed)
     if worked and length > _SAFE_STEP:
         worked = not at_dead_point(tables, SINGULAR + 3.0 * correction)
-    search["max_step"] = min(2.0 * search["max_step"], LONGEST_STEP) if worked else 0.5 * length
+    search.max_step = min(2.0 * search.max_step, LONGEST_STEP) if worked else 0.5 * length
     return worked
 
 
@@ -77,33 +77,33 @@ def _shorten_step(joints: Table, longest: float, limited: bool) -> float:
     length, fraction = 0.0, 1.0
     for index in range(len(joints)):
         joint = joints[index]
-        step = joint["step"]
-        length = max(length, abs(step) / joint["unit"])
-        room = joint["upper"] - joint["value"] if step > 0.0 else joint["value"] - joint["lower"]
+        step = joint.step
+        length = max(length, abs(step) / joint.unit)
+        room = joint.upper - joint.value if step > 0.0 else joint.value - joint.lower
         if limited and 0.0 <= room < fraction * abs(step):
             fraction = room / abs(step)
     if fraction * length > longest:
         fraction = longest / length
     for index in range(len(joints)):
-        joints[index]["step"] *= fraction
+        joints[index].step *= fraction
     return fraction * length
 
 
 @jit_part
 def _correct(tables: Tables, reach: float) -> float:
     """Close the loops by Newton's method. Returns how far that moved, or infinity past `reach`."""
-    blocks, moved = tables.search["loop_blocks"], 0.0
+    blocks, moved = tables.search.loop_blocks, 0.0
     for _ in range(_MOST_CORRECTIONS):
-        measure(tables, blocks)
+        evaluate(tables, blocks)
         if loops_closed(tables):
             return moved
         linearize(tables, blocks)
-        _propose_passive(tables)
+        _solve_passive_step(tables)
         length = 0.0
         for index in range(len(tables.joints)):
             joint = tables.joints[index]
-            joint["value"] += joint["step"]
-            length = max(length, abs(joint["step"]) / joint["unit"])
+            joint.value += joint.step
+            length = max(length, abs(joint.step) / joint.unit)
         moved += length
         if not moved <= reach:
             break
@@ -111,8 +111,8 @@ def _correct(tables: Tables, reach: float) -> float:
 
 
 @jit_part
-def _propose_passive(tables: Tables) -> None:
+def _solve_passive_step(tables: Tables) -> None:
     for column in range(len(tables.joints)):
-        if not tables.joints[column]["passive"]:
+        if not tables.joints[column].passive:
             hold(tables, column)
-    propose(tables, tables.search["loop_blocks"], 0.0)
+    solve_step(tables, tables.search.loop_blocks, 0.0)

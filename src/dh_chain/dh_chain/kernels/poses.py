@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gyrokin_core import rotations
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_lean, jit_part
+from gyrokin_core.records import store, vector
 from gyrokin_core.rotations import Matrix, Quaternion
 from gyrokin_core.vectors import ZERO, Vector, add, dot, scale, subtract
 
@@ -23,7 +24,7 @@ class Pose(NamedTuple):
     rotation: Quaternion = rotations.IDENTITY
 
 
-@jit_lean
+@jit_part
 def compose(outer: Pose, inner: Pose) -> Pose:
     """The pose `inner`, given in the frame `outer`, in the frame that `outer` is given in."""
     return Pose(
@@ -48,40 +49,30 @@ def z_axis(rotation: Quaternion) -> Vector:
 
 
 @jit_part
-def load_vector(cells: Floats) -> Vector:
-    return (float(cells[0]), float(cells[1]), float(cells[2]))
-
-
-@jit_part
-def store_vector(cells: Floats, vector: Vector) -> None:
-    cells[0], cells[1], cells[2] = vector
-
-
-@jit_part
 def load_pose(cells: Floats) -> Pose:
     """Read seven cells: x y z, then w x y z."""
     rotation = (float(cells[3]), float(cells[4]), float(cells[5]), float(cells[6]))
-    return Pose(load_vector(cells), rotation)
+    return Pose(vector(cells), rotation)
 
 
 @jit_part
 def store_pose(cells: Floats, pose: Pose) -> None:
-    store_vector(cells, pose.position)
+    store(cells, pose.position)
     cells[3], cells[4], cells[5], cells[6] = pose.rotation
 
 
-@jit_lean
+@jit_part
 def load_matrix(matrix: Floats) -> tuple[bool, Pose]:
     """Whether a 4x4 matrix is a rigid transform, and if so its pose."""
-    rows = (load_vector(matrix[0]), load_vector(matrix[1]), load_vector(matrix[2]))
-    position = load_vector(matrix[:, 3])
+    rows = (vector(matrix[0]), vector(matrix[1]), vector(matrix[2]))
+    position = vector(matrix[:, 3])
     rotation = rotations.from_matrix(rows)
     ideal = rotations.to_matrix(rotation)
     flaw = (
         _squared_distance(rows[0], ideal[0])
         + _squared_distance(rows[1], ideal[1])
         + _squared_distance(rows[2], ideal[2])
-        + _squared_distance(load_vector(matrix[3]), ZERO)
+        + _squared_distance(vector(matrix[3]), ZERO)
         + abs(matrix[3, 3] - 1.0)
     )
     rigid = flaw <= RIGID_TOLERANCE**2 and dot(position, position) <= LARGEST**2
@@ -92,7 +83,7 @@ def load_matrix(matrix: Floats) -> tuple[bool, Pose]:
 def store_matrix(matrix: Floats, pose: Pose) -> None:
     rows = rotations.to_matrix(pose.rotation)
     for row in range(3):
-        store_vector(matrix[row], rows[row])
+        store(matrix[row], rows[row])
         matrix[row, 3], matrix[3, row] = pose.position[row], 0.0
     matrix[3, 3] = 1.0
 
@@ -100,7 +91,7 @@ def store_matrix(matrix: Floats, pose: Pose) -> None:
 @jit_part
 def load_rows(cells: Floats) -> Matrix:
     """Read a 3x3 matrix from nine cells."""
-    return (load_vector(cells[:3]), load_vector(cells[3:6]), load_vector(cells[6:]))
+    return (vector(cells[:3]), vector(cells[3:6]), vector(cells[6:]))
 
 
 @jit_part
@@ -113,7 +104,7 @@ def store_rows(cells: Floats, rows: Matrix) -> None:
 @jit_part
 def mask_rows(rows: Matrix, held: Floats) -> Matrix:
     """Zero the rows of the axes that are not held."""
-    first, second, third = load_vector(held)
+    first, second, third = vector(held)
     return (scale(rows[0], first), scale(rows[1], second), scale(rows[2], third))
 
 

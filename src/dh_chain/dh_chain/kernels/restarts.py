@@ -7,7 +7,7 @@ a better one. Like those in search.py, these searches can be interrupted at any 
 import math
 
 from dh_chain.kernels.closed_form import BRANCHES, CLOSE, EXACT, bits_below, posture, take_branch
-from dh_chain.kernels.equations import beyond_reach, measure, satisfied
+from dh_chain.kernels.equations import beyond_reach, evaluate, satisfied
 from dh_chain.kernels.joints import (
     allowed_turn,
     clamp,
@@ -20,22 +20,23 @@ from dh_chain.kernels.joints import (
     sample,
     turn_into_limits,
 )
-from dh_chain.kernels.layout import NO_FAMILY, Record, Table, Tables
+from dh_chain.kernels.layout import NO_FAMILY, Search, Table, Tables
 from dh_chain.kernels.loops import loops_closed
 from dh_chain.kernels.search import (
-    ARRIVED,
+    CONVERGED,
     IMPOSSIBLE,
     RUNNING,
     STALLED,
-    UNASSEMBLED,
     begin,
-    converge,
-    descend,
+    continuation,
     leave_dead_point,
-    walk,
+    levenberg_marquardt,
+    minimize,
 )
 from dh_chain.kernels.singularities import SINGULAR, crossings
 from gyrokin_core.jit import jit_part
+from gyrokin_core.records import store, vector
+from gyrokin_core.vectors import Vector
 
 NEAR = 0.3
 """A solution within this distance of the seed is on its branch, even across a singularity."""
@@ -43,22 +44,20 @@ NEAR = 0.3
 SHORTFALL = 1e-6
 """A closed form that misses by no more than this, beyond the tolerance, may yet converge."""
 
-_OFF_BRANCH = 1000.0
-"""What a singularity on the way adds to a detour: more than any distance."""
-
 _BRANCH_ATTEMPTS = 12
 _CLOSED_ATTEMPT_ITERATIONS = 60
 
 
 @jit_part
-def reset(search: Record) -> None:
+def reset(search: Search) -> None:
     """Forget all earlier attempts."""
     begin(search)
-    search["attempts"] = search["solutions"] = search["probed"] = search["last_find"] = 0
-    search["walking"] = search["on_branch"] = False
-    search["attempt_end"] = search["iterations"] + _CLOSED_ATTEMPT_ITERATIONS
-    search["best_cost"] = search["best_detour"] = math.inf
-    search["angle_weight"], search["random"] = 1.0, 20_260_101
+    search.attempts = search.solutions = search.probed = search.last_find = 0
+    search.relocating = search.on_branch = False
+    search.attempt_end = search.iterations + _CLOSED_ATTEMPT_ITERATIONS
+    search.best_cost = math.inf
+    store(search.best_rank, (math.inf, math.inf, math.inf))
+    search.angle_weight, search.random = 1.0, 20_260_101
 
 
 @jit_part
@@ -67,8 +66,8 @@ def take_seed(tables: Tables) -> float:
     reset(tables.search)
     for index in range(len(tables.joints)):
         joint = tables.joints[index]
-        joint["value"] = joint["best"] = joint["seed"] = clamp(joint, joint["seed"])
-    return measure(tables, len(tables.blocks))
+        joint.value = joint.best = joint.seed = clamp(joint, joint.seed)
+    return evaluate(tables, len(tables.blocks))
 
 
 @jit_part(inline=False)
@@ -76,17 +75,17 @@ def start(tables: Tables) -> int:
     """Choose the first start: the seed, or its branch of a closed form. RUNNING if there is one."""
     search, arm = tables.search, tables.arm
     cost = take_seed(tables)
-    search["limited"], search["wraps"] = True, not search["local"]
+    search.limited, search.wraps = True, not search.local
     if not loops_closed(tables):
-        return UNASSEMBLED
-    if satisfied(tables, len(tables.blocks), search["tolerance"]):
-        return ARRIVED
+        return STALLED
+    if satisfied(tables, len(tables.blocks), search.tolerance):
+        return CONVERGED
     if beyond_reach(tables):
         return IMPOSSIBLE
-    if search["loop_blocks"]:
+    if search.loop_blocks:
         leave_dead_point(tables)
         keep_as_best(tables.joints)
-    elif arm["misfit"] < (CLOSE if cost > NEAR**2 else EXACT):
+    elif arm.deviation < (CLOSE if cost > NEAR**2 else EXACT):
         return _choose_branch(tables)
     return RUNNING
 
@@ -96,91 +95,92 @@ def _choose_branch(tables: Tables) -> int:
     """Go to the seed's branch of the closed form, or failing that to the nearest other."""
     search, joints, sides = tables.search, tables.joints, posture(tables)
     own, clearance = bits_below(sides, 0.0), (abs(sides[0]), abs(sides[1]), abs(sides[2]))
-    undecided, doubtful = bits_below(clearance, SINGULAR), bits_below(clearance, NEAR)
-    give_up = SHORTFALL + 10.0 * (search["tolerance"] + tables.arm["misfit"])
-    least, certain = math.inf, tables.arm["misfit"] < EXACT
+    undecided, near_singular = bits_below(clearance, SINGULAR), bits_below(clearance, NEAR)
+    give_up = SHORTFALL + 10.0 * (search.tolerance + tables.arm.deviation)
+    on_branch, nearest, certain = False, math.inf, tables.arm.deviation < EXACT
     for flips in range(BRANCHES):
-        if flips & ~doubtful and (least < _OFF_BRANCH or search["local"]):
+        if flips & ~near_singular and (on_branch or search.local):
             continue
         shortfall, arbitrary = take_branch(tables, own ^ flips, give_up)
         certain &= not arbitrary
-        if shortfall <= give_up and turn_into_limits(joints, not search["local"]):
-            detour = distance_from_seed(joints)
-            detour += _OFF_BRANCH * (detour > NEAR and flips & ~undecided != 0)
-            if detour < least:
-                least = detour
+        if shortfall <= give_up and turn_into_limits(joints, not search.local):
+            distance = distance_from_seed(joints)
+            stays = distance <= NEAR or flips & ~undecided == 0
+            if (not stays, distance) < (not on_branch, nearest):
+                on_branch, nearest = stays, distance
                 keep_as_best(joints)
-    if least < (_OFF_BRANCH if search["local"] else math.inf):
+    if on_branch or (nearest < math.inf and not search.local):
         go_to_best(joints)
-        search["on_branch"] = least < _OFF_BRANCH or certain
+        search.on_branch = on_branch or certain
         return RUNNING
     go_to_seed(joints)
     if not certain:
         return RUNNING
-    return STALLED if search["local"] else IMPOSSIBLE
+    return STALLED if search.local else IMPOSSIBLE
 
 
 @jit_part
-def explore(tables: Tables, last: int) -> int:
+def search_with_restarts(tables: Tables, last: int) -> int:
     """Go on from the present start, through as many others as it takes."""
     search = tables.search
-    if search["local"] and (search["loop_blocks"] or search["redundant"]):
-        return descend(tables, last)
-    return _explore_closed(tables, last) if search["loop_blocks"] else _explore_open(tables, last)
+    if search.local and (search.loop_blocks or search.redundant):
+        return minimize(tables, last)
+    return _restart_closed(tables, last) if search.loop_blocks else _restart_open(tables, last)
 
 
 @jit_part(inline=False)
-def _explore_open(tables: Tables, last: int) -> int:
+def _restart_open(tables: Tables, last: int) -> int:
     search = tables.search
     while True:
-        status = converge(tables, last)
-        if status == RUNNING or (status == ARRIVED and _judge(tables)):
+        status = levenberg_marquardt(tables, last)
+        if status == RUNNING or (status == CONVERGED and _accept(tables)):
             return status
-        if search["attempts"] >= _BRANCH_ATTEMPTS:
-            if search["local"]:
+        if search.attempts >= _BRANCH_ATTEMPTS:
+            if search.local:
                 return STALLED
-            if search["best_detour"] < math.inf:
+            if search.best_rank[0] < math.inf:
                 go_to_best(tables.joints)
-                measure(tables, len(tables.blocks))
-                return ARRIVED
+                evaluate(tables, len(tables.blocks))
+                return CONVERGED
         next_start(tables)
 
 
 @jit_part
-def _judge(tables: Tables) -> bool:
+def _accept(tables: Tables) -> bool:
     """Whether to take the present solution at once. If not, it is kept if it is the best yet."""
     search, joints = tables.search, tables.joints
-    if search["on_branch"] or search["redundant"]:
+    if search.on_branch or search.redundant:
         return True
-    if search["local"] and search["attempts"] and _skips_a_turn(joints):
+    if search.local and search.attempts and _skips_a_turn(joints):
         return False
-    detour = detour_from_seed(tables)
-    exact = satisfied(tables, len(tables.blocks), search["tolerance"])
-    if detour > NEAR and not (exact or search["local"]):  # Another branch may need no allowance.
-        detour += _OFF_BRANCH**2
-    if detour < search["best_detour"]:
-        search["best_detour"], search["best_cost"] = detour, 0.0
+    inexact, singularities, _ = rank = rank_solution(tables)
+    if rank < vector(search.best_rank):
+        search.best_cost = 0.0
+        store(search.best_rank, rank)
         keep_as_best(joints)
-    return detour < _OFF_BRANCH
+    return not (inexact or singularities)
 
 
 @jit_part
-def detour_from_seed(tables: Tables) -> float:
-    """The distance, and far more for each singularity on the way.
+def rank_solution(tables: Tables) -> Vector:
+    """The present solution's rank, lowest first. Near the seed only the distance counts.
 
-    An even number may be a brush with one and the same; an odd number surely leaves the branch.
+    First, whether it needs the least-squares tolerance, which another branch may not. Second, the
+    singularities on the way from the seed: an even number may be a brush with one and the same,
+    so an odd number, which surely leaves the branch, counts two more. Third, the distance.
     """
-    distance = distance_from_seed(tables.joints)
-    count = crossings(tables) if distance > NEAR else 0
-    return distance + _OFF_BRANCH * (count + 2 * (count % 2))
+    search, distance = tables.search, distance_from_seed(tables.joints)
+    if distance <= NEAR:
+        return 0.0, 0.0, distance
+    count = crossings(tables)
+    exact = search.local or satisfied(tables, len(tables.blocks), search.tolerance)
+    return 0.0 if exact else 1.0, float(count + 2 * (count % 2)), distance
 
 
 @jit_part
 def on_seeds_branch(tables: Tables) -> bool:
     search = tables.search
-    if search["redundant"] or search["loop_blocks"]:
-        return True
-    return detour_from_seed(tables) < _OFF_BRANCH
+    return search.redundant or search.loop_blocks > 0 or rank_solution(tables)[1] == 0.0
 
 
 @jit_part
@@ -188,7 +188,7 @@ def _skips_a_turn(joints: Table) -> bool:
     far = False
     for index in range(len(joints)):
         joint = joints[index]
-        far |= joint["periodic"] != 0 and abs(joint["value"] - joint["seed"]) > math.pi
+        far |= joint.periodic and abs(joint.value - joint.seed) > math.pi
     return far
 
 
@@ -196,54 +196,54 @@ def _skips_a_turn(joints: Table) -> bool:
 def next_start(tables: Tables) -> None:
     """The branches of the closed form that the arm resembles, if any; then random places."""
     search, joints = tables.search, tables.joints
-    guessed = tables.arm["family"] != NO_FAMILY and search["attempts"] < BRANCHES
+    guessed = tables.arm.family != NO_FAMILY and search.attempts < BRANCHES
     if guessed:
         go_to_seed(joints)
-        measure(tables, 0)
-        take_branch(tables, bits_below(posture(tables), 0.0) ^ search["attempts"], math.inf)
-    search["wraps"] = True
+        evaluate(tables, 0)
+        take_branch(tables, bits_below(posture(tables), 0.0) ^ search.attempts, math.inf)
+    search.wraps = True
     for index in range(len(joints)):
         joint = joints[index]
-        joint["value"] = fit(search, joint, joint["value"] if guessed else sample(search, joint))
+        joint.value = fit(search, joint, joint.value if guessed else sample(search, joint))
     begin(search)
-    search["attempts"] += 1
-    search["wraps"] = not search["local"]
-    search["on_branch"], search["angle_weight"] = False, 1.0
+    search.attempts += 1
+    search.wraps = not search.local
+    search.on_branch, search.angle_weight = False, 1.0
 
 
 @jit_part(inline=False)
-def _explore_closed(tables: Tables, last: int) -> int:
-    """A closed chain walks to each new start, and so stays on its assembly branch."""
+def _restart_closed(tables: Tables, last: int) -> int:
+    """A closed chain reaches each new start by continuation, to stay on its assembly branch."""
     search, joints = tables.search, tables.joints
     while True:
-        until = min(last, search["attempt_end"])
-        status = walk(tables, until) if search["walking"] else descend(tables, until)
-        if not search["walking"] and _keep_if_better(tables, status):
-            return ARRIVED
-        if status == RUNNING and search["iterations"] < search["attempt_end"]:
+        until = min(last, search.attempt_end)
+        status = continuation(tables, until) if search.relocating else minimize(tables, until)
+        if not search.relocating and _keep_if_better(tables, status):
+            return CONVERGED
+        if status == RUNNING and search.iterations < search.attempt_end:
             return RUNNING
-        if not search["walking"]:
-            search["iterations"] += 1
+        if not search.relocating:
+            search.iterations += 1
             go_to_seed(joints)
-            measure(tables, search["loop_blocks"])
+            evaluate(tables, search.loop_blocks)
             leave_dead_point(tables)
             for index in range(len(joints)):
-                joints[index]["target"] = sample(search, joints[index])
+                joints[index].target = sample(search, joints[index])
         begin(search)
-        search["walking"] = not search["walking"]
-        search["attempt_end"] = search["iterations"] + _CLOSED_ATTEMPT_ITERATIONS
+        search.relocating = not search.relocating
+        search.attempt_end = search.iterations + _CLOSED_ATTEMPT_ITERATIONS
 
 
 @jit_part
 def _keep_if_better(tables: Tables, status: int) -> bool:
-    """Note where a closed chain's descent has come to. Returns whether that is a solution."""
+    """Note where a closed chain's attempt has come to. Returns whether that is a solution."""
     search, joints = tables.search, tables.joints
-    if status == ARRIVED:
+    if status == CONVERGED:
         for index in range(len(joints)):
-            joints[index]["value"] = allowed_turn(joints[index], joints[index]["value"])
+            joints[index].value = allowed_turn(joints[index], joints[index].value)
         return True
-    cost = measure(tables, len(tables.blocks))
-    if cost < search["best_cost"] and overrun(joints) == 0.0:
-        search["best_cost"] = cost
+    cost = evaluate(tables, len(tables.blocks))
+    if cost < search.best_cost and overrun(joints) == 0.0:
+        search.best_cost = cost
         keep_as_best(joints)
     return False

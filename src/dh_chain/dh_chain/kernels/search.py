@@ -1,4 +1,7 @@
-"""The three ways to move a chain from where it stands: converge, descend and walk.
+"""The three ways to move a chain from where it stands.
+
+Two are Levenberg-Marquardt iterations, with a damping in proportion to the squared error
+(Sugihara, 2011). The third is continuation, which keeps a closed chain assembled.
 
 Each works until the count of iterations reaches `last`, and can then be called again: the
 outcome does not depend on where the work was interrupted.
@@ -6,7 +9,12 @@ outcome does not depend on where the work was interrupted.
 
 import math
 
-from dh_chain.kernels.equations import linearize, measure, satisfied, within_allowance
+from dh_chain.kernels.equations import (
+    evaluate,
+    linearize,
+    satisfied,
+    within_least_squares_tolerance,
+)
 from dh_chain.kernels.joints import (
     keep_as_best,
     nearest_turn,
@@ -15,44 +23,45 @@ from dh_chain.kernels.joints import (
     restore,
     take_step,
 )
-from dh_chain.kernels.layout import Record, Table, Tables
+from dh_chain.kernels.layout import Search, Table, Tables
 from dh_chain.kernels.loops import (
     LONGEST_STEP,
     SHORTEST_STEP,
-    aim_at_targets,
     loops_closed,
     predict_and_correct,
+    step_toward_targets,
 )
 from dh_chain.kernels.singularities import SINGULAR, at_dead_point
-from dh_chain.kernels.steps import propose_within_limits
+from dh_chain.kernels.steps import solve_step_within_limits
 from gyrokin_core.jit import jit_part
 
-RUNNING, ARRIVED, STALLED, IMPOSSIBLE, UNASSEMBLED = range(5)
-"""What a search reports. The last two: no solution can exist; the seed leaves a loop open."""
+RUNNING, CONVERGED, STALLED, IMPOSSIBLE, OTHER_BRANCH, NOT_A_POSE = range(6)
+"""What a search reports. The last three: no solution can exist; a local search found one only on
+another branch; the goal's matrix is not a rigid transform."""
 
 _DAMPING = 0.03
 """Times |e|^2: careful far from the goal, and Newton's quadratic convergence near it."""
 
 # A search stalls after this many iterations that leave this much of the cost.
-_PATIENCE, _GAIN, _LENIENT_GAIN = 3, 0.7, 0.99
-_DESCENT_PATIENCE, _DESCENT_GAIN = 10, 1.0 - 1e-6
+_PATIENCE, _GAIN, _LEAST_SQUARES_GAIN = 3, 0.7, 0.99
+_MINIMUM_PATIENCE, _MINIMUM_GAIN = 10, 1.0 - 1e-6
 
 _NEARLY_MET = 2e-3**2
 _STEP_BACK = 0.02
-_WALK_BACK_ITERATIONS = 200
+_STEP_BACK_ITERATIONS = 200
 
 
 @jit_part
-def begin(search: Record) -> None:
+def begin(search: Search) -> None:
     """Forget the previous attempt, apart from the iterations that it used."""
-    search["stalls"] = 0
-    search["attempt_cost"] = math.inf
-    search["damping"] = 0.0
-    search["max_step"] = LONGEST_STEP
+    search.stalls = 0
+    search.attempt_cost = math.inf
+    search.damping = 0.0
+    search.max_step = LONGEST_STEP
 
 
 @jit_part(inline=False)
-def converge(tables: Tables, last: int) -> int:
+def levenberg_marquardt(tables: Tables, last: int) -> int:
     """Levenberg-Marquardt that gives up as soon as it slows: for open chains.
 
     From the seed, steps are kept to the scale of sqrt|e|. That is how far apart two branches lie
@@ -60,42 +69,42 @@ def converge(tables: Tables, last: int) -> int:
     """
     search, blocks = tables.search, len(tables.blocks)
     while True:
-        cost = measure(tables, blocks)
-        if satisfied(tables, blocks, search["tolerance"]):
-            return ARRIVED
-        if cost < search["best_cost"]:
-            search["best_cost"] = cost
+        cost = evaluate(tables, blocks)
+        if satisfied(tables, blocks, search.tolerance):
+            return CONVERGED
+        if cost < search.best_cost:
+            search.best_cost = cost
             keep_as_best(tables.joints)
-        if search["iterations"] >= last:
+        if search.iterations >= last:
             return RUNNING
-        search["iterations"] += 1
-        nearly = search["lenient"] and cost < _NEARLY_MET
-        _note_progress(search, cost, _LENIENT_GAIN if nearly else _GAIN)
-        if search["stalls"] >= _PATIENCE:
-            return ARRIVED if within_allowance(tables) else STALLED
+        search.iterations += 1
+        nearly = search.least_squares and cost < _NEARLY_MET
+        _note_progress(search, cost, _LEAST_SQUARES_GAIN if nearly else _GAIN)
+        if search.stalls >= _PATIENCE:
+            return CONVERGED if within_least_squares_tolerance(tables) else STALLED
         linearize(tables, blocks)
-        propose_within_limits(tables, _DAMPING * cost)
-        take_step(tables, math.inf if search["attempts"] else 2.0 * math.sqrt(math.sqrt(cost)))
-        if nearly and search["angle_weight"] == 1.0:
-            search["angle_weight"], search["attempt_cost"] = search["lenient_weight"], math.inf
+        solve_step_within_limits(tables, _DAMPING * cost)
+        take_step(tables, math.inf if search.attempts else 2.0 * math.sqrt(math.sqrt(cost)))
+        if nearly and search.angle_weight == 1.0:
+            search.angle_weight, search.attempt_cost = search.least_squares_weight, math.inf
 
 
 @jit_part(inline=False)
-def descend(tables: Tables, last: int) -> int:
+def minimize(tables: Tables, last: int) -> int:
     """Levenberg-Marquardt that only ever lowers the cost, and so ends at the nearest minimum."""
     search, blocks = tables.search, len(tables.blocks)
-    search["limited"] = True
-    cost = measure(tables, blocks)
-    while not (satisfied(tables, blocks, search["tolerance"]) and overrun(tables.joints) == 0.0):
-        if search["stalls"] >= _DESCENT_PATIENCE or search["max_step"] < SHORTEST_STEP:
-            allowed = within_allowance(tables) and overrun(tables.joints) == 0.0
-            return ARRIVED if allowed else STALLED
-        if search["iterations"] >= last:
+    search.limited = True
+    cost = evaluate(tables, blocks)
+    while not (satisfied(tables, blocks, search.tolerance) and overrun(tables.joints) == 0.0):
+        if search.stalls >= _MINIMUM_PATIENCE or search.max_step < SHORTEST_STEP:
+            allowed = within_least_squares_tolerance(tables) and overrun(tables.joints) == 0.0
+            return CONVERGED if allowed else STALLED
+        if search.iterations >= last:
             return RUNNING
-        search["iterations"] += 1
+        search.iterations += 1
         cost = _step_downhill(tables, cost)
-        _note_progress(search, cost, _DESCENT_GAIN)
-    return ARRIVED
+        _note_progress(search, cost, _MINIMUM_GAIN)
+    return CONVERGED
 
 
 @jit_part
@@ -104,79 +113,79 @@ def _step_downhill(tables: Tables, cost: float) -> float:
     search, blocks = tables.search, len(tables.blocks)
     remember(tables.joints)
     linearize(tables, blocks)
-    propose_within_limits(tables, _DAMPING * cost + search["damping"])
+    solve_step_within_limits(tables, _DAMPING * cost + search.damping)
     moved = True
-    if search["loop_blocks"]:
+    if search.loop_blocks:
         moved = predict_and_correct(tables)
     else:
         take_step(tables, 1.0)
     if moved:
-        lowered = measure(tables, blocks)
+        lowered = evaluate(tables, blocks)
         if lowered < cost:
-            search["damping"] /= 3.0
+            search.damping /= 3.0
             return lowered
-        search["damping"] = max(4.0 * search["damping"], 0.01 * math.sqrt(cost))
+        search.damping = max(4.0 * search.damping, 0.01 * math.sqrt(cost))
     restore(tables.joints)
-    return measure(tables, blocks)
+    return evaluate(tables, blocks)
 
 
 @jit_part(inline=False)
-def walk(tables: Tables, last: int) -> int:
+def continuation(tables: Tables, last: int) -> int:
     """Take a closed chain's driven joints straight to their targets, heedless of limits."""
     search, joints = tables.search, tables.joints
-    search["limited"] = False
+    search.limited = False
     while True:
         arrived = _snap_to_targets(joints)
-        measure(tables, search["loop_blocks"])
+        evaluate(tables, search.loop_blocks)
         if arrived and loops_closed(tables):
-            return ARRIVED
-        if search["max_step"] < SHORTEST_STEP:
+            return CONVERGED
+        if search.max_step < SHORTEST_STEP:
             return STALLED
-        if search["iterations"] >= last:
+        if search.iterations >= last:
             return RUNNING
-        search["iterations"] += 1
+        search.iterations += 1
         remember(joints)
-        aim_at_targets(tables)
+        step_toward_targets(tables)
         if not predict_and_correct(tables):
             restore(joints)
 
 
 @jit_part(inline=False)
 def leave_dead_point(tables: Tables) -> None:
-    """If a closed chain is at a dead point as measured, set it just before that on home's branch.
+    """If a closed chain is at a dead point as evaluated, set it just before that on home's branch.
 
     Branches meet at a dead point, so that the configuration itself cannot tell which way is on.
     """
     search, joints = tables.search, tables.joints
     if not at_dead_point(tables, SINGULAR):
         return
-    _aim_from_regular(joints)
-    used = search["iterations"]
+    _start_from_regular(joints)
+    used = search.iterations
     begin(search)
-    arrived = walk(tables, used + _WALK_BACK_ITERATIONS) == ARRIVED
+    arrived = continuation(tables, used + _STEP_BACK_ITERATIONS) == CONVERGED
     begin(search)
-    search["iterations"] = used
+    search.iterations = used
     for index in range(len(joints)):
         joint = joints[index]
-        value = nearest_turn(joint, joint["value"], joint["saved"])
-        joint["value"] = value if arrived else joint["saved"]
-        joint["target"] = joint["saved_target"]
+        value = nearest_turn(joint, joint.value, joint.saved)
+        joint.value = value if arrived else joint.saved
+        joint.target = joint.saved_target
 
 
 @jit_part
-def _aim_from_regular(joints: Table) -> None:
+def _start_from_regular(joints: Table) -> None:
     """Go to the regular configuration, with targets a step short of the present one."""
     length = _STEP_BACK
     for index in range(len(joints)):
         joint = joints[index]
-        joint["saved"], joint["saved_target"] = joint["value"], joint["target"]
-        joint["value"] = nearest_turn(joint, joint["regular"], joint["saved"])
-        if joint["free"] and not joint["passive"]:
-            length = max(length, abs(joint["value"] - joint["saved"]) / joint["unit"])
+        joint.saved, joint.saved_target = joint.value, joint.target
+        joint.value = nearest_turn(joint, joint.regular, joint.saved)
+        if joint.free and not joint.passive:
+            length = max(length, abs(joint.value - joint.saved) / joint.unit)
     for index in range(len(joints)):
         joint = joints[index]
-        back = joint["free"] * _STEP_BACK / length
-        joint["target"] = joint["saved"] + back * (joint["value"] - joint["saved"])
+        back = _STEP_BACK / length if joint.free else 0.0
+        joint.target = joint.saved + back * (joint.value - joint.saved)
 
 
 @jit_part
@@ -185,17 +194,17 @@ def _snap_to_targets(joints: Table) -> bool:
     arrived = True
     for index in range(len(joints)):
         joint = joints[index]
-        if not joint["passive"]:
-            if abs(joint["target"] - joint["value"]) <= 1e-14 * joint["unit"]:
-                joint["value"] = joint["target"]
+        if not joint.passive:
+            if abs(joint.target - joint.value) <= 1e-14 * joint.unit:
+                joint.value = joint.target
             else:
                 arrived = False
     return arrived
 
 
 @jit_part
-def _note_progress(search: Record, cost: float, gain: float) -> None:
-    if cost < gain * search["attempt_cost"]:
-        search["attempt_cost"], search["stalls"] = cost, 0
+def _note_progress(search: Search, cost: float, gain: float) -> None:
+    if cost < gain * search.attempt_cost:
+        search.attempt_cost, search.stalls = cost, 0
     else:
-        search["stalls"] += 1
+        search.stalls += 1

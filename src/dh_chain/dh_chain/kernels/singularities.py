@@ -2,7 +2,7 @@
 
 import math
 
-from dh_chain.kernels.equations import linearize, measure
+from dh_chain.kernels.equations import evaluate, linearize
 from dh_chain.kernels.joints import distance_from_seed
 from dh_chain.kernels.layout import Tables
 from gyrokin_core.arrays import Floats
@@ -16,16 +16,16 @@ _SAMPLE_SPACING = 0.5
 
 @jit_part(inline=False)
 def passive_rank(tables: Tables, angle: float) -> int:
-    """How many passive joints' columns stand clear of the others by this angle, as measured."""
-    blocks = tables.search["loop_blocks"]
+    """How many passive joints' columns stand clear of the others by this angle, as evaluated."""
+    blocks = tables.search.loop_blocks
     linearize(tables, blocks)
     return _eliminate(tables, tables.jacobian, 3 * blocks, True, angle)[0]
 
 
 @jit_part
 def at_dead_point(tables: Tables, angle: float) -> bool:
-    """Whether the driven joints nearly fail to decide the passive ones, as measured."""
-    return bool(passive_rank(tables, angle) < tables.search["passive_rank"])
+    """Whether the driven joints nearly fail to decide the passive ones, as evaluated."""
+    return bool(passive_rank(tables, angle) < tables.search.passive_rank)
 
 
 @jit_part
@@ -45,11 +45,11 @@ def crossings(tables: Tables) -> int:
     joints, blocks = tables.joints, len(tables.blocks)
     samples = math.ceil(distance_from_seed(joints) / _SAMPLE_SPACING)
     for index in range(len(joints)):
-        joints[index]["saved"] = joints[index]["value"]
+        joints[index].saved = joints[index].value
     count = 0
     for sample in range(samples + 1):
         _go_part_way(tables, sample / max(samples, 1))
-        measure(tables, blocks)
+        evaluate(tables, blocks)
         linearize(tables, blocks)
         if sample == 0 and is_singular(tables, SINGULAR):
             break
@@ -57,8 +57,8 @@ def crossings(tables: Tables) -> int:
             count += _eliminate(tables, tables.earlier, 3 * blocks, False, 0.0)[2]
         _keep_jacobian(tables)
     for index in range(len(joints)):
-        joints[index]["value"] = joints[index]["saved"]
-    measure(tables, blocks)
+        joints[index].value = joints[index].saved
+    evaluate(tables, blocks)
     return count
 
 
@@ -66,7 +66,7 @@ def crossings(tables: Tables) -> int:
 def _go_part_way(tables: Tables, fraction: float) -> None:
     for index in range(len(tables.joints)):
         joint = tables.joints[index]
-        joint["value"] = joint["seed"] + fraction * (joint["saved"] - joint["seed"])
+        joint.value = joint.seed + fraction * (joint.saved - joint.seed)
 
 
 @jit_part
@@ -106,11 +106,11 @@ def _multiply_columns(tables: Tables, left: Floats, rows: int, passive: bool) ->
     """Fill `normal` with left' J, for at most as many columns as there are rows."""
     joints, size = tables.joints, 0
     for first in range(len(joints)):
-        if size < rows and (joints[first]["passive"] if passive else joints[first]["free"]):
+        if size < rows and (joints[first].passive if passive else joints[first].free):
             place = 0
             for second in range(len(joints)):
                 joint = joints[second]
-                if place < rows and (joint["passive"] if passive else joint["free"]):
+                if place < rows and (joint.passive if passive else joint.free):
                     total = 0.0
                     for row in range(rows):
                         total += left[row, first] * tables.jacobian[row, second]

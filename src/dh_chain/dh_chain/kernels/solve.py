@@ -2,82 +2,132 @@
 
 import math
 
-from dh_chain.kernels.aiming import aim_at
-from dh_chain.kernels.equations import measure, sum_up
-from dh_chain.kernels.joints import overrun
+from dh_chain.kernels.equations import evaluate, summarize_errors
+from dh_chain.kernels.joints import go_to_best, go_to_seed, overrun
 from dh_chain.kernels.layout import Tables, unpack
 from dh_chain.kernels.loops import loops_closed
-from dh_chain.kernels.restarts import explore, on_seeds_branch, reset, start
-from dh_chain.kernels.search import ARRIVED, RUNNING, begin, descend, leave_dead_point, walk
+from dh_chain.kernels.restarts import on_seeds_branch, reset, search_with_restarts, start
+from dh_chain.kernels.search import (
+    CONVERGED,
+    IMPOSSIBLE,
+    NOT_A_POSE,
+    OTHER_BRANCH,
+    RUNNING,
+    begin,
+    continuation,
+    leave_dead_point,
+    minimize,
+)
 from dh_chain.kernels.singularities import SINGULAR, passive_rank
+from dh_chain.kernels.targets import take_matrix
 from gyrokin_core.arrays import Floats, Ints
 from gyrokin_core.jit import jit, jit_lean, jit_part
 
-SOLVE, SOLVE_FOR_MATRIX, EXPLORE, DESCEND, WALK = range(5)
-"""The methods. The first two start from the seed, the second after aiming at the tables' matrix.
-The others start from the joints' present values."""
+SOLVE, RESTARTS, MINIMIZE, CONTINUATION = range(4)
+"""The methods. SOLVE is the whole of inverse kinematics, from the seed. The others are single
+steps, from the joints' present values."""
 
-NO_POSE = -1
-"""The status for a matrix that is not a rigid transform."""
+BRIEF = 200
+"""The iterations for a search that only helps to explain a failure."""
 
 
 @jit_lean
 def advance(memory: Floats, method: int, fresh: bool, iterations: int) -> tuple[int, int]:
-    """Start or continue a search. Returns its status, and how many of the iterations it used."""
+    """Start or continue a search. Returns its status, and how many of the iterations it used.
+
+    A SOLVE that is continued after IMPOSSIBLE looks for the closest configuration.
+    """
     return _advance(unpack(memory), method, fresh, iterations)
 
 
 @jit
 def solve_each(memory: Floats, poses: Floats, iterations: int, q: Floats, status: Ints) -> None:
-    """Solve for each 4x4 pose, from the seed in its row of `q`, which a solution replaces."""
+    """SOLVE for each 4x4 pose, from the seed in its row of `q`, which a solution replaces."""
     tables = unpack(memory)
     joints = tables.joints
     for row in range(len(poses)):
         for index in range(len(joints)):
-            joints[index]["seed"] = q[row, index]
-        rigid = aim_at(tables, poses[row])
-        status[row] = _advance(tables, SOLVE, True, iterations)[0] if rigid else NO_POSE
-        for index in range(len(joints) if status[row] == ARRIVED else 0):
-            q[row, index] = joints[index]["value"]
+            joints[index].seed = q[row, index]
+        for cell in range(16):
+            tables.search.matrix.flat[cell] = poses[row].flat[cell]
+        status[row] = _advance(tables, SOLVE, True, iterations)[0]
+        if status[row] == CONVERGED:
+            for index in range(len(joints)):
+                q[row, index] = joints[index].value
 
 
 @jit_part(inline=False)
 def _advance(tables: Tables, method: int, fresh: bool, iterations: int) -> tuple[int, int]:
     search = tables.search
     if fresh:
-        search["iterations"] = 0
-    before = search["iterations"]
+        search.iterations = 0
+    before = search.iterations
     status = _prepare(tables, method) if fresh else RUNNING
     if status == RUNNING:
-        if method == DESCEND:
-            status = descend(tables, before + iterations)
-        elif method == WALK:
-            status = walk(tables, before + iterations)
+        if method == SOLVE:
+            status = _solve(tables, before + iterations)
+        elif method == RESTARTS:
+            status = search_with_restarts(tables, before + iterations)
+        elif method == MINIMIZE:
+            status = minimize(tables, before + iterations)
         else:
-            status = explore(tables, before + iterations)
-    sum_up(tables)
-    return status, int(search["iterations"] - before)
+            status = continuation(tables, before + iterations)
+    summarize_errors(tables)
+    return status, int(search.iterations - before)
 
 
 @jit_part
 def _prepare(tables: Tables, method: int) -> int:
-    if method == SOLVE_FOR_MATRIX and not aim_at(tables, tables.search["matrix"]):
-        return NO_POSE
-    if method in (SOLVE, SOLVE_FOR_MATRIX):
-        return start(tables)
+    if method == SOLVE:
+        return _start_solving(tables) if take_matrix(tables) else NOT_A_POSE
     begin(tables.search)
-    if method == EXPLORE:
+    if method == RESTARTS:
         reset(tables.search)
-    if method == WALK:
-        measure(tables, tables.search["loop_blocks"])
+    if method == CONTINUATION:
+        evaluate(tables, tables.search.loop_blocks)
         leave_dead_point(tables)
     return RUNNING
 
 
-@jit_lean
-def stays_on_branch(memory: Floats) -> bool:
-    """Whether the joints' present values are on the seed's branch."""
-    return on_seeds_branch(unpack(memory))
+@jit_part
+def _start_solving(tables: Tables) -> int:
+    search, status = tables.search, start(tables)
+    search.refining, search.restarts_end = False, search.restart_iterations
+    if status == IMPOSSIBLE:
+        search.restarts_end = 0 if search.local else min(BRIEF, search.restart_iterations)
+    if status in (CONVERGED, IMPOSSIBLE):
+        return status
+    if status != RUNNING:
+        _start_refining(tables)
+    return RUNNING
+
+
+@jit_part
+def _solve(tables: Tables, last: int) -> int:
+    """Try one start after another, and if none converges, refine the attempt that came closest."""
+    search = tables.search
+    if not search.refining:
+        status = search_with_restarts(tables, min(last, search.restarts_end))
+        if status == CONVERGED or (status == RUNNING and search.iterations < search.restarts_end):
+            return status
+        _start_refining(tables)
+    status = minimize(tables, last)
+    if status == CONVERGED and search.local and not on_seeds_branch(tables):
+        return OTHER_BRANCH
+    return status
+
+
+@jit_part(inline=False)
+def _start_refining(tables: Tables) -> None:
+    """A local search goes back to its seed, unless it has only been minimizing from there."""
+    search = tables.search
+    if not search.local:
+        go_to_best(tables.joints)
+    elif not (search.redundant or search.loop_blocks):
+        go_to_seed(tables.joints)
+    begin(search)
+    search.refining, search.angle_weight = True, 1.0
+    search.unrefined_cost = evaluate(tables, len(tables.blocks))
 
 
 @jit_lean
@@ -85,9 +135,9 @@ def is_assembled(memory: Floats) -> bool:
     """Whether the joints' present values are all given, within the limits, and close the loops."""
     tables = unpack(memory)
     for index in range(len(tables.joints)):
-        if math.isnan(tables.joints[index]["value"]):
+        if math.isnan(tables.joints[index].value):
             return False
-    measure(tables, tables.search["loop_blocks"])
+    evaluate(tables, tables.search.loop_blocks)
     return loops_closed(tables) and overrun(tables.joints) == 0.0
 
 

@@ -6,7 +6,7 @@ cost grows linearly with the chain's length. D damps goals only: loops hold to f
 
 import numpy as np
 
-from dh_chain.kernels.layout import Tables
+from dh_chain.kernels.layout import Table, Tables
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import COMPILED, jit_part
 from gyrokin_core.vectors import ZERO, Vector, add, scale
@@ -19,19 +19,19 @@ _MOST_LIMIT_ROUNDS = 4
 
 
 @jit_part
-def propose_within_limits(tables: Tables, damping: float) -> None:
+def solve_step_within_limits(tables: Tables, damping: float) -> None:
     """Find a step for all blocks, leaving out the joints that it would push into a limit."""
     search = tables.search
-    search["blocked"] = 0.0
+    search.blocked = 0.0
     for _ in range(_MOST_LIMIT_ROUNDS):
-        propose(tables, len(tables.blocks), damping)
+        solve_step(tables, len(tables.blocks), damping)
         blocked = False
         for column in range(len(tables.joints)):
             joint = tables.joints[column]
-            low = (joint["value"] <= joint["lower"]) & (joint["step"] < 0.0)
-            high = (joint["value"] >= joint["upper"]) & (joint["step"] > 0.0)
-            if (low | high) and (search["limited"] or not joint["periodic"]):
-                search["blocked"] = max(search["blocked"], abs(joint["step"]))
+            low = (joint.value <= joint.lower) & (joint.step < 0.0)
+            high = (joint.value >= joint.upper) & (joint.step > 0.0)
+            if (low | high) and (search.limited or not joint.periodic):
+                search.blocked = max(search.blocked, abs(joint.step))
                 hold(tables, column)
                 blocked = True
         if not blocked:
@@ -41,36 +41,44 @@ def propose_within_limits(tables: Tables, damping: float) -> None:
 @jit_part
 def hold(tables: Tables, column: int) -> None:
     """Keep a joint out of the next step."""
-    tables.joints[column]["step"] = 0.0
+    tables.joints[column].step = 0.0
     for row in range(len(tables.errors)):
         tables.jacobian[row, column] = 0.0
 
 
-@jit_part(inline=False)
-def _propose_in_loops(tables: Tables, blocks: int, damping: float) -> None:
-    if blocks == 2:  # A single pose: with the size known, the compiler solves it in registers.
-        _propose_for(tables, tables.search["pose_system"], 6, damping)
-    else:
-        _propose_for(tables, tables.normal, 3 * blocks, damping)
-
-
 @jit_part
-def _propose_for(tables: Tables, normal: Floats, rows: int, damping: float) -> None:
-    jacobian, first_goal_row = tables.jacobian, 3 * tables.search["loop_blocks"]
+def _solve_step_in_loops(tables: Tables, blocks: int, damping: float) -> None:
+    search, joints, jacobian, errors = tables.search, tables.joints, tables.jacobian, tables.errors
+    if blocks == 2:  # A single pose: with the size known, the compiler solves it in registers.
+        _solve(joints, jacobian, errors, search.pose_system, 6, search.loop_blocks, damping)
+    else:
+        _solve(joints, jacobian, errors, tables.normal, 3 * blocks, search.loop_blocks, damping)
+
+
+@jit_part(inline=False)
+def _solve(
+    joints: Table,
+    jacobian: Floats,
+    errors: Floats,
+    normal: Floats,
+    rows: int,
+    loop_blocks: int,
+    damping: float,
+) -> None:
     for row in range(0, rows, 3):
         for column in range(0, row + 1, 3):
             _multiply_tile(jacobian, normal, row, column)
     for row in range(rows):
-        normal[rows, row] = tables.errors[row]
+        normal[rows, row] = errors[row]
     for row in range(rows):
-        added = damping if row >= first_goal_row else 0.0
+        added = damping if row >= 3 * loop_blocks else 0.0
         normal[row, row] += _RELATIVE_FLOOR * normal[row, row] + _FLOOR + added
     _solve_in_place(normal, rows)
-    for column in range(len(tables.joints)):
+    for column in range(len(joints)):
         total = 0.0
         for row in range(rows):
             total += jacobian[row, column] * normal[rows, row]
-        tables.joints[column]["step"] = total * tables.joints[column]["unit"]
+        joints[column].step = total * joints[column].unit
 
 
 @jit_part
@@ -116,15 +124,15 @@ def _solve_in_place(system: Floats, size: int) -> None:
         system[size, row] = total
 
 
-def _propose_with_numpy(tables: Tables, blocks: int, damping: float) -> None:
+def _solve_step_with_numpy(tables: Tables, blocks: int, damping: float) -> None:
     rows = 3 * blocks
     jacobian = tables.jacobian[:rows]
     normal = jacobian @ jacobian.T
     added = _RELATIVE_FLOOR * normal.diagonal() + _FLOOR
-    added[3 * tables.search["loop_blocks"] :] += damping
+    added[3 * tables.search.loop_blocks :] += damping
     multipliers = np.linalg.solve(normal + np.diag(added), tables.errors[:rows])
     tables.joints["step"] = multipliers @ jacobian * tables.joints["unit"]
 
 
-propose = _propose_in_loops if COMPILED else _propose_with_numpy
+solve_step = _solve_step_in_loops if COMPILED else _solve_step_with_numpy
 """Set each joint's step toward satisfying the first `blocks` blocks, once linearized."""

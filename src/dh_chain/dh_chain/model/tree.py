@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dh_chain.kernels.layout import FRAME, JOINT, LINK, Record, Table
+from dh_chain.kernels.layout import FRAME, JOINT, LINK, Frame, Joint, Table
 from dh_chain.kernels.poses import Pose, compose
 from dh_chain.model.description import Link, Mimic, Model
 from dh_chain.pose import ORIGIN, from_cells, from_xyz_rpy, inverse, to_cells
@@ -83,7 +83,7 @@ class Tree:
     @property
     def surplus(self) -> Bools:
         """The joints that are not marked passive, yet must move for the loops to stay closed."""
-        surplus: Bools = (self.joints["passive"] != 0) & ~self.marked_passive
+        surplus: Bools = self.joints["passive"] & ~self.marked_passive
         return surplus
 
     @property
@@ -98,7 +98,7 @@ class Tree:
         return self._with_defaults(self.max_accelerations, self.speed_limits / CAUTIOUS_RAMP)
 
     def _with_defaults(self, limits: Floats, defaults: Floats) -> Floats:
-        return np.where(np.isinf(limits) & (self.joints["passive"] == 0), defaults, limits)
+        return np.where(np.isinf(limits) & ~self.joints["passive"], defaults, limits)
 
     def link_number(self, name: str) -> int:
         """An empty name stands for the tool."""
@@ -110,7 +110,7 @@ class Tree:
     def attach(self, link: str, offset: Pose = ORIGIN) -> tuple[int, Pose]:
         """The frame that a link moves with, and where `offset` on that link lies in it."""
         row = self.links[self.link_number(link)]
-        return int(row["frame"]), compose(from_cells(row["offset"]), offset)
+        return int(row.frame), compose(from_cells(row.offset), offset)
 
     def value_of(self, link: Link, q: Floats) -> float:
         """The value of a moving link's joint, be it a mimic or not."""
@@ -166,17 +166,17 @@ class Tree:
     def _fill_joints(self) -> None:
         for joint, link in zip(self.joints, self.joint_links, strict=True):
             turns = link.type == "revolute"
-            joint["lower"], joint["upper"] = link.min, link.max
-            joint["unit"] = 1.0 if turns else self.radian
-            joint["periodic"], joint["free"] = turns, True
-            joint["passive"] = link.passive and bool(self.model.loops)
+            joint.lower, joint.upper = link.min, link.max
+            joint.unit = 1.0 if turns else self.radian
+            joint.periodic, joint.free = turns, True
+            joint.passive = link.passive and bool(self.model.loops)
         for link in self.model.links:
             if link.mimic:
                 self._inherit_limits(link, link.mimic)
         for number, (joint, link) in enumerate(zip(self.joints, self.joint_links, strict=True)):
             self._set_samples(joint, math.pi if link.type == "revolute" else self.reach)
-            middle = joint["sample_from"] + 0.5 * joint["sample_span"]
-            natural = 0.0 if joint["lower"] <= 0.0 <= joint["upper"] else middle
+            middle = joint.sample_from + 0.5 * joint.sample_span
+            natural = 0.0 if joint.lower <= 0.0 <= joint.upper else middle
             self.guess[number] = natural if link.home is None else link.home
         self.guess = self.clamp(self.guess)
 
@@ -185,11 +185,11 @@ class Tree:
         number = self.joint_numbers[mimic.joint]
         joint = self.joints[number]
         low, high = sorted((x - mimic.offset) / mimic.multiplier for x in (link.min, link.max))
-        joint["lower"], joint["upper"] = max(joint["lower"], low), min(joint["upper"], high)
-        if joint["lower"] > joint["upper"]:
+        joint.lower, joint.upper = max(joint.lower, low), min(joint.upper, high)
+        if joint.lower > joint.upper:
             raise InputError(f"link {link.name!r}: min and max leave {mimic.joint!r} no room")
         if link.type != "revolute" or mimic.multiplier % 1:
-            joint["periodic"] = False
+            joint.periodic = False
         for limits, own in (
             (self.max_speeds, link.max_speed),
             (self.max_accelerations, link.max_acceleration),
@@ -197,20 +197,20 @@ class Tree:
             limits[number] = min(limits[number], own / abs(mimic.multiplier))
 
     @staticmethod
-    def _set_samples(joint: Record, half_range: float) -> None:
+    def _set_samples(joint: Joint, half_range: float) -> None:
         """Restarts come from between the limits, or from `half_range` around zero or a limit."""
-        span = joint["upper"] - joint["lower"]
+        span = joint.upper - joint.lower
         if span < 10.0 * half_range:
-            joint["sample_from"], joint["sample_span"] = joint["lower"], span
+            joint.sample_from, joint.sample_span = joint.lower, span
         else:
-            joint["sample_span"] = 2.0 * half_range
-            highest = joint["upper"] - 2.0 * half_range
-            joint["sample_from"] = min(max(-half_range, joint["lower"]), highest)
+            joint.sample_span = 2.0 * half_range
+            highest = joint.upper - 2.0 * half_range
+            joint.sample_from = min(max(-half_range, joint.lower), highest)
 
     def _fold(self) -> tuple[Table, Table]:
         moving = sum(segment.link.type != "fixed" for segment in self.segments)
         frames = np.zeros(1 + moving, FRAME)
-        frames[0]["pose"] = to_cells(ORIGIN)
+        frames[0].pose = to_cells(ORIGIN)
         places = [(0, self.mount)]
         count = 0
         for segment in map(Segment.along_z, self.segments):
@@ -224,12 +224,12 @@ class Tree:
                 places.append((count, segment.after))
         return frames, np.array([(frame, to_cells(pose)) for frame, pose in places], LINK)
 
-    def _fill_frame(self, frame: Record, segment: Segment, parent: int, origin: Pose) -> None:
+    def _fill_frame(self, frame: Frame, segment: Segment, parent: int, origin: Pose) -> None:
         link, source = segment.link, segment.link.source
-        frame["parent"], frame["joint"] = parent, self.joint_numbers[source.joint]
-        frame["slides"] = link.type == "prismatic"
-        frame["gain"] = link.direction * source.multiplier
-        frame["origin"] = to_cells(compose(origin, segment.shift(source.offset)))
+        frame.parent, frame.joint = parent, self.joint_numbers[source.joint]
+        frame.slides = link.type == "prismatic"
+        frame.gain = link.direction * source.multiplier
+        frame.origin[:] = to_cells(compose(origin, segment.shift(source.offset)))
 
 
 def _segments(model: Model) -> list[Segment]:

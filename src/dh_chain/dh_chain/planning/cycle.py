@@ -14,9 +14,9 @@ import numpy as np
 
 from dh_chain.goals import Goal
 from dh_chain.solution import Reason, Solution
-from dh_chain.solving.inverse import checked_options
 from dh_chain.solving.jobs import Effort, Job
 from dh_chain.solving.mechanism import Mechanism
+from dh_chain.solving.options import checked_options
 from gyrokin_core.arrays import Floats
 
 _NEAR_ITERATIONS = 600
@@ -197,4 +197,4 @@ class CyclicSolver:
 
 def _positional(goals: Sequence[Goal]) -> list[object]:
     """All of the goals that bears on positions."""
-    return [(goal.demand, goal.pose, goal.frame, goal.past_vertical) for goal in goals]
+    return [(goal.task, goal.pose, goal.frame, goal.past_vertical) for goal in goals]

@@ -8,9 +8,9 @@ import numpy as np
 from dh_chain.goals import Goal
 from dh_chain.kernels.poses import Pose
 from dh_chain.solution import Reason, Solution
-from dh_chain.solving.inverse import checked_options
 from dh_chain.solving.jobs import Effort, Job
 from dh_chain.solving.mechanism import Mechanism
+from dh_chain.solving.options import checked_options
 from gyrokin_core import rotations
 from gyrokin_core.arrays import Floats
 from gyrokin_core.vectors import Vector, add, norm, scale, subtract

@@ -9,9 +9,9 @@ import numpy as np
 from dh_chain.goals import Goal
 from dh_chain.planning.lines import JointLine, Line
 from dh_chain.solution import Reason, Solution
-from dh_chain.solving.inverse import ITERATIONS, checked_options
 from dh_chain.solving.jobs import Effort, Job
 from dh_chain.solving.mechanism import Mechanism
+from dh_chain.solving.options import ITERATIONS, checked_options
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
 

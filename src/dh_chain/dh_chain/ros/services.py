@@ -27,9 +27,9 @@ from dh_chain.ros.scheduler import Handler, Scheduler
 from dh_chain.ros.stage import Stage
 from dh_chain.solution import Reason, Solution
 from dh_chain.solving.branches import find_all
-from dh_chain.solving.inverse import Options, checked_options
 from dh_chain.solving.jobs import Effort, Job
 from dh_chain.solving.mechanism import POSED
+from dh_chain.solving.options import Options, checked_options
 from dh_chain.solving.rates import forward_rates, inverse_rates
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
@@ -87,15 +87,11 @@ class _Answer:
 
     def ik_all(self, response: SolveIkAll.Response) -> Job[None]:
         (goal,), hold = (yield from self._goals([self._request.goal])), tuple(self._request.hold)
-        seed, goal = (yield from self._seed()), goal.seen_from(self._base)
-        pool, space = self._mechanism.aimed([goal], hold)
-        found = yield from find_all(self._mechanism, space, seed, self._tolerance)
-        pool.give_back(space)
+        seed, goals = (yield from self._seed()), [goal.seen_from(self._base)]
+        options = checked_options(self._tolerance, self._settings.service_iterations, False, hold)
+        found = yield from find_all(self._mechanism, goals, seed, options)
         response.complete, response.held = found.complete, found.held
-        options = checked_options(self._tolerance, self._settings.service_iterations)
-        for each in found or [
-            (yield from self._mechanism.solve([goal], seed, options, Effort(), hold))
-        ]:
+        for each in found or [(yield from self._mechanism.solve(goals, seed, options, Effort()))]:
             response.solutions.append(ChainSolution())
             self._fill(response.solutions[-1], each)
 

@@ -7,7 +7,7 @@ from dh_chain.model.description import CONVENTIONS
 from dh_chain.model.validation import LARGEST_NUMBER, about
 from dh_chain.planning.cycle import Rules
 from dh_chain.planning.robot import Tolerances
-from dh_chain.solving.inverse import ITERATIONS, MOST_ITERATIONS, TOLERANCE_RANGE, checked_options
+from dh_chain.solving.options import ITERATIONS, MOST_ITERATIONS, TOLERANCE_RANGE, checked_options
 from gyrokin_core.ros.parameters import parameter
 
 DESCRIPTION_TOPIC = "robot_description"

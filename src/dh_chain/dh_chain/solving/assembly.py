@@ -4,18 +4,18 @@ import math
 
 import numpy as np
 
-from dh_chain.kernels.search import ARRIVED, RUNNING
-from dh_chain.kernels.solve import DESCEND, EXPLORE, WALK, is_assembled, rank_of_passive
+from dh_chain.kernels.search import CONVERGED, RUNNING
+from dh_chain.kernels.solve import CONTINUATION, MINIMIZE, RESTARTS, is_assembled, rank_of_passive
 from dh_chain.model.tree import Tree
 from dh_chain.solution import Reason, Solution
 from dh_chain.solving.geometry import RANK_TOLERANCE, span
 from dh_chain.solving.jobs import Effort, Job
-from dh_chain.solving.workspace import MOST_WORK, Pool, Workspace
+from dh_chain.solving.problem import MOST_WORK, IkProblem, Pool
 from gyrokin_core.arrays import Bools, Floats
 
 _SETTLING_ITERATIONS = 100
 _SEARCH_ITERATIONS = 500
-_WALKING_ITERATIONS = 2000
+_CONTINUATION_ITERATIONS = 2000
 _NEARLY_CLOSED = 1e-3
 _DEAD_POINT_RANGE = 1e-2
 
@@ -26,14 +26,14 @@ def first_assembly(tree: Tree) -> Job[Solution]:
         return Solution(tree.guess)
     effort = Effort()
     attempts = []
-    for moving in (tree.joints["passive"] != 0, np.ones(len(tree.joints), bool)):
-        for method in (DESCEND, EXPLORE):
-            space = _loops_as_goals(tree, moving, limited=True)
-            space.q[:] = space.seed[:] = tree.guess
-            iterations = min(_SEARCH_ITERATIONS, 10 * MOST_WORK // space.work)
-            if (yield from space.run(method, effort, iterations)) == ARRIVED:
-                return space.solution(effort.used)
-            attempts.append(space)
+    for moving in (tree.joints["passive"], np.ones(len(tree.joints), bool)):
+        for method in (MINIMIZE, RESTARTS):
+            problem = _loops_as_goals(tree, moving, limited=True)
+            problem.q[:] = problem.seed[:] = tree.guess
+            iterations = min(_SEARCH_ITERATIONS, 10 * MOST_WORK // problem.work)
+            if (yield from problem.run(method, effort, iterations)) == CONVERGED:
+                return problem.solution(effort.used)
+            attempts.append(problem)
     closest = attempts[0]
     message = f"{_widest_loop(closest)} at the home values, nor elsewhere within the limits"
     return closest.solution(effort.used).because(Reason.LOOP_OPEN, message)
@@ -41,32 +41,32 @@ def first_assembly(tree: Tree) -> Job[Solution]:
 
 def settle_roles(tree: Tree, home: Floats) -> None:
     """Where more joints are driven than the loops leave free, make the last of them passive."""
-    space = Workspace(tree)
-    space.examine(home)
-    rows, passive = space.tables.jacobian, tree.joints["passive"]
-    closable = span(rows[:, passive != 0])
-    for number in np.flatnonzero(passive == 0)[::-1]:
+    problem = IkProblem(tree)
+    problem.examine(home)
+    rows, passive = problem.tables.jacobian, tree.joints["passive"]
+    closable = span(rows[:, passive])
+    for number in np.flatnonzero(~passive)[::-1]:
         new = rows[:, number] - closable @ (closable.T @ rows[:, number])
         if (length := np.linalg.norm(new)) > 100.0 * RANK_TOLERANCE:
             passive[number], closable = True, np.column_stack([closable, new / length])
-    space.joints["passive"], tree.joints["regular"] = passive, home
-    tree.passive_rank = rank_of_passive(space.memory)
+    problem.joints["passive"], tree.joints["regular"] = passive, home
+    tree.passive_rank = rank_of_passive(problem.memory)
 
 
 class Assembler:
     """Moves a closed chain's driven joints."""
 
     def __init__(self, tree: Tree) -> None:
-        self._tree, self._passive = tree, tree.joints["passive"] != 0
+        self._tree, self._passive = tree, tree.joints["passive"]
         self._settlers = Pool(lambda: _loops_as_goals(tree, self._passive, limited=False))
-        self._walkers = Pool(lambda: Workspace(tree))
+        self._movers = Pool(lambda: IkProblem(tree))
 
     def accepts(self, q: Floats) -> bool:
         """Whether `q` needs no assembly: it is whole, closed and within the limits."""
-        space = self._walkers.take()
-        space.q[...] = q
-        accepted = is_assembled(space.memory)
-        self._walkers.give_back(space)
+        problem = self._movers.take()
+        problem.q[...] = q
+        accepted = is_assembled(problem.memory)
+        problem.release()
         return accepted
 
     def close(self, wanted: Floats, present: Floats, effort: Effort) -> Job[Solution]:
@@ -76,43 +76,48 @@ class Assembler:
         branch.
         """
         started, target = effort.used, np.where(np.isnan(wanted), present, wanted)
-        settler, walker = self._settlers.take(), self._walkers.take()
+        settler, mover = self._settlers.take(), self._movers.take()
         nearly = settler.examine(target) < _NEARLY_CLOSED**2 and not (
             np.isnan(wanted[self._passive]).all() and (target != present).any()
         )
         if nearly and (yield from _settle(settler, target, effort)):
             solution = settler.solution(0)
         else:
-            solution = yield from self._walk(walker, settler, target, present, effort)
-        self._settlers.give_back(settler)
-        self._walkers.give_back(walker)
+            solution = yield from self._continue_to(mover, settler, target, present, effort)
+        settler.release()
+        mover.release()
         return self._check_surplus(wanted, solution)._replace(iterations=effort.used - started)
 
-    def _walk(
-        self, space: Workspace, settler: Workspace, target: Floats, present: Floats, effort: Effort
+    def _continue_to(
+        self,
+        problem: IkProblem,
+        settler: IkProblem,
+        target: Floats,
+        present: Floats,
+        effort: Effort,
     ) -> Job[Solution]:
         tree, units = self._tree, self._tree.joints["unit"]
         for skipped in self._turns_to_skip(target - present):
-            space.q[:], space.joints["target"] = present, target - skipped
-            status = yield from space.run(WALK, effort, _WALKING_ITERATIONS)
-            if status == ARRIVED:
-                return space.solution(0)._replace(q=np.where(self._passive, space.q, target))
+            problem.q[:], problem.joints["target"] = present, target - skipped
+            status = yield from problem.run(CONTINUATION, effort, _CONTINUATION_ITERATIONS)
+            if status == CONVERGED:
+                return problem.solution(0)._replace(q=np.where(self._passive, problem.q, target))
         if status == RUNNING:
             message = "out of iterations on the way to these joint values"
-            return space.solution(0).because(Reason.OUT_OF_ITERATIONS, message)
-        stop = np.where(self._passive, space.q, target)
+            return problem.solution(0).because(Reason.OUT_OF_ITERATIONS, message)
+        stop = np.where(self._passive, problem.q, target)
         if (yield from _settle(settler, stop, effort)):
-            if (np.abs(settler.q - space.q - skipped) / units).max() < _DEAD_POINT_RANGE:
+            if (np.abs(settler.q - problem.q - skipped) / units).max() < _DEAD_POINT_RANGE:
                 return settler.solution(0)
             settler.examine(stop)  # It closes there, but only after being taken apart on the way.
-        number = int((np.abs(space.q + skipped - stop) / units).argmax())
-        joint = f"{tree.joint_names[number]!r} past {space.q[number]:.6g}"
-        failure = settler.solution(0)._replace(q=space.q.copy())
+        number = int((np.abs(problem.q + skipped - stop) / units).argmax())
+        joint = f"{tree.joint_names[number]!r} past {problem.q[number]:.6g}"
+        failure = settler.solution(0)._replace(q=problem.q.copy())
         return failure.because(Reason.LOOP_OPEN, f"{_widest_loop(settler)} with {joint}")
 
     def _turns_to_skip(self, change: Floats) -> list[Floats]:
-        """Whole turns that a walk leaves out: first going the way asked, then the short way."""
-        turns = np.where(self._tree.joints["periodic"] > self._passive, change / math.tau, 0.0)
+        """Whole turns to leave out: first going the way that is asked, then the short way."""
+        turns = np.where(self._tree.joints["periodic"] & ~self._passive, change / math.tau, 0.0)
         whole, nearest = np.trunc(turns), np.round(turns)
         return list(math.tau * np.array([whole, nearest] if (whole != nearest).any() else [whole]))
 
@@ -129,25 +134,27 @@ class Assembler:
         )
 
 
-def _settle(space: Workspace, q: Floats, effort: Effort) -> Job[bool]:
-    space.q[:] = space.seed[:] = q
-    return (yield from space.run(DESCEND, effort, _SETTLING_ITERATIONS)) == ARRIVED
+def _settle(problem: IkProblem, q: Floats, effort: Effort) -> Job[bool]:
+    problem.q[:] = problem.seed[:] = q
+    return (yield from problem.run(MINIMIZE, effort, _SETTLING_ITERATIONS)) == CONVERGED
 
 
-def _loops_as_goals(tree: Tree, moving: Bools, limited: bool) -> Workspace:
-    """A workspace whose loops may open while it searches, with only some joints moving."""
-    space = Workspace(tree)
-    space.search["loop_blocks"], space.joints["free"] = 0, moving
-    space.search["wraps"] = space.search["limited"] = limited
+def _loops_as_goals(tree: Tree, moving: Bools, limited: bool) -> IkProblem:
+    """A problem whose loops may open while it searches, with only some joints moving."""
+    problem = IkProblem(tree)
+    problem.search.loop_blocks, problem.joints["free"] = 0, moving
+    problem.search.wraps = problem.search.limited = limited
     if not limited:
-        space.joints["lower"], space.joints["upper"] = -math.inf, math.inf
-    return space
+        problem.joints["lower"], problem.joints["upper"] = -math.inf, math.inf
+    return problem
 
 
-def _widest_loop(space: Workspace) -> str:
-    loops = space.tree.model.loops
+def _widest_loop(problem: IkProblem) -> str:
+    loops = problem.tree.model.loops
     owners = [loop for loop in loops for _ in range(1 + (loop.type != "point"))]
-    return f"loop {owners[int(space.tables.blocks['squared_error'].argmax())].name!r} cannot close"
+    return (
+        f"loop {owners[int(problem.tables.blocks['squared_error'].argmax())].name!r} cannot close"
+    )
 
 
 def check_limits(tree: Tree, solution: Solution) -> Solution:

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dh_chain.goals import MatrixGoal, Task
 from dh_chain.kernels.forward import place_each
-from dh_chain.kernels.search import ARRIVED
-from dh_chain.kernels.solve import NO_POSE, solve_each
+from dh_chain.kernels.search import CONVERGED, NOT_A_POSE
+from dh_chain.kernels.solve import solve_each
 from dh_chain.pose import as_pose
-from dh_chain.solving.inverse import Options, set_options
-from dh_chain.solving.workspace import Pool, Workspace
+from dh_chain.solving.mechanism import Mechanism
+from dh_chain.solving.options import Options
 from gyrokin_core.arrays import Bools, Floats
 
 _LEAST_SHARE = 64
@@ -28,35 +29,39 @@ class Solutions(NamedTuple):
     """(N, joints): the solution, or the seed where there is none."""
 
 
-def place_all(pool: Pool, q: Floats) -> Floats:
-    """(N, 4, 4) poses of the workspaces' link, for (N, joints) closed configurations."""
+def place_all(mechanism: Mechanism, q: Floats, link: str) -> Floats:
+    """(N, 4, 4) poses of a link, for (N, joints) closed configurations."""
     poses = np.empty((len(q), 4, 4))
-    _share_out(pool, len(q), lambda space, rows: place_each(space.memory, q[rows], poses[rows]))
+
+    def place(rows: slice) -> None:
+        problem = mechanism.pose_problem(link)
+        place_each(problem.memory, q[rows], poses[rows])
+        problem.release()
+
+    _share_out(len(q), place)
     return poses
 
 
-def solve_all(pool: Pool, poses: Floats, seeds: Floats, options: Options) -> Solutions:
-    """Unlike a single solve, this spends no time on how close an unreachable pose can be come."""
+def solve_all(
+    mechanism: Mechanism, task: Task, poses: Floats, seeds: Floats, options: Options
+) -> Solutions:
+    """The same search as for a single pose, for each of (N, 4, 4). No failure is explained."""
     q, status = seeds.copy(), np.empty(len(poses), np.int64)
 
-    def solve(space: Workspace, rows: slice) -> None:
-        set_options(space, options)
-        solve_each(space.memory, poses[rows], options.max_iterations, q[rows], status[rows])
+    def solve(rows: slice) -> None:
+        problem = mechanism.problem(MatrixGoal(task, np.eye(4)), options)
+        solve_each(problem.memory, poses[rows], options.max_iterations, q[rows], status[rows])
+        problem.release()
 
-    _share_out(pool, len(poses), solve)
-    for number in np.flatnonzero(status == NO_POSE)[:1]:
+    _share_out(len(poses), solve)
+    for number in np.flatnonzero(status == NOT_A_POSE)[:1]:
         as_pose(f"poses[{number}]", poses[number])  # Says what is wrong with it.
-    return Solutions(status == ARRIVED, q)
+    return Solutions(status == CONVERGED, q)
 
 
-def _share_out(pool: Pool, count: int, work: Callable[[Workspace, slice], None]) -> None:
+def _share_out(count: int, work: Callable[[slice], None]) -> None:
+    """There is always a share, so that a wrong argument is refused even with no rows."""
     cores = os.cpu_count() or 1
     size = max(_LEAST_SHARE, count // (cores * _SHARES_PER_CORE) + 1)
-
-    def do_share(first: int) -> None:
-        space = pool.take()
-        work(space, slice(first, first + size))
-        pool.give_back(space)
-
     with ThreadPoolExecutor(cores) as threads:
-        list(threads.map(do_share, range(0, count, size)))
+        list(threads.map(work, (slice(at, at + size) for at in range(0, count or 1, size))))

@@ -5,8 +5,16 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dh_chain.goals import Demand, Held, parse_mode
-from dh_chain.kernels.layout import ANGLES, BLOCK, ORIENTATION, POINTING, POSITION, Record, Table
+from dh_chain.goals import Held, Task, parse_mode
+from dh_chain.kernels.layout import (
+    ANGLES,
+    BLOCK,
+    ORIENTATION,
+    POINTING,
+    POSITION,
+    ResidualBlock,
+    Table,
+)
 from dh_chain.kernels.poses import Pose
 from dh_chain.model.description import Loop
 from dh_chain.model.tree import Tree
@@ -21,33 +29,33 @@ Place = tuple[int, Pose]
 _START: Place = (0, ORIGIN)
 
 
-def tabulate(tree: Tree, demands: Sequence[Demand]) -> Table:
-    """The loops' blocks, and then the goals', which `aim` has yet to point at their poses."""
+def tabulate(tree: Tree, tasks: Sequence[Task]) -> Table:
+    """The loops' blocks, and then the goals', whose targets are yet to be set."""
     blocks = [block for loop in tree.model.loops for block in _loop_blocks(tree, loop)]
-    for number, (link, mode, zyx) in enumerate(demands):
+    for number, (link, mode, zyx) in enumerate(tasks):
         for block in _goal_blocks(tree, tree.attach(link), parse_mode(mode), zyx):
-            block["goal"] = number
+            block.goal = number
             blocks.append(block)
     return np.array(blocks, BLOCK)
 
 
-def _block(tree: Tree, kind: int, end: Place, anchor: Place) -> Record:
-    block = np.zeros(1, BLOCK)[0]
-    block["kind"], block["goal"], block["reach"] = kind, -1, math.inf
-    block["frame"], block["anchor_frame"] = end[0], anchor[0]
-    block["end"] = block["link"] = to_cells(end[1])
-    block["anchor"], block["projection"] = to_cells(anchor[1]), np.eye(3).ravel()
-    block["projected"] = kind in (POINTING, ANGLES)
-    block["weight"] = 1.0 / tree.radian if kind == POSITION else 1.0
+def _block(tree: Tree, kind: int, end: Place, anchor: Place) -> ResidualBlock:
+    block: ResidualBlock = np.zeros(1, BLOCK)[0]
+    block.kind, block.goal, block.reach = kind, -1, math.inf
+    block.frame, block.anchor_frame = end[0], anchor[0]
+    block.end[:] = block.link[:] = to_cells(end[1])
+    block.anchor[:], block.projection[:] = to_cells(anchor[1]), np.eye(3).ravel()
+    block.projected = kind in (POINTING, ANGLES)
+    block.weight = 1.0 / tree.radian if kind == POSITION else 1.0
     return block
 
 
-def _loop_blocks(tree: Tree, loop: Loop) -> Iterator[Record]:
+def _loop_blocks(tree: Tree, loop: Loop) -> Iterator[ResidualBlock]:
     ends = tree.attach(loop.link, loop.offset), tree.attach(loop.to, loop.to_offset)
     return (_block(tree, kind, *ends) for kind in _LOOP_KINDS[loop.type])
 
 
-def _goal_blocks(tree: Tree, link: Place, held: Held, zyx: bool) -> Iterator[Record]:
+def _goal_blocks(tree: Tree, link: Place, held: Held, zyx: bool) -> Iterator[ResidualBlock]:
     if any(held.position):
         yield _position_block(tree, link, held)
     if all(held.angles):
@@ -56,27 +64,27 @@ def _goal_blocks(tree: Tree, link: Place, held: Held, zyx: bool) -> Iterator[Rec
         yield _pointing_block(tree, link, held, zyx)
     elif held.turns:
         block = _block(tree, ANGLES, *((_START, link) if zyx else (link, _START)))
-        block["held"], block["zyx"] = held.angles, zyx
+        block.held[:], block.zyx = held.angles, zyx
         yield block
 
 
-def _position_block(tree: Tree, link: Place, held: Held) -> Record:
+def _position_block(tree: Tree, link: Place, held: Held) -> ResidualBlock:
     block = _block(tree, POSITION, link, _START)
-    block["held"], block["projected"] = held.position, held.some_coordinates
+    block.held[:], block.projected = held.position, held.some_coordinates
     frames = tree.frames[tree.path(link[0])]
     if len(frames) and not held.some_coordinates:
-        slides = frames[frames["slides"] != 0]
+        slides = frames[frames["slides"]]
         joints = tree.joints[slides["joint"]]
         travel = abs(slides["gain"]) * np.maximum(abs(joints["lower"]), abs(joints["upper"]))
         lengths = np.linalg.norm(frames["origin"][1:, :3], axis=1)
-        block["centre"] = frames["origin"][0, :3]
-        block["reach"] = lengths.sum() + travel.sum() + math.hypot(*link[1].position)
+        block.centre = frames["origin"][0, :3]
+        block.reach = lengths.sum() + travel.sum() + math.hypot(*link[1].position)
     return block
 
 
-def _pointing_block(tree: Tree, link: Place, held: Held, zyx: bool) -> Record:
+def _pointing_block(tree: Tree, link: Place, held: Held, zyx: bool) -> ResidualBlock:
     """Leaving only the first or only the last angle free fixes a direction: no gimbal lock."""
     block, yaw_is_free = _block(tree, POINTING, link, _START), held.angles == (1.0, 1.0, 0.0)
-    block["pointer"] = held.pointer or (Z_AXIS if yaw_is_free else X_AXIS)
-    block["pointer_in_link"] = held.pointer is not None or yaw_is_free == zyx
+    block.pointer[:] = held.pointer or (Z_AXIS if yaw_is_free else X_AXIS)
+    block.pointer_in_link = held.pointer is not None or yaw_is_free == zyx
     return block

@@ -29,7 +29,7 @@ def default_speeds(mechanism: Mechanism) -> str:
     """A sentence on the driven joints that have no speed limit of their own, if there are any."""
     names = mechanism.tree.named(mechanism.driven & np.isinf(mechanism.tree.max_speeds))
     turning, sliding = CAUTIOUS_SPEEDS.values()
-    listed = ", ".join(names[:20]) + ", ..." * (len(names) > 20)
+    listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
     speeds = f"a cautious default of {turning:g} rad/s or {sliding:g} m/s"
     return f"no max_speed for {listed}: they move at {speeds}" if names else ""
 

@@ -1,4 +1,4 @@
-"""What a workspace's axes allow: a closed form, a hinge to pitch about, and spare joints."""
+"""What a problem's axes allow: a closed form, a hinge to pitch about, and spare joints."""
 
 import math
 
@@ -11,7 +11,7 @@ from dh_chain.kernels.layout import (
     POSITION,
     SPHERICAL_WRIST,
     THREE_PARALLEL,
-    Record,
+    ResidualBlock,
     Tables,
 )
 from dh_chain.kernels.poses import Pose, compose
@@ -23,7 +23,7 @@ from gyrokin_core.vectors import X_AXIS, Z_AXIS, cross, dot
 RANK_TOLERANCE = 1e-7
 
 _RESEMBLANCE = 0.5
-"""Up to this misfit, a family's closed form is worth a start."""
+"""Up to this deviation, a family's closed form is worth a start."""
 
 _RIGHT_ANGLE = 1e-3
 
@@ -39,12 +39,12 @@ def rank(matrix: Floats) -> int:
     return int(span(matrix).shape[1])
 
 
-def go_somewhere(memory: Floats, tables: Tables, trial: int = 0) -> None:
+def examine_generic(memory: Floats, tables: Tables, trial: int = 0) -> None:
     """Examine a configuration that has nothing special about it; with loops, the regular one."""
     joints = tables.joints
     shares = np.random.RandomState(trial).uniform(0.1, 0.9, len(joints))
     anywhere = joints["sample_from"] + shares * joints["sample_span"]
-    joints["value"] = joints["regular"] if tables.search["loop_blocks"] else anywhere
+    joints["value"] = joints["regular"] if tables.search.loop_blocks else anywhere
     examine(memory)
 
 
@@ -69,24 +69,24 @@ def fit_closed_form(memory: Floats, tables: Tables) -> None:
     wrist = points[4] + axes[4] * ((points[5] - points[4]) @ normal) / (axes[4] @ normal)
     off_axis = np.linalg.norm(np.cross(axes, wrist - points), axis=1) * tables.blocks["weight"][0]
     shared = _sine(axes[1], axes[2]) + off_axis[5]
-    misfit, family = min(
+    deviation, family = min(
         (shared + off_axis[3], SPHERICAL_WRIST), (shared + _sine(axes[1], axes[3]), THREE_PARALLEL)
     )
-    if misfit < _RESEMBLANCE:
+    if deviation < _RESEMBLANCE:
         tool = _ends(tables, tables.blocks[0])[0]
-        arm["family"], arm["misfit"], arm["axes"], arm["points"] = family, misfit, axes, points
-        arm["wrist"], arm["tool"] = wrist, to_cells(tool)
-        arm["wrist_in_tool"] = compose(inverse(tool), Pose(tuple(wrist.tolist()))).position
+        arm.family, arm.deviation, arm.axes, arm.points = family, deviation, axes, points
+        arm.wrist[:], arm.tool[:] = wrist, to_cells(tool)
+        arm.wrist_in_tool[:] = compose(inverse(tool), Pose(tuple(wrist.tolist()))).position
 
 
 def find_hinges(memory: Floats, tables: Tables) -> None:
     """For each goal on single angles, the joint that its link always pitches about, if any."""
     for block in tables.blocks:
-        if block["kind"] != ANGLES:
+        if block.kind != ANGLES:
             continue
-        hinges = set(_path(tables, int(block["frame"] + block["anchor_frame"])))
+        hinges = set(_path(tables, int(block.frame + block.anchor_frame)))
         for trial in range(2):
-            go_somewhere(memory, tables, trial)
+            examine_generic(memory, tables, trial)
             end, anchor = _ends(tables, block)
             plane = np.array([rotate(end.rotation, X_AXIS), rotate(anchor.rotation, Z_AXIS)])
             tilts = np.abs(tables.frames["axis"] @ plane.T).max(axis=1)
@@ -97,8 +97,8 @@ def find_hinges(memory: Floats, tables: Tables) -> None:
             end, anchor = _ends(tables, block)
             pitch_axis = cross(rotate(anchor.rotation, Z_AXIS), rotate(end.rotation, X_AXIS))
             sense = dot(pitch_axis, tuple(tables.frames["axis"][max(hinges)]))
-            block["hinge"], block["hinge_sign"] = max(hinges), math.copysign(1.0, sense)
-            block["rest_roll"] = to_rpy(multiply(conjugate(anchor.rotation), end.rotation))[0]
+            block.hinge, block.hinge_sign = max(hinges), math.copysign(1.0, sense)
+            block.rest_roll = to_rpy(multiply(conjugate(anchor.rotation), end.rotation))[0]
 
 
 def _path(tables: Tables, frame: int) -> list[int]:
@@ -109,12 +109,12 @@ def _path(tables: Tables, frame: int) -> list[int]:
     return frames
 
 
-def _ends(tables: Tables, block: Record) -> tuple[Pose, Pose]:
+def _ends(tables: Tables, block: ResidualBlock) -> tuple[Pose, Pose]:
     """A block's end and anchor in the start frame, as last examined."""
     poses = tables.frames["pose"]
     return (
-        compose(from_cells(poses[block["frame"]]), from_cells(block["end"])),
-        compose(from_cells(poses[block["anchor_frame"]]), from_cells(block["anchor"])),
+        compose(from_cells(poses[block.frame]), from_cells(block.end)),
+        compose(from_cells(poses[block.anchor_frame]), from_cells(block.anchor)),
     )
 
 

@@ -5,23 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from dh_chain.goals import Goal
-from dh_chain.kernels.layout import POSITION, Record
+from dh_chain.kernels.layout import POSITION, ResidualBlock
 from dh_chain.pose import to_matrix
 from dh_chain.solving.geometry import RANK_TOLERANCE, span
-from dh_chain.solving.workspace import Workspace
+from dh_chain.solving.problem import IkProblem
 from gyrokin_core.arrays import Bools, Floats
 
 
 class Linearization:
     """Rows and rates are in the solver's weights and units."""
 
-    def __init__(self, space: Workspace, q: Floats, goals: Sequence[Goal]) -> None:
-        space.examine(q)
-        split = space.loop_blocks
-        self.loops, self.goals = np.split(space.tables.jacobian.copy(), [3 * split])
-        self.free = space.joints["free"] != 0
-        self._driven, self._weights = space.joints["passive"] == 0, space.weights[3 * split :]
-        self._aims = [(block, goals[block["goal"]]) for block in space.tables.blocks[split:].copy()]
+    def __init__(self, problem: IkProblem, q: Floats, goals: Sequence[Goal]) -> None:
+        problem.examine(q)
+        split = problem.loop_blocks
+        self.loops, self.goals = np.split(problem.tables.jacobian.copy(), [3 * split])
+        self.free = problem.joints["free"].copy()
+        self._driven, self._weights = ~problem.joints["passive"], problem.weights[3 * split :]
+        self._targets = [
+            (block, goals[block.goal]) for block in problem.tables.blocks[split:].copy()
+        ]
 
     def jacobian(self) -> Floats:
         """The goals' rows in m and rad, by one column for each driven joint."""
@@ -31,7 +33,7 @@ class Linearization:
 
     def wanted(self, base_twist: Floats) -> Floats:
         """What the goals' twists, less the start frame's own, ask of their equations."""
-        return np.concatenate([_block_rates(*aim, base_twist) for aim in self._aims])
+        return np.concatenate([_block_rates(*each, base_twist) for each in self._targets])
 
     def least_rates(self, free: Bools) -> tuple[Floats, Floats]:
         """The map from the goals' rates to the least rates of the free joints that keep the loops
@@ -60,13 +62,13 @@ def pseudoinverse(matrix: Floats) -> Floats:
     return inverse
 
 
-def _block_rates(block: Record, goal: Goal, base_twist: Floats) -> Floats:
+def _block_rates(block: ResidualBlock, goal: Goal, base_twist: Floats) -> Floats:
     axes = to_matrix(goal.frame)[:3, :3]
-    if block["kind"] == POSITION:
-        carried = base_twist[:3] + np.cross(base_twist[3:], block["end_point"])
+    if block.kind == POSITION:
+        carried = base_twist[:3] + np.cross(base_twist[3:], block.end_point)
         relative = axes @ goal.twist[:3] - carried
     else:
         relative = axes @ goal.twist[3:] - base_twist[3:]
-    sign = -1.0 if block["anchor_frame"] else 1.0
-    rates: Floats = sign * block["weight"] * block["projection"].reshape(3, 3) @ relative
+    sign = -1.0 if block.anchor_frame else 1.0
+    rates: Floats = sign * block.weight * block.projection.reshape(3, 3) @ relative
     return rates

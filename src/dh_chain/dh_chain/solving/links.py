@@ -8,7 +8,7 @@ import numpy as np
 from dh_chain.kernels.forward import move_frames, place_links
 from dh_chain.kernels.poses import Pose
 from dh_chain.pose import from_cells, to_cells
-from dh_chain.solving.workspace import Workspace
+from dh_chain.solving.problem import IkProblem
 from gyrokin_core.arrays import Floats
 
 
@@ -26,16 +26,16 @@ class LinkStates(NamedTuple):
         return from_cells(self.poses[self.names.index(link)])
 
 
-def place(space: Workspace, q: Floats, links: Sequence[int], base: Pose) -> Floats:
-    """Rows of `LinkStates.poses`. The workspace must be one without goals."""
-    space.q[:], space.tables.frames["pose"][0] = q, to_cells(base)
+def place(problem: IkProblem, q: Floats, links: Sequence[int], base: Pose) -> Floats:
+    """Rows of `LinkStates.poses`. The problem must be one without goals."""
+    problem.q[:], problem.tables.frames["pose"][0] = q, to_cells(base)
     poses = np.empty((len(links), 7))
-    place_links(space.memory, space.tree.links.take(links), poses)
+    place_links(problem.memory, problem.tree.links.take(links), poses)
     return poses
 
 
 def move(
-    space: Workspace,
+    problem: IkProblem,
     qd: Floats | None,
     links: Sequence[int],
     poses: Floats,
@@ -44,11 +44,11 @@ def move(
     """Rows of `LinkStates.twists`, for links that have just been placed at `poses`."""
     if qd is None or base_twist is None or not (qd.any() or base_twist.any()):
         return np.zeros((len(links), 6))
-    frames = space.tables.frames
+    frames = problem.tables.frames
     linear, angular = np.empty((2, len(frames), 3))
     linear[0] = base_twist[:3] - np.cross(base_twist[3:], frames["pose"][0, :3])
     angular[0] = base_twist[3:]
-    move_frames(space.memory, qd, linear, angular)
-    carriers = space.tree.links["frame"].take(links)
+    move_frames(problem.memory, qd, linear, angular)
+    carriers = problem.tree.links["frame"].take(links)
     spins = angular[carriers]
     return np.hstack([linear[carriers] + np.cross(spins, poses[:, :3]), spins])

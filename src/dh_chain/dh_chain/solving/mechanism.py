@@ -10,19 +10,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dh_chain.goals import Axes, Demand, Goal, Mode, parse_mode
+from dh_chain.goals import Axes, Goal, Goals, MatrixGoal, Mode, Task, parse_mode
 from dh_chain.kernels.poses import LARGEST, Pose, are_bounded, compose
+from dh_chain.kernels.search import CONVERGED
 from dh_chain.model.description import Model
 from dh_chain.model.tree import Tree
 from dh_chain.pose import ORIGIN, from_cells, to_matrix
 from dh_chain.pose import inverse as inverted
 from dh_chain.solution import Reason, Solution
 from dh_chain.solving import assembly, inverse, links
-from dh_chain.solving.inverse import Options
-from dh_chain.solving.jobs import Effort, Job, finish
+from dh_chain.solving.jobs import Effort, Job, finish, then
 from dh_chain.solving.linearization import Linearization, through_loops
 from dh_chain.solving.links import LinkStates
-from dh_chain.solving.workspace import Pool, Workspace
+from dh_chain.solving.options import DEFAULTS, Options
+from dh_chain.solving.problem import IkProblem, Pool
 from gyrokin_core.arrays import Floats, as_floats
 from gyrokin_core.errors import InputError, unknown_name
 
@@ -44,15 +45,15 @@ class Mechanism:
         if model.loops:
             assembly.settle_roles(self.tree, self.home)
             self._assembler = assembly.Assembler(self.tree)
-        self.driven = self.tree.joints["passive"] == 0
+        self.driven = ~self.tree.joints["passive"]
         self.unknown = np.full(len(self.home), np.nan)
         """A configuration of which no value is given."""
         self.home.flags.writeable = self.unknown.flags.writeable = False
         self.pool = functools.lru_cache(_MOST_POOLS)(self._new_pool)
-        """The workspaces for a structure of goals, and the joints that are held."""
+        """The IK problems for a structure of goals, and the joints that are held."""
 
-    def _new_pool(self, demands: tuple[Demand, ...], hold: tuple[str, ...]) -> Pool:
-        return Pool(functools.partial(Workspace, self.tree, demands, hold))
+    def _new_pool(self, tasks: tuple[Task, ...], hold: tuple[str, ...]) -> Pool:
+        return Pool(functools.partial(IkProblem, self.tree, tasks, hold))
 
     def expand(self, name: str, values: JointValues | None, rest: Floats | None = None) -> Floats:
         """Check joint values, and return one for every joint: where none is given, `rest`'s."""
@@ -114,44 +115,57 @@ class Mechanism:
         allowed = not self.model.loops or (self.tree.clamp(found.q) == found.q).all()
         return found.q if allowed else present
 
-    def aimed(self, goals: Sequence[Goal], hold: tuple[str, ...] = ()) -> tuple[Pool, Workspace]:
-        """A workspace for goals in the start frame, and the pool to give it back to."""
-        pool = self.pool(tuple([goal.demand for goal in goals]), hold)
-        space = pool.take()
-        space.aim(goals)
-        return pool, space
+    def problem(self, goals: Goals, options: Options = DEFAULTS) -> IkProblem:
+        """The IK problem of goals in the start frame, to be released after use.
+
+        Every search starts here: for one answer, for all branches, and for many poses.
+        """
+        tasks = (goals.task,) if isinstance(goals, MatrixGoal) else tuple([x.task for x in goals])
+        problem = self.pool(tasks, options.hold).take()
+        problem.set_up(goals, options)
+        return problem
 
     def is_redundant(self, goals: Sequence[Goal]) -> bool:
         """Whether joints can move while these goals stay met. Raises if they cannot be held."""
-        pool, space = self.aimed(goals)
-        pool.give_back(space)
-        return bool(space.search["redundant"])
+        problem = self.problem(goals)
+        problem.release()
+        return bool(problem.search.redundant)
 
-    def solve(
-        self,
-        goals: Sequence[Goal],
-        seed: Floats,
-        options: Options,
-        effort: Effort,
-        hold: tuple[str, ...] = (),
-        explain: bool = True,
-    ) -> Job[Solution]:
-        """Inverse kinematics for goals in the start frame, from a seed that closes the loops."""
+    def start_solving(
+        self, goals: Goals, seed: Floats, options: Options, effort: Effort, explain: bool = True
+    ) -> Solution | Job[Solution]:
+        """Inverse kinematics for goals in the start frame, from a seed that closes the loops.
+
+        Returns the solution if the first slice finds it, as it mostly does, and else the job that
+        goes on. A job costs a fifth of such a call.
+        """
         if not goals:
             raise InputError("goals must hold at least one goal")
         if self.assembly.reason:
             return self.assembly
-        pool, space = self.aimed(goals, hold)
-        solution = yield from inverse.solve(space, seed, options, effort, explain)
-        pool.give_back(space)
+        problem = self.problem(goals, options)
+        if (status := problem.start_solving(seed, effort)) != CONVERGED:
+            return then(inverse.conclude(problem, status, effort, explain), problem.release)
+        solution = problem.solution(effort.used - problem.started)
+        problem.release()
         return solution
+
+    def solve(
+        self, goals: Goals, seed: Floats, options: Options, effort: Effort, explain: bool = True
+    ) -> Job[Solution]:
+        """`start_solving`, as a job from the first."""
+        outcome = self.start_solving(goals, seed, options, effort, explain)
+        return outcome if isinstance(outcome, Solution) else (yield from outcome)
+
+    def pose_problem(self, link: str) -> IkProblem:
+        """A problem whose one task is a link's whole pose, to be released after use."""
+        return self.pool(((link, _POSE, False),), ()).take()
 
     def matrix(self, q: Floats, link: str) -> Floats:
         """A link's 4x4 pose in the start frame."""
-        pool = self.pool(((link, _POSE, False),), ())
-        space = pool.take()
-        matrix = space.place(q)
-        pool.give_back(space)
+        problem = self.pose_problem(link)
+        matrix = problem.place(q)
+        problem.release()
         return matrix
 
     def pose(self, q: Floats, link: str = "", base: Pose = ORIGIN) -> Pose:
@@ -165,21 +179,20 @@ class Mechanism:
         base: Pose,
         base_twist: Floats | None,
     ) -> LinkStates:
-        numbers, pool = [self.tree.link_number(name) for name in names], self.pool((), ())
-        space = pool.take()
-        poses = links.place(space, q, numbers, base)
-        twists = links.move(space, qd, numbers, poses, base_twist)
-        pool.give_back(space)
+        numbers = [self.tree.link_number(name) for name in names]
+        problem = self.pool((), ()).take()
+        poses = links.place(problem, q, numbers, base)
+        twists = links.move(problem, qd, numbers, poses, base_twist)
+        problem.release()
         return LinkStates(tuple(self.tree.link_names[number] for number in numbers), poses, twists)
 
     def jacobian(self, q: Floats, link: str, base: Pose = ORIGIN) -> Floats:
         """(6, driven joints) in the world's axes: m and rad for a unit of each."""
-        pool = self.pool(((link, _POSE, False),), ())
-        space = pool.take()
-        space.examine(q)
-        rows: Floats = space.tables.jacobian / space.weights
-        pool.give_back(space)
-        if space.loop_blocks:
+        problem = self.pose_problem(link)
+        problem.examine(q)
+        rows: Floats = problem.tables.jacobian / problem.weights
+        problem.release()
+        if problem.loop_blocks:
             rows = through_loops(rows[-6:], rows[:-6], self.driven)
         return rows if base is ORIGIN else np.kron(np.eye(2), to_matrix(base)[:3, :3]) @ rows
 
@@ -190,9 +203,9 @@ class Mechanism:
 
     def linearize(self, q: Floats, goals: Sequence[Goal] = ()) -> Linearization:
         """The equations of the loops, and of goals in the start frame as if they were met."""
-        pool, space = self.aimed([self.as_now(goal, q) for goal in goals])
-        equations = Linearization(space, q, goals)
-        pool.give_back(space)
+        problem = self.problem([self.as_now(goal, q) for goal in goals])
+        equations = Linearization(problem, q, goals)
+        problem.release()
         return equations
 
     def as_now(self, goal: Goal, q: Floats) -> Goal:

@@ -4,20 +4,21 @@ Laying one out takes far longer than a solve, so they are kept in pools. A call 
 its targets and its seed.
 """
 
+import functools
 import math
 import struct
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from dh_chain.goals import MOST_GOALS, Demand, Goal, parse_mode
+from dh_chain.goals import MOST_GOALS, Goals, MatrixGoal, Task, parse_mode
 from dh_chain.kernels import layout
-from dh_chain.kernels.aiming import aim_at_matrix, aim_goals
-from dh_chain.kernels.equations import ANGLE_ALLOWANCE, POSITION_ALLOWANCE, examine
+from dh_chain.kernels.equations import LEAST_SQUARES_ANGLE, LEAST_SQUARES_POSITION, examine
 from dh_chain.kernels.forward import place_goal_link
 from dh_chain.kernels.loops import CLOSED
-from dh_chain.kernels.search import RUNNING
-from dh_chain.kernels.solve import NO_POSE, SOLVE, SOLVE_FOR_MATRIX, advance
+from dh_chain.kernels.search import NOT_A_POSE, RUNNING
+from dh_chain.kernels.solve import SOLVE, advance
+from dh_chain.kernels.targets import set_targets
 from dh_chain.model.tree import Tree
 from dh_chain.model.validation import check_count
 from dh_chain.pose import as_pose
@@ -25,6 +26,7 @@ from dh_chain.solution import Reason, Solution
 from dh_chain.solving import geometry
 from dh_chain.solving.blocks import tabulate
 from dh_chain.solving.jobs import Effort, Job
+from dh_chain.solving.options import DEFAULTS, TOLERANCE, Options
 from gyrokin_core.arrays import Bools, Floats
 from gyrokin_core.errors import InputError, unknown_name
 from gyrokin_core.jit import COMPILED
@@ -36,55 +38,60 @@ _SOLVED = Reason.SOLVED
 _new_tuple = tuple.__new__  # A third of the cost of calling Solution.
 
 
-class Workspace:
+class IkProblem:
     """Only joints that move a goal's link are free, and of those none that is in `hold`."""
 
-    def __init__(self, tree: Tree, demands: Sequence[Demand] = (), hold: Sequence[str] = ()):
-        check_count("goals", len(demands), MOST_GOALS)
-        self.tree, self.demands, self.hold = tree, tuple(demands), tuple(hold)
-        blocks = tabulate(tree, demands)
+    def __init__(self, tree: Tree, tasks: Sequence[Task] = (), hold: Sequence[str] = ()):
+        check_count("goals", len(tasks), MOST_GOALS)
+        self.tree, self.tasks, self.hold = tree, tuple(tasks), tuple(hold)
+        blocks = tabulate(tree, tasks)
         self.loop_blocks = int((blocks["goal"] < 0).sum())
         self.work = _work(3 * len(blocks), len(tree.joints))
-        free = _free_joints(tree, blocks, self.hold) if demands else tree.joints["free"] != 0
-        frames = _needed_frames(tree, blocks) if demands else tree.frames
-        self.memory = layout.allocate(len(frames), len(tree.joints), len(demands), len(blocks))
-        self.tables = tables = layout.view_tables(self.memory)
+        free = _free_joints(tree, blocks, self.hold) if tasks else tree.joints["free"]
+        frames = _needed_frames(tree, blocks) if tasks else tree.frames
+        self.memory = layout.allocate(len(frames), len(tree.joints), len(tasks), len(blocks))
+        self.tables = tables = layout.unpack(self.memory)
         tables.frames[:], tables.joints[:], tables.blocks[:] = frames, tree.joints, blocks
         self.search, self.joints = tables.search, tables.joints
-        self.search["loop_blocks"], self.search["tolerance"] = self.loop_blocks, CLOSED
-        self.search["passive_rank"], self.joints["free"] = tree.passive_rank, free
-        self.search["lenient_weight"] = POSITION_ALLOWANCE / tree.radian / ANGLE_ALLOWANCE
+        self.search.loop_blocks, self.search.tolerance = self.loop_blocks, CLOSED
+        self.search.passive_rank, self.joints["free"] = tree.passive_rank, free
+        self.search.least_squares_weight = (
+            LEAST_SQUARES_POSITION / tree.radian / LEAST_SQUARES_ANGLE
+        )
         self.slice = self._iterations_per_slice()
         self.q: Floats = self.joints["value"]
         """A live view of the configuration."""
         self.seed: Floats = self.joints["seed"]
         self.weights = np.outer(blocks["weight"].repeat(3), tree.joints["unit"])
         """What the Jacobian in m and rad is multiplied by, to give the kernels'."""
-        self.rules: object = None
-        """The options that `search` was last set up for."""
-        self._residuals, self._first_angle = tables.residuals.data, 1 + len(demands)
-        self._read_residuals = struct.Struct(f"{len(tables.residuals)}d").unpack
-        self._matrix: Floats = self.search["matrix"]
-        self._targets = tables.goals.view(np.float64).reshape(len(demands), -1 if demands else 0)
-        self.freedom = int((free & (self.joints["passive"] == 0)).sum())
-        self.equations = sum(parse_mode(mode).count for _, mode, _ in demands)
+        self._method = self._last = self.started = 0
+        self.goals: Goals = ()
+        self.options: Options = DEFAULTS._replace()  # Not yet applied, so like no caller's.
+        self.release: Callable[[], None] = lambda: None
+        """Gives the problem back to the pool that it was taken from."""
+        self._summary, self._first_angle = tables.summary.data, 1 + len(tasks)
+        self._read_summary = struct.Struct(f"{len(tables.summary)}d").unpack
+        self._matrix: Floats = self.search.matrix
+        self._targets = tables.goals.view(np.float64).reshape(len(tasks), -1 if tasks else 0)
+        self.freedom = int((free & ~self.joints["passive"]).sum())
+        self.equations = sum(parse_mode(mode).count for _, mode, _ in tasks)
         self.lacks_freedom = False
         """Whether the joints can move the goals' links in fewer ways than there are equations."""
         self._survey()
 
     def _survey(self) -> None:
-        self.tables.arm["misfit"], self.search["redundant"] = math.inf, True
-        if self.demands:
+        self.tables.arm.deviation, self.search.redundant = math.inf, True
+        if self.tasks:
             geometry.find_hinges(self.memory, self.tables)
             spare = self.spare_joints() if self.freedom <= 2 * self.equations else 1
-            self.search["redundant"] = spare > 0
+            self.search.redundant = spare > 0
             self.lacks_freedom = self.freedom - spare < self.equations
-            if not self.search["redundant"]:
+            if not self.search.redundant:
                 geometry.fit_closed_form(self.memory, self.tables)
 
     def spare_joints(self) -> int:
         """In how many ways the free joints can move while every goal's link stands still."""
-        geometry.go_somewhere(self.memory, self.tables)
+        geometry.examine_generic(self.memory, self.tables)
         jacobian = self.tables.jacobian
         loops = geometry.rank(jacobian[: 3 * self.loop_blocks]) if self.loop_blocks else 0
         return self.freedom - (geometry.rank(jacobian) - loops)
@@ -97,33 +104,25 @@ class Workspace:
             return max(1, 3_000_000 // (passes * (self.work + 30 * frames * (rows + 3))))
         return max(1, 30 // (passes * (frames + rows)))
 
-    def aim(self, goals: Sequence[Goal]) -> None:
-        """Take the poses of goals that have this workspace's demands."""
-        for number, goal in enumerate(goals):
-            self._targets[number] = goal.target
-        aim_goals(self.memory)
+    def set_up(self, goals: Goals, options: Options) -> None:
+        """Take the poses of goals that have this problem's tasks, and the caller's options."""
+        if options is not self.options or type(goals) is not type(self.goals):
+            search = self.search
+            search.by_matrix = isinstance(goals, MatrixGoal)
+            search.tolerance, search.local = options.tolerance or TOLERANCE, options.local
+            search.least_squares = options.tolerance is None and self.lacks_freedom
+            search.restart_iterations = options.restart_iterations
+        self.goals, self.options = goals, options
+        if isinstance(goals, MatrixGoal):
+            self._matrix[...] = goals.matrix
+        else:
+            for number, goal in enumerate(goals):
+                self._targets[number] = goal.target
+            set_targets(self.memory)
 
-    def aim_like(self, other: "Workspace", goals: Sequence[int]) -> None:
-        """Take the poses of these goals of another workspace."""
-        self._targets[:] = other._targets[list(goals)]
-        aim_goals(self.memory)
-
-    def aim_at(self, matrix: Floats) -> None:
-        """Take a 4x4 pose for the only goal."""
-        self._matrix[...] = matrix
-        if not aim_at_matrix(self.memory):
-            as_pose("pose", matrix)  # Says what is wrong with it.
-
-    def start(self, seed: Floats, iterations: int, matrix: Floats | None) -> tuple[int, int]:
-        """Solve for one slice, after aiming at any matrix. Returns the status and iterations."""
-        self.seed[...], allowed = seed, iterations if iterations < self.slice else self.slice
-        if matrix is None:
-            return advance(self.memory, SOLVE, True, allowed)
-        self._matrix[...] = matrix
-        outcome = advance(self.memory, SOLVE_FOR_MATRIX, True, allowed)
-        if outcome[0] == NO_POSE:
-            self.aim_at(matrix)
-        return outcome
+    def refuse_matrix(self) -> None:
+        """Say why the goal's matrix is not a pose."""
+        as_pose("pose", self._matrix)
 
     def place(self, q: Floats) -> Floats:
         """The 4x4 pose of the only goal's link."""
@@ -131,21 +130,38 @@ class Workspace:
         place_goal_link(self.memory)
         return self._matrix.copy()
 
-    def run(self, method: int, effort: Effort, iterations: int, fresh: bool = True) -> Job[int]:
-        """Search for at most this many iterations. Returns the kernel's status."""
-        end = effort.used + iterations
-        while True:
-            allowed = min(self.slice, end - effort.used, effort.pause_at - effort.used)
-            status, used = advance(self.memory, method, fresh, allowed)
-            effort.used, fresh = effort.used + used, False
-            if status != RUNNING or effort.used >= end:
-                return status
+    def start_solving(self, seed: Floats, effort: Effort) -> int:
+        """Begin inverse kinematics, and do its first slice. Returns the search's status."""
+        self.seed[...], self.started = seed, effort.used
+        self._method, self._last = SOLVE, effort.used + self.options.max_iterations
+        return self.advance(effort, True)
+
+    def advance(self, effort: Effort, fresh: bool = False) -> int:
+        """Do one slice of the search, and return its status."""
+        allowed = (self._last if self._last < effort.pause_at else effort.pause_at) - effort.used
+        allowed = allowed if allowed < self.slice else self.slice
+        status, used = advance(self.memory, self._method, fresh, allowed)
+        effort.used += used
+        if status == NOT_A_POSE:
+            self.refuse_matrix()
+        return status
+
+    def go_on(self, status: int, effort: Effort) -> Job[int]:
+        """Do the rest of the search, with a pause before each slice."""
+        while status == RUNNING and effort.used < self._last:
             effort.latest = self.progress()
             yield
+            status = self.advance(effort)
+        return status
+
+    def run(self, method: int, effort: Effort, iterations: int) -> Job[int]:
+        """One of the kernels' single methods, for at most this many iterations."""
+        self._method, self._last = method, effort.used + iterations
+        return (yield from self.go_on(self.advance(effort, True), effort))
 
     def progress(self) -> Floats | None:
         """Where a search has come to, if it got there continuously and with the loops closed."""
-        whole = self.search["loop_blocks"] == self.loop_blocks and not self.search["attempts"]
+        whole = self.search.loop_blocks == self.loop_blocks and not self.search.attempts
         return self.q.copy() if whole else None
 
     def examine(self, q: Floats) -> float:
@@ -155,23 +171,25 @@ class Workspace:
 
     def solution(self, iterations: int) -> Solution:
         """The configuration and its errors, as last measured."""
-        errors, split = self._read_residuals(self._residuals), self._first_angle
+        errors, split = self._read_summary(self._summary), self._first_angle
         q, positions, angles = self.q.copy(), errors[1:split], errors[split:]
         return _new_tuple(Solution, (q, _SOLVED, "", positions, angles, errors[0], iterations))
 
 
 class Pool:
-    """Workspaces of one kind. Threads and paused jobs each take their own, and give it back."""
+    """Problems of one kind. Threads and paused jobs each take their own, and release it."""
 
-    def __init__(self, make: Callable[[], Workspace]) -> None:
-        self._make, self._idle = make, [make()]
-        self.give_back = self._idle.append
+    def __init__(self, make: Callable[[], IkProblem]) -> None:
+        self._make = make
+        self._idle: list[IkProblem] = []
 
-    def take(self) -> Workspace:
+    def take(self) -> IkProblem:
         try:
             return self._idle.pop()
         except IndexError:
-            return self._make()
+            problem = self._make()
+            problem.release = functools.partial(self._idle.append, problem)
+            return problem
 
 
 def _free_joints(tree: Tree, blocks: layout.Table, hold: Sequence[str]) -> Bools:
@@ -187,7 +205,7 @@ def _free_joints(tree: Tree, blocks: layout.Table, hold: Sequence[str]) -> Bools
             free |= joints
     while joined := [loop for loop in loops if loop & free and not loop <= free]:
         free.update(*joined)
-    driven = tree.named(tree.joints["passive"] == 0)
+    driven = tree.named(~tree.joints["passive"])
     for name in hold:
         if name not in driven:
             raise InputError(f"hold: {unknown_name('driven joint', name, driven)}")

@@ -1,0 +1,51 @@
+"""What a caller asks of inverse kinematics, besides the goals and the seed."""
+
+import functools
+from typing import NamedTuple
+
+from gyrokin_core.errors import InputError
+
+TOLERANCE = 1e-10
+ITERATIONS = 3000
+TOLERANCE_RANGE = (1e-14, 1.0)
+MOST_ITERATIONS = 1_000_000
+
+THOROUGH = 100
+"""A search of fewer iterations proves nothing by failing."""
+
+
+class Options(NamedTuple):
+    """`checked_options` makes them, and `IkProblem.set_up` applies them to every kind of search."""
+
+    tolerance: float | None
+    """For each goal's position, m, and its angle, rad. None: TOLERANCE, but an arm with too few
+    joints may leave the least-squares tolerance of an error that it has no freedom to remove."""
+    max_iterations: int
+    local: bool
+    """Only the seed's branch, with each joint on its turn, will do."""
+    hold: tuple[str, ...]
+    """The driven joints that stay at the seed."""
+
+    @property
+    def restart_iterations(self) -> int:
+        """The iterations for trying different starts. The rest refine the best attempt."""
+        budget = self.max_iterations
+        return budget if budget < THOROUGH else budget - min(budget // 5, 300)
+
+
+@functools.lru_cache(maxsize=256)
+def checked_options(
+    tolerance: float | None = None,
+    iterations: int = ITERATIONS,
+    local: bool = False,
+    hold: tuple[str, ...] = (),
+) -> Options:
+    least, most = TOLERANCE_RANGE
+    if tolerance is not None and not least <= tolerance <= most:
+        raise InputError(f"tolerance must be from {least:g} to {most:g}, not {tolerance}")
+    if not 1 <= iterations <= MOST_ITERATIONS:
+        raise InputError(f"max_iterations must be from 1 to {MOST_ITERATIONS:,}, not {iterations}")
+    return Options(tolerance, int(iterations), bool(local), hold)
+
+
+DEFAULTS = checked_options()
