@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from gyro_dynamics.kernels import stepping
 from gyro_dynamics.kernels.angles import POLE
-from gyro_dynamics.kernels.layout import Contact, Loads
 from gyro_dynamics.kernels.loads import ALL_COLUMNS
 from gyro_dynamics.kernels.stepping import RUNAWAY_RATE, Problem, Samples
 from gyro_dynamics.model import MAX_RATE, Model
@@ -20,8 +19,6 @@ from gyrokin_core.vectors import ZERO, Vector
 
 TOLERANCE = 1e-15
 """The default bound on the last terms of each step's series."""
-REVERSAL = np.repeat([1.0, -1.0], 4)
-"""Times a state, the same pose with every rate reversed."""
 MAX_ANGLE = 1e12
 MAX_TIME = 1e9
 MAX_ANGULAR_ACCELERATION = 1e6
@@ -91,10 +88,8 @@ class Simulation:
         self.gyroscope = gyroscope
         self._start_time, self._start_state = time, state.copy()
         self.fell_at: float | None = None
-        self._problem = Problem(gyroscope.body, self._friction(), tolerance, fall_tilt)
-        # The work of a step grows as order^2, and its length as tolerance^(1 / order).
-        order = 4 + round(-0.7 * math.log(tolerance))
-        self._series = np.zeros((order + 1, ALL_COLUMNS))
+        self._problem = Problem(gyroscope.body, gyroscope.loads, tolerance, fall_tilt)
+        self._series = empty_series(tolerance)
         self._cell = allocate(stepping.Cursor)
         self._cursor = self._cell[0]
         stepping.launch(self._series, self._problem, self._cell, state, time)
@@ -130,9 +125,6 @@ class Simulation:
         times = _checked_times(times)
         samples = self._sample(times)
         return Trajectory(self.gyroscope, times[: len(samples.states)], samples, self.fell_at)
-
-    def _friction(self) -> Loads:
-        return self.gyroscope.loads
 
     def _sample(self, times: Floats) -> Samples:
         shape = (len(times), len(STATE_NAMES))
@@ -182,22 +174,10 @@ class Simulation:
         return (x, y, z)
 
 
-class _Reversed(Simulation):
-    """The same equations with time running backward, in which friction drives the motion."""
-
-    def _friction(self) -> Loads:
-        def driving(contact: Contact) -> Contact:
-            return Contact(-contact.viscous, -contact.dry, -contact.drag, contact.creep)
-
-        loads = self.gyroscope.loads
-        return loads._replace(
-            bearing=driving(loads.bearing), pivot=driving(loads.pivot), air=driving(loads.air)
-        )
-
-
-def rewind(gyroscope: Model, state: Floats, ages: Floats, tolerance: float) -> Trajectory:
-    """The motion that led to `state`, played backward: at `ages` seconds before, rates negated."""
-    return _Reversed(gyroscope, state * REVERSAL, tolerance=tolerance).advance(ages)
+def empty_series(tolerance: float) -> Floats:
+    """The work of a step grows as order^2, and its length as tolerance^(1 / order)."""
+    order = 4 + round(-0.7 * math.log(tolerance))
+    return np.zeros((order + 1, ALL_COLUMNS))
 
 
 def check_state(state: ArrayLike) -> Floats:

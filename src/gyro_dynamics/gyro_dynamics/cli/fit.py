@@ -15,10 +15,12 @@ from tqdm import tqdm
 from gyro_dynamics import Friction
 from gyro_dynamics.cli import options
 from gyro_dynamics.quantities import check_range, quantities
+from gyro_dynamics.sensors.imu import MOUNTS
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.figures import FIGURE, save_figure
 from gyrokin_core.io.outputs import add_force, check_output
 from gyrokin_core.io.tables import TIME_UNITS
+from gyrokin_core.units import ANGLE
 
 if TYPE_CHECKING:
     from gyro_dynamics.fitting import Estimate, Fit, Record
@@ -38,12 +40,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--slow-motion", type=float, default=1.0, metavar="X", help="how much the times are slowed")
     add("--start", type=float, default=0.0, metavar="S", help="seconds after the first sample")
     add("--end", type=float, default=math.inf, metavar="S", help="seconds after the first sample")
+    add("--mount", choices=MOUNTS, default="frame", help="what carries the sensor (default: frame)")
     add(
         "--sensor-rpy",
-        type=float,
+        type=ANGLE.argument,
         nargs=3,
         metavar=("ROLL", "PITCH", "YAW"),
-        help="the sensor's attitude on the frame, in rad, if its axes are not those of {3}",
+        help="the sensor's attitude on its mount, in rad, if its axes are not the mount's",
     )
     add(
         "--friction",
@@ -71,6 +74,7 @@ def run(arguments: argparse.Namespace) -> int:
             gyroscope,
             measured,
             friction=arguments.friction,
+            mount=arguments.mount,
             progress=lambda done: bar.update(done - bar.n),
         )
     print(_report(result))
@@ -82,7 +86,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _read(arguments: argparse.Namespace) -> "Record":
-    from gyro_dynamics.fitting import Measurement, read_measurement
+    from gyro_dynamics.fitting import Measurement, Rates, read_measurement
 
     measured = read_measurement(
         arguments.input,
@@ -96,7 +100,7 @@ def _read(arguments: argparse.Namespace) -> "Record":
     measured = measured.sped_up(slowed).between(arguments.start, arguments.end)
     if not arguments.sensor_rpy:
         return measured
-    if not isinstance(measured, Measurement):
+    if not isinstance(measured, Measurement | Rates):
         raise InputError("--sensor-rpy does not apply to a track")
     return measured.from_sensor_at(arguments.sensor_rpy)
 
@@ -104,7 +108,7 @@ def _read(arguments: argparse.Namespace) -> "Record":
 def _report(result: "Fit") -> str:
     fitted = result.fitted_until - result.start_time
     lines = [
-        f"Fitted {fitted:.4g} s, with a residual of {result.rms:.2g} rad RMS.",
+        f"Fitted {fitted:.4g} s, with a residual of {result.rms:.2g} {result.residual_unit} RMS.",
         "",
         f"{'':<16}{'value':>13}{'+- 1 sigma':>12}",
         *(_line(name, estimate) for name, estimate in result.estimates.items()),

@@ -9,6 +9,7 @@ from gyro_dynamics.export.painter import BACKGROUND, TRAIL_SECONDS, Painter, wri
 from gyro_dynamics.filming.film import Picture
 from gyro_dynamics.fitting import Fit
 from gyro_dynamics.fitting.measurement import to_rotation
+from gyro_dynamics.sensors.camera import project
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
 
@@ -50,7 +51,7 @@ def over_video(
         motion = fit.motion(np.linspace(time - TRAIL_SECONDS, time, _TRAIL_POINTS))
         attitude, pen = to_rotation(motion.quaternions_wxyz[-1]), ImageDraw.Draw(picture)
         for points in (*map(attitude.apply, lines), motion.tip / model.rod_length):
-            pen.line((scale * camera.project(points)).ravel().tolist(), _MODEL, 1 + size // 300)
+            pen.line((scale * project(camera, points)).ravel().tolist(), _MODEL, 1 + size // 300)
         for u, v in scale * fit.track[_recent(fit.times, time)]:
             pen.ellipse((u - 2, v - 2, u + 2, v + 2), _MEASURED)
         write(pen, (0.03 * size,) * 2, "blue: measured   orange: simulated", size // 28)
@@ -74,7 +75,9 @@ class _ResidualStrip:
         for time, error, used in zip(fit.times, errors, fit.used, strict=True):
             x, rise = self._x(time), 0.8 * height * min(error / top, 1.0)
             pen.line((x, height, x, height - rise), _MEASURED if used else _FAINT)
-        write(pen, (self._letters, 0), f"residual, 0 to {top:.2g} rad", self._letters)
+        write(
+            pen, (self._letters, 0), f"residual, 0 to {top:.2g} {fit.residual_unit}", self._letters
+        )
 
     def beneath(self, pictures: list[Image.Image], time: float) -> Image.Image:
         (width, height), above = self._chart.size, pictures[0].height

@@ -15,19 +15,25 @@ _MOST_POINTS = 5000
 
 
 def simulation_figure(trajectory: Trajectory) -> Any:
-    """The eight states, the energy and the path of the tip."""
-    figure = new_figure((14, 8), "")
-    grid, times = figure.add_gridspec(4, 3), trajectory.times
+    """The eight states, the loads in the joints, the path of the tip and the energy."""
+    figure = new_figure((18, 8), "")
+    grid, times = figure.add_gridspec(4, 4), trajectory.times
     for index, name in enumerate(STATE_NAMES):
         column, row = divmod(index, 4)
         panel = figure.add_subplot(grid[row, column], ylabel=f"{name} ({('rad', 'rad/s')[column]})")
         panel.plot(times, trajectory.states[:, index], linewidth=0.8)
         panel.set_xlabel("t (s)" if row == 3 else "")
-    tip = figure.add_subplot(grid[:3, 2], xlabel="x (mm)", ylabel="y (mm)")
+    for row, (name, load) in enumerate(trajectory.reactions._asdict().items()):
+        label = f"{name.replace('_', ' ')} ({'N' if name.endswith('force') else 'N m'})"
+        panel = figure.add_subplot(grid[row, 2], ylabel=label, xlabel="t (s)" if row == 3 else "")
+        panel.plot(times, load, linewidth=0.8)
+        if row == 0:
+            panel.legend(["x", "y", "z of {3}"], loc="lower right", ncol=3)
+    tip = figure.add_subplot(grid[:3, 3], xlabel="x (mm)", ylabel="y (mm)")
     tip.set_title("The tip, from above")
     tip.plot(*1e3 * trajectory.tip[:, :2].T, linewidth=0.6)
     tip.set_aspect("equal", adjustable="datalim")
-    energy = figure.add_subplot(grid[3, 2], xlabel="t (s)", ylabel="change (J)")
+    energy = figure.add_subplot(grid[3, 3], xlabel="t (s)", ylabel="change (J)")
     energy.set_title(f"Energy, from {trajectory.energy[0]:.6g} J")
     energy.plot(times, trajectory.energy - trajectory.energy[0], linewidth=0.8)
     return figure
@@ -38,9 +44,17 @@ def fit_figure(fit: "Fit", title: str) -> Any:
     shown = slice(None, None, 1 + len(fit.times) // _MOST_POINTS)
     times, used = fit.times[shown] - fit.times[0], fit.used[shown]
     fine = np.linspace(fit.times[0], fit.times[-1], _MOST_POINTS)
-    axis_only = fit.residuals.shape[1] == 2
-    seen = _curves(fit.measured_wxyz[shown], axis_only)
-    fitted = _curves(fit.motion(fine).quaternions_wxyz, axis_only)
+    if fit.rates is None:
+        axis_only = fit.residuals.shape[1] == 2
+        seen = _curves(fit.measured_wxyz[shown], axis_only)
+        fitted = _curves(fit.motion(fine).quaternions_wxyz, axis_only)
+        labels = (
+            ["across", "down"] if fit.camera else ["lean about x", "lean about y", "turn about z"]
+        )
+    else:
+        fine, labels = fit.times[shown], [f"rate about {axis} (rad/s)" for axis in "xyz"]
+        seen = dict(zip(labels, fit.rates[shown].T, strict=True))
+        fitted = dict(zip(labels, (fit.rates + fit.residuals)[shown].T, strict=True))
     figure = new_figure((12, 9), title)
     *panels, last = np.ravel(figure.subplots(len(seen) + 1, sharex=True))
     for panel, label in zip(panels, seen, strict=True):
@@ -49,10 +63,9 @@ def fit_figure(fit: "Fit", title: str) -> Any:
             panel.plot(times[rows], seen[label][rows], ".", color=colour, markersize=3, label=name)
         panel.set_ylabel(label)
     panels[0].legend(loc="upper left", ncol=3)
-    labels = ("across", "down") if fit.camera else ("lean about x", "lean about y", "turn about z")
     for residual, label in zip(fit.residuals[shown].T, labels, strict=False):
         last.plot(times, np.where(used, residual, np.nan), linewidth=0.6, label=label)
-    last.set(xlabel="time from the first sample (s)", ylabel="residual (rad)")
+    last.set(xlabel="time from the first sample (s)", ylabel=f"residual ({fit.residual_unit})")
     last.legend(loc="upper left", ncol=3)
     return figure
 

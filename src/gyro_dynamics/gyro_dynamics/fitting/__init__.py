@@ -1,8 +1,8 @@
-"""Estimating the starting rates and the friction from measured attitude, or from a tip's track."""
+"""Estimating the spin, the starting rates and the friction from attitudes, a track or rates."""
 
-from gyro_dynamics.fitting.measurement import Measurement, Record, Track
+from gyro_dynamics.fitting.measurement import Measurement, Rates, Record, Track
 from gyro_dynamics.fitting.reader import read_measurement
 from gyro_dynamics.fitting.result import Estimate, Fit
 from gyro_dynamics.fitting.search import fit
 
-__all__ = ["Estimate", "Fit", "Measurement", "Record", "Track", "fit", "read_measurement"]
+__all__ = ["Estimate", "Fit", "Measurement", "Rates", "Record", "Track", "fit", "read_measurement"]

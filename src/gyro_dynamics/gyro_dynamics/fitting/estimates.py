@@ -1,15 +1,23 @@
 """The fitted values in the user's terms, and how sure each is."""
 
 import math
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from gyro_dynamics.fitting.descent import Guess, jacobian
-from gyro_dynamics.fitting.measurement import Record, Track
-from gyro_dynamics.fitting.problem import LARGEST_RATE, Problem
+from gyro_dynamics.fitting.least_squares import linearize
+from gyro_dynamics.fitting.measurement import Rates
+from gyro_dynamics.fitting.problem import (
+    FRICTION,
+    FRICTION_NAMES,
+    INERTIA,
+    LARGEST_RATE,
+    Problem,
+    Value,
+)
 from gyro_dynamics.fitting.release import Release
 from gyro_dynamics.fitting.result import Estimate
+from gyro_dynamics.fitting.solution import Solution
 from gyro_dynamics.model import Friction
 from gyro_dynamics.quantities import quantities
 from gyro_dynamics.trajectory import STATE_NAMES
@@ -17,58 +25,47 @@ from gyrokin_core.arrays import Floats
 
 _ANGLE_SCALE, _RATE_SCALE = 1.0, 3.0
 """The size against which an angle, and a rate near zero, are judged."""
-_CONFUSED = 0.9
-"""A correlation above this is worth naming."""
+_HIGH_CORRELATION = 0.9
+_HIDDEN_TURN_SIGMA = 0.3
+"""How fast a frame may turn unseen, over the pendulum's rate."""
+_NEAREST_RIVAL = 2.5
+"""A rival that fits as well as the best lies within this many of the stated sigma."""
 _OF_THE_FRAME = ("c", "c_dot", "d_dot")
 _NEED_THE_TURN = ("c", "bearing_viscous", "bearing_dry")
 
 
-class Solution(NamedTuple):
-    """The least-squares fit of the samples that are `used`, and the unknowns that fit as well."""
-
-    problem: Problem
-    used: Record
-    noise: Floats
-    correlated: float
-    best: Guess
-    rivals: list[Floats]
-
-
-class _Reading(NamedTuple):
-    value: float
-    unit: str
-    scale: float = 0.0
-    """What its uncertainty is judged against, if that is more than its size."""
-
-
 def estimate(solution: Solution, release: Release) -> dict[str, Estimate]:
-    """The state at the release, the spin, the fitted friction and any camera; by name."""
-    problem, unknowns = solution.problem, solution.best.unknowns
-    readings = _readings(problem, unknowns, release.time)
-    names = list(readings)
-    values = np.array([each.value for each in readings.values()])
-    is_angle = np.array([each.unit == "rad" for each in readings.values()])
+    """The state at the release, the spin, the fitted friction and the sensor; by name."""
+    problem, best = solution.problem, solution.unknowns[0]
+    values = _values(problem, best, release.time)
+    names, centre = list(values), np.array([each.value for each in values.values()])
+    is_angle = np.array([each.unit == "rad" for each in values.values()])
 
-    def change(vector: Floats, time: float = release.time) -> Floats:
-        difference = [each.value for each in _readings(problem, vector, time).values()] - values
+    def change(unknowns: Floats, time: float = release.time) -> Floats:
+        difference = [each.value for each in _values(problem, unknowns, time).values()] - centre
         return np.asarray(np.where(is_angle, np.angle(np.exp(1j * difference)), difference))
 
-    spread = jacobian(change, unknowns, 0.0 * values) @ _spread(solution)
-    timing = np.abs([change(unknowns, release.time + n * release.uncertainty) for n in (-2, 2)])
-    deviations = np.hypot(np.linalg.norm(spread, axis=1), 0.5 * timing.max(axis=0)) + 1e-300
-    correlation = np.abs(spread @ spread.T) / (np.outer(deviations, deviations) + 1e-300)
+    jacobian = linearize(lambda rows: np.array([change(row) for row in rows]), best).jacobian
+    root = jacobian[:, problem.free] @ solution.covariance_root()
+    timing = np.abs([change(best, release.time + n * release.uncertainty) for n in (-2, 2)])
+    sigmas = np.hypot(np.linalg.norm(root, axis=1), 0.5 * timing.max(axis=0)) + 1e-300
+    correlation = np.abs(root @ root.T) / (np.outer(sigmas, sigmas) + 1e-300)
     np.fill_diagonal(correlation, 0.0)
-    # The uncertainty is widened to take in every other minimum that fits as well.
-    farthest = np.abs([change(rival) for rival in solution.rivals]).max(axis=0)
-    deviations = np.hypot(deviations, 0.4 * farthest).tolist()
+    # A rival whose chi-squared is n^2 above the best must lie within n sigma.
+    for rival in solution.minima[1:]:
+        distance = math.sqrt(max(solution.excess(rival), _NEAREST_RIVAL**2))
+        sigmas = np.maximum(sigmas, np.abs(change(rival.unknowns)) / distance)
+    hidden = _hidden_turn_sigmas(problem, values)
+    unseen = set(_NEED_THE_TURN if hidden else ())
+    if solution.is_still:
+        unseen |= values.keys() - ({"b", "spin"} if problem.measures_spin else {"b"})
     estimates = {}
-    for (name, reading), deviation, alike in zip(
-        readings.items(), deviations, correlation, strict=True
-    ):
-        determined = _is_determined(reading, deviation)
-        determined &= not (problem.hides_turn and name in _NEED_THE_TURN)
-        other = names[alike.argmax()] if not determined and alike.max() > _CONFUSED else ""
-        estimates[name] = Estimate(reading.value, deviation, reading.unit, determined, other)
+    for (name, value), sigma, alike in zip(values.items(), sigmas, correlation, strict=True):
+        sigma = math.hypot(sigma, hidden.get(name, 0.0))
+        determined = _is_determined(value, sigma) and name not in unseen
+        is_confused = not determined and alike.max() > _HIGH_CORRELATION
+        other = names[alike.argmax()] if is_confused else ""
+        estimates[name] = Estimate(value.value, sigma, value.unit, determined, other)
     return estimates
 
 
@@ -77,50 +74,41 @@ def at_bound(rate: float, uncertainty: float) -> bool:
     return abs(rate) + 3.0 * uncertainty > 0.99 * LARGEST_RATE
 
 
-def _is_determined(reading: _Reading, deviation: float) -> bool:
-    if reading.unit == "rad/s" and at_bound(reading.value, deviation):
+def _is_determined(value: Value, sigma: float) -> bool:
+    if value.unit == "rad/s" and at_bound(value.value, sigma):
         return False
-    size = 0.0 if reading.unit == "rad" else abs(reading.value)
-    return 3.0 * deviation < max(size, reading.scale)
+    size = 0.0 if value.unit == "rad" else abs(value.value)
+    return 3.0 * sigma < max(size, value.scale)
 
 
-def _readings(problem: Problem, unknowns: Floats, time: float) -> dict[str, _Reading]:
+def _hidden_turn_sigmas(problem: Problem[Any], values: dict[str, Value]) -> dict[str, float]:
+    """The rod's motion shows the sum J spin + Iz w_z, and hardly how the two share it."""
+    if not problem.hides_turn:
+        return {}
+    body, turn = problem.model.body, _HIDDEN_TURN_SIGMA * problem.pendulum_rate
+    if problem.measures_spin:
+        inertia = turn * body.iz / max(abs(values["spin"].value), 1.0)
+        return {"c_dot": turn, "d_dot": turn, "spin_inertia": inertia}
+    spin = turn * body.iz / body.rotor
+    return {"c_dot": turn, "d_dot": turn + spin, "spin": spin}
+
+
+def _values(problem: Problem[Any], unknowns: Floats, time: float) -> dict[str, Value]:
     state = dict(zip(STATE_NAMES, problem.state(unknowns, time).tolist(), strict=True))
     state["spin"] = state["a_dot"] * math.cos(state["b"]) + state["c_dot"] + state["d_dot"]
-    left_out = ("d",) if problem.model.has_frame else ("d", *_OF_THE_FRAME)
-    readings = {
-        name: _Reading(
-            value, *(("rad", _ANGLE_SCALE) if len(name) == 1 else ("rad/s", _RATE_SCALE))
-        )
-        for name, value in state.items()
+    left_out = ["d"] if problem.model.has_frame else ["d", *_OF_THE_FRAME]
+    if isinstance(problem.record, Rates):
+        left_out.append("a")
+    values = {
+        name: Value(x, "rad", _ANGLE_SCALE) if name in "abc" else Value(x, "rad/s", _RATE_SCALE)
+        for name, x in state.items()
         if name not in left_out
     }
-    for name, value in zip(problem.friction, problem.coefficients(unknowns).tolist(), strict=True):
-        readings[name] = _Reading(value, quantities(Friction)[name].unit)
-    if (camera := problem.camera(unknowns)) and isinstance(track := problem.record, Track):
-        pivot_y = camera.pivot_v if track.y_up is False else -camera.pivot_v
-        readings |= {
-            "camera_elevation": _Reading(camera.elevation, "rad", _ANGLE_SCALE),
-            "camera_nearness": _Reading(camera.nearness, ""),
-            "rod_in_picture": _Reading(camera.scale, track.unit),
-            "pivot_x": _Reading(camera.pivot_u, track.unit, track.size),
-            "pivot_y": _Reading(pivot_y, track.unit, track.size),
-        }
-    return readings
-
-
-def _spread(solution: Solution) -> Floats:
-    """A matrix S whose S S^T is the covariance of the unknowns.
-
-    It sums how far each sample's residual has pulled the solution (the sandwich estimator), so it
-    does not assume that the noise is the same for every sample or axis.
-    """
-    best = solution.best
-    count = len(best.unknowns)
-    scale = np.linalg.norm(best.jacobian, axis=0)
-    influence = np.linalg.pinv(best.jacobian / scale) / scale[:, np.newaxis]
-    # A residual is smaller than its noise by the share of it that the fit has absorbed.
-    absorbed = np.einsum("ij,ji->i", best.jacobian, influence)[:-count]
-    errors = best.misfit[:-count] / np.sqrt(np.maximum(1.0 - absorbed, 1e-3))
-    pulls = (influence[:, :-count] * errors).reshape(count, len(solution.used), -1).sum(axis=2)
-    return np.hstack([pulls * np.sqrt(solution.correlated), influence[:, -count:]])
+    if problem.measures_spin:
+        inertia = problem.model.body.rotor * math.exp(unknowns[INERTIA])
+        values["spin_inertia"] = Value(inertia, "kg m^2")
+    coefficients = (unknowns[FRICTION] * problem.friction_units).tolist()
+    for name in problem.friction:
+        coefficient = coefficients[FRICTION_NAMES.index(name)]
+        values[name] = Value(coefficient, quantities(Friction)[name].unit)
+    return values | problem.sensor_values(unknowns)

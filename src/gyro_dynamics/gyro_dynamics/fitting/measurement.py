@@ -1,21 +1,24 @@
-"""What was measured: the frame's attitude, the rod's direction, or the tip's track in a picture."""
+"""What was measured: attitudes, the tip's track in a picture, or the rates of an IMU."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import median_filter
 from scipy.spatial.transform import Rotation
-from transforms3d.euler import euler2quat
 
-from gyro_dynamics.sensors.camera import Camera
+from gyro_dynamics.sensors.camera import project
 from gyrokin_core.arrays import Bools, Floats, as_floats
 from gyrokin_core.errors import InputError
 from gyrokin_core.rotations import UNIT_TOLERANCE
+from gyrokin_core.vectors import ZERO, Vector
 
 SomeRecord = TypeVar("SomeRecord", bound="Record")
+
+_COLUMNS = ("times", "values", "rotor_angles", "spins")
+_AS_COMPLEX = np.array([[1.0, 0.0], [0.0, 1.0], [0.0, 1j], [1j, 0.0]])
 
 
 @dataclass(frozen=True)
@@ -26,15 +29,15 @@ class Record(ABC):
     values: Floats
     axis_only: bool
     """True if the frame's turn about the rod was not seen."""
+    rotor_angles: Floats | None = field(default=None, kw_only=True)
+    """The rotor's turn d in the frame, in rad, wrapped or not; if it was measured."""
+    spins: Floats | None = field(default=None, kw_only=True)
+    """The rotor's absolute rate in rad/s, of either sign, as a tachometer gives it."""
 
     @property
     @abstractmethod
     def positions(self) -> Floats:
-        """Coordinates that change smoothly with the motion, by about one for each radian."""
-
-    @abstractmethod
-    def residuals(self, quaternions_wxyz: Floats, camera: Camera | None = None) -> Floats:
-        """From the measured to these attitudes, one row for each, in about radians."""
+        """Coordinates of order one that change smoothly with the motion."""
 
     @property
     def elapsed(self) -> Floats:
@@ -44,7 +47,8 @@ class Record(ABC):
         return len(self.times)
 
     def __getitem__(self: SomeRecord, rows: slice | Bools) -> SomeRecord:
-        return replace(self, times=self.times[rows], values=self.values[rows])
+        columns = {name: getattr(self, name) for name in _COLUMNS}
+        return replace(self, **{name: x[rows] for name, x in columns.items() if x is not None})
 
     def between(self: SomeRecord, start: float, end: float) -> SomeRecord:
         """The part from `start` to `end`, in seconds after the first sample."""
@@ -65,7 +69,7 @@ class Record(ABC):
 
 @dataclass(frozen=True)
 class Measurement(Record):
-    """Attitudes of {3} in a ground frame whose z is up. The values are quaternions, w first."""
+    """Attitudes in a ground frame whose z is up. The values are quaternions, w first."""
 
     @classmethod
     def from_quaternions(cls, times: ArrayLike, quaternions_wxyz: ArrayLike) -> "Measurement":
@@ -91,7 +95,7 @@ class Measurement(Record):
 
     def from_sensor_at(self, rpy: ArrayLike) -> "Measurement":
         """The frame's attitudes, if these are a sensor's with this roll, pitch and yaw in {3}."""
-        mounting = to_rotation(euler2quat(*as_floats("the sensor's angles", rpy, (3,))))
+        mounting = Rotation.from_euler("xyz", as_floats("the sensor's angles", rpy, (3,)))
         return replace(self, values=to_wxyz(to_rotation(self.values) * mounting.inv()))
 
     @property
@@ -99,17 +103,16 @@ class Measurement(Record):
         axes = rod_directions(self.values)
         return axes if self.axis_only else np.c_[axes, to_rotation(self.values).apply([1, 0, 0])]
 
-    def residuals(self, quaternions_wxyz: Floats, camera: Camera | None = None) -> Floats:
+    def residuals(self, quaternions_wxyz: Floats, camera: ArrayLike | None = None) -> Floats:
         """The lean about x and y and, if seen, the turn about z to other attitudes; in rad."""
-        (w, x, y, z), (own_w, own_x, own_y, own_z) = quaternions_wxyz.T, self.values.T
-        upright, inverted = w + 1j * z, x + 1j * y
-        own_upright, own_inverted = own_w + 1j * own_z, own_x + 1j * own_y
-        # The relative quaternion as w + i z and x + i y, split into a lean and a turn about z.
-        along = own_upright.conj() * upright + own_inverted.conj() * inverted
-        across = own_upright.conj() * inverted - own_inverted * upright.conj()
-        lean = 2.0 * across * np.exp(1j * np.angle(along))
-        columns = [lean.real, lean.imag] + ([] if self.axis_only else [np.angle(along**2)])
-        return np.column_stack(columns)
+        # With each quaternion as w + i z and x + i y, the relative one splits into swing and twist.
+        axial, radial = (quaternions_wxyz @ _AS_COMPLEX[:, part] for part in (0, 1))
+        own_axial, own_radial = (self.values @ _AS_COMPLEX).T
+        twist = own_axial.conj() * axial + own_radial.conj() * radial
+        swing = own_axial.conj() * radial - own_radial * axial.conj()
+        lean = 2.0 * swing * twist / (np.abs(twist) + 1e-300)
+        columns = [lean.real, lean.imag] + ([] if self.axis_only else [np.angle(twist**2)])
+        return np.stack(columns, axis=-1)
 
 
 @dataclass(frozen=True)
@@ -145,17 +148,54 @@ class Track(Record):
     def positions(self) -> Floats:
         return self.values / self.size
 
-    def residuals(self, quaternions_wxyz: Floats, camera: Camera | None = None) -> Floats:
+    def residuals(self, quaternions_wxyz: Floats, camera: ArrayLike | None = None) -> Floats:
         """From the track to the tip as the camera sees it, along u and v, over the `size`."""
         assert camera is not None
-        return (camera.project(rod_directions(quaternions_wxyz)) - self.values) / self.size
+        return (project(camera, rod_directions(quaternions_wxyz)) - self.values) / self.size
+
+
+@dataclass(frozen=True)
+class Rates(Record):
+    """The angular velocity that an IMU reads, in rad/s, in its own axes."""
+
+    size: float
+    """The typical rate across the rod, in rad/s."""
+    sensor_rpy: Vector = ZERO
+    """The IMU's roll, pitch and yaw on what carries it, in rad."""
+
+    @classmethod
+    def from_samples(cls, times: ArrayLike, xyz: ArrayLike) -> "Rates":
+        """From (N, 3) rates in rad/s, of an IMU whose z runs up the rod."""
+        times = _checked_times(times)
+        rates = as_floats("the rates", xyz, (len(times), 3))
+        return cls(times, rates, False, 1.0).from_sensor_at(ZERO)
+
+    def from_sensor_at(self, rpy: ArrayLike) -> "Rates":
+        """The same rates, of an IMU with this roll, pitch and yaw on what carries it."""
+        roll, pitch, yaw = as_floats("the sensor's angles", rpy, (3,)).tolist()
+        turned = replace(self, sensor_rpy=(roll, pitch, yaw), size=1.0)
+        return replace(turned, size=max(float(np.percentile(turned.positions, 95)), 0.1))
+
+    def sped_up(self, factor: float) -> "Rates":
+        if factor != 1.0:
+            raise InputError("an IMU's rates have no slow motion")
+        return self
+
+    @property
+    def mounting(self) -> Floats:
+        """The rotation from the IMU's axes to those of what carries it."""
+        return np.asarray(Rotation.from_euler("xyz", self.sensor_rpy).as_matrix())
+
+    @property
+    def positions(self) -> Floats:
+        across = self.values @ self.mounting[:2].T
+        return np.asarray(np.linalg.norm(across, axis=1, keepdims=True) / self.size)
 
 
 def rod_directions(quaternions_wxyz: Floats) -> Floats:
-    """The z axes of attitudes."""
-    w, x, y, z = quaternions_wxyz.T
-    halves: Floats = np.column_stack([x * z + w * y, y * z - w * x, 0.5 - x * x - y * y])
-    return halves + halves
+    """The z axes of attitudes, (..., 4)."""
+    w, x, y, z = np.moveaxis(quaternions_wxyz, -1, 0)
+    return 2.0 * np.stack([x * z + w * y, y * z - w * x, 0.5 - x * x - y * y], axis=-1)
 
 
 def without_spikes(rows: Floats) -> Floats:

@@ -8,7 +8,9 @@ SYSTEMATIC = 3.0
 """Residuals that resemble each other over more samples than this are more than noise."""
 OUTLYING = 5.5
 """A sample further than this many standard deviations from the model is an outlier."""
-LEAST_NOISE = 1e-8
+_LEAST_NOISE = 1e-7
+_CAUCHY_WIDTH = 4.0
+"""Beyond this many standard deviations, the pull of a residual on a robust fit fades."""
 
 
 def noise_of(residuals: Floats, unknowns: int) -> Floats:
@@ -18,11 +20,17 @@ def noise_of(residuals: Floats, unknowns: int) -> Floats:
     """
     squares = residuals**2
     squares[:, :2] = squares[:, :2].mean(axis=1, keepdims=True)
-    rough = 1.5 * np.sqrt(np.median(squares, axis=0)) + LEAST_NOISE
+    rough = 1.5 * np.sqrt(np.median(squares, axis=0)) + _LEAST_NOISE
     kept = squares[is_near(residuals, OUTLYING * rough)]
     absorbed = min(unknowns / kept.size, 0.5)
-    noise: Floats = np.sqrt(kept.mean(axis=0) / (1.0 - absorbed)) + LEAST_NOISE
+    noise: Floats = np.sqrt(kept.mean(axis=0) / (1.0 - absorbed)) + _LEAST_NOISE
     return noise
+
+
+def cauchy(errors: Floats) -> Floats:
+    """Rows whose squares sum to Cauchy's loss, c^2 log(1 + e^2 / c^2), rather than to e^2."""
+    squares = np.einsum("...i,...i", errors, errors)[..., np.newaxis] / _CAUCHY_WIDTH**2 + 1e-300
+    return np.asarray(errors * np.sqrt(np.log1p(squares) / squares))
 
 
 def is_near(residuals: Floats, limit: Floats) -> Bools:

@@ -1,19 +1,22 @@
 """When the free motion begins, in a record that starts with the gyroscope in a hand."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from gyro_dynamics.fitting.continuation import STAGE_SAMPLES, Stage, improve
 from gyro_dynamics.fitting.measurement import Record, without_spikes
-from gyro_dynamics.fitting.noise import agreement, is_near
-from gyro_dynamics.fitting.stages import STAGE_SAMPLES, Stage, improve
+from gyro_dynamics.fitting.noise import agreement, cauchy, is_near
+from gyro_dynamics.fitting.problem import SENSOR, Problem
+from gyro_dynamics.kernels import layout
 from gyrokin_core.arrays import Floats
-from gyrokin_core.errors import GyrokinError
 
 _LEAST_NOISE = 0.002
 _NEAR = 3.5
 """In standard deviations."""
-_CANDIDATES = 200
+_LARGE_MOVEMENT = 0.3
+_CANDIDATES = 1000
 _EVIDENCE = 12.0
 """The gain in chi-squared that shows a hold."""
 
@@ -28,15 +31,35 @@ def next_movement(record: Record, time: float) -> float | None:
     """When the gyroscope has clearly left the place where it is at `time`, if it ever does."""
     if (first := int(np.searchsorted(record.times, time))) >= len(record) - 3:
         return None
-    smooth = without_spikes(record.positions)
-    jitter = np.median(np.linalg.norm(np.diff(record.positions, 3, axis=0), axis=1)) / 4.0
-    away = np.linalg.norm(smooth[first:] - smooth[first], axis=1)
-    limit = max(
-        min(5.0 * jitter, 0.5 * away.max()), 2.5 * jitter, 0.1 * np.ptp(smooth, axis=0).max()
-    )
-    strays = np.linalg.norm(record.positions - smooth, axis=1)[first:]
-    moved = np.flatnonzero((away > limit) & (strays < limit))
+    positions = record.positions
+    jitter = np.median(np.linalg.norm(np.diff(positions, 3, axis=0), axis=1)) / 4.0
+    here = np.median(positions[first : first + 3], axis=0)
+    distances = np.linalg.norm(positions - here, axis=1, keepdims=True)
+    away = np.minimum(distances, without_spikes(distances))[:, 0]
+    # A motion that is quick for the sampling looks like jitter, so that bound is capped.
+    limit = np.clip(5.0 * jitter, 0.1 * away.max(), 0.5 * away.max())
+    moved = np.flatnonzero(away[first:] > limit)
     return float(record.times[first + moved[0]]) if len(moved) else None
+
+
+def information(stage: Stage) -> float:
+    """How much a stage explains: its samples, each by how much closer it is met than by rest.
+
+    It is zero if nothing moves. A motion can then still be fitted, whose period is the sampling's.
+    """
+    problem, unknowns, part = stage.problem, stage.guesses[0], stage.part.thinned(STAGE_SAMPLES)
+    at_rest = problem.compare(held(problem, unknowns, part.times[:1])[0], unknowns[SENSOR], part)
+    movement, noise = np.percentile(np.abs(at_rest).max(axis=1), 75), stage.noise.max()
+    if movement < _NEAR * noise:
+        return 0.0
+    return len(stage.part) * math.log1p(min(movement, _LARGE_MOVEMENT) / max(noise, _LEAST_NOISE))
+
+
+def held(problem: Problem[Any], unknowns: Floats, times: Floats) -> Floats:
+    """For each time, the frame held still in its pose of that time: (M, 1, COLUMNS)."""
+    poses = problem.motions(unknowns, times)
+    poses[:, layout.RATE] = 0.0
+    return poses[:, np.newaxis]
 
 
 def extend_back(stage: Stage) -> Stage:
@@ -45,10 +68,7 @@ def extend_back(stage: Stage) -> Stage:
     while True:
         earliest = stage.start - 0.5 * (stage.end - stage.start)
         before = record[(earliest <= record.times) & (record.times < stage.start)]
-        try:
-            residuals = stage.problem.residuals(stage.guesses[0], before)
-        except GyrokinError:
-            return stage
+        residuals = stage.problem.residuals(stage.guesses[0], before)
         count = agreement(is_near(residuals, _NEAR * np.maximum(stage.noise, _LEAST_NOISE))[::-1])
         if count == 0:
             return stage
@@ -62,17 +82,16 @@ def find_release(stage: Stage) -> Release:
     reach = max(2.0 / problem.pendulum_rate, 4.0 * interval)
     latest = min(stage.start + 3.0 * reach, 0.5 * (stage.start + stage.end))
     part = problem.record[(stage.start - reach <= times) & (times <= latest)].thinned(STAGE_SAMPLES)
-    noise, camera = np.maximum(stage.noise, _LEAST_NOISE), problem.camera(unknowns)
+    noise = np.maximum(stage.noise, _LEAST_NOISE)
 
-    def costs(attitudes: Floats) -> Floats:
-        squares = np.sum((part.residuals(attitudes, camera) / noise) ** 2, axis=1)
-        softened: Floats = _NEAR**2 * np.log1p(squares / _NEAR**2)  # Cauchy's loss.
-        return softened
+    def costs(motions: Floats) -> Floats:
+        errors = problem.compare(motions, unknowns[SENSOR], part) / noise
+        return np.asarray(np.sum(cauchy(errors) ** 2, axis=-1))
 
     candidates = np.linspace(max(times[0], stage.start - reach), latest, _CANDIDATES)
-    free = costs(problem.attitudes(unknowns, part.times))
-    held = np.array([costs(pose[np.newaxis]) for pose in problem.attitudes(unknowns, candidates)])
-    totals = np.where(part.times < candidates[:, np.newaxis], held, free).sum(axis=1)
+    free = costs(problem.motions(unknowns, part.times))
+    still = costs(held(problem, unknowns, candidates))
+    totals = np.where(part.times < candidates[:, np.newaxis], still, free).sum(axis=1)
     if stage.start <= times[1] and totals[0] < totals.min() + _EVIDENCE:
         return Release(float(times[0]), 0.0)
     # A hand that trembles fits the hold badly, and that leaves the time less sure.

@@ -23,7 +23,7 @@ from gyrokin_core.io.text import read_text
 
 FIT_FILE = signed((".json",), b'"fitted_until"')
 
-_ROUND_OFF = 1e-7  # rad
+_ROUND_OFF = 1e-6  # rad
 _LONGEST_FILE = 20_000_000
 
 
@@ -67,6 +67,12 @@ class Fit:
     """The tip as it was measured in the camera's picture, v down."""
     remarks: list[str] = field(default_factory=list)
     """What was left out, and what the data cannot show."""
+    rates: Floats | None = None
+    """What an IMU read, in rad/s. The residuals are then in rad/s too, about its three axes."""
+
+    @property
+    def residual_unit(self) -> str:
+        return "rad" if self.rates is None else "rad/s"
 
     @property
     def fitted_until(self) -> float:
@@ -82,7 +88,7 @@ class Fit:
 
     @property
     def rms(self) -> float:
-        """Of the fitted residuals, in rad."""
+        """Of the fitted residuals, in `residual_unit`."""
         return float(np.sqrt(np.mean(self.residuals[self.used] ** 2)))
 
     @property
@@ -109,7 +115,7 @@ class Fit:
 
     def save(self, path: str | Path) -> None:
         """Write the JSON file that `Fit.load`, `gyro-dynamics animate` and the node read."""
-        arrays = ("times", "measured_wxyz", "residuals", "used", "track")
+        arrays = ("times", "measured_wxyz", "residuals", "used", "track", "rates")
         summary = {
             "initial_state": self.initial_state.tolist(),
             "start_time": self.start_time,
@@ -142,6 +148,7 @@ class Fit:
     @classmethod
     def _from_json(cls, saved: dict[str, Any]) -> "Fit":
         samples, camera = saved["samples"], saved["camera"]
+        rates = samples.get("rates")
         count = len(times := as_floats("times", samples["times"], (None,)))
         used = as_floats("used", samples["used"], (count,)) > 0.0
         if used.sum() < 2:
@@ -160,4 +167,5 @@ class Fit:
             camera=Camera(*(float(camera[name]) for name in Camera._fields)) if camera else None,
             track=as_floats("track", samples["track"], (count, 2)) if camera else None,
             remarks=list(saved["remarks"]),
+            rates=as_floats("rates", rates, (count, 3)) if rates else None,
         )

@@ -2,29 +2,44 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from gyro_dynamics.fitting import rivals
-from gyro_dynamics.fitting.estimates import Solution
-from gyro_dynamics.fitting.measurement import Record, Track
-from gyro_dynamics.fitting.noise import OUTLYING, correlation_length, is_near, noise_of
-from gyro_dynamics.fitting.problem import Problem
-from gyro_dynamics.fitting.release import extend_back, find_release, next_movement
+from gyro_dynamics.fitting.attitude_problem import AttitudeProblem
+from gyro_dynamics.fitting.continuation import (
+    LEAST_SAMPLES,
+    Stage,
+    all_minima,
+    first_span,
+    first_stage,
+    follow,
+    improve,
+)
+from gyro_dynamics.fitting.measurement import Measurement, Rates, Record, Track
+from gyro_dynamics.fitting.problem import FRICTION_NAMES, Problem
+from gyro_dynamics.fitting.rate_problem import RateProblem
+from gyro_dynamics.fitting.release import (
+    Release,
+    extend_back,
+    find_release,
+    information,
+    next_movement,
+)
 from gyro_dynamics.fitting.result import Fit
-from gyro_dynamics.fitting.stages import LEAST_SAMPLES, Stage, first_span, follow, improve
+from gyro_dynamics.fitting.solution import solve, with_measured_spin, with_profile
 from gyro_dynamics.fitting.summary import summarize
-from gyro_dynamics.model import Friction, Model
-from gyro_dynamics.quantities import quantities
+from gyro_dynamics.fitting.track_problem import TrackProblem
+from gyro_dynamics.model import Model
+from gyro_dynamics.sensors.imu import MOUNTS
 from gyrokin_core.errors import InputError, unknown_name
 
-FRICTION_NAMES = tuple(quantities(Friction))
 LONGEST_RECORD = 600.0
 
+_STILL_TRACK = "the tracked point does not move; is it the tip?"
 _MOST_SAMPLES = 20_000
 _MOST_ATTEMPTS = 12
-_UPSIDE_DOWN = 0.3
-"""A camera whose swing points down the picture by more than this, in rad, is upside down."""
+_HOPELESS_NOISE = 0.3
 
 
 def fit(
@@ -32,17 +47,19 @@ def fit(
     measured: Record,
     *,
     friction: Sequence[str] = FRICTION_NAMES,
+    mount: str = "frame",
     progress: Callable[[float], object] = lambda _: None,
 ) -> Fit:
     """Estimate the state at the release, the friction and, for a track, the camera.
 
     The longest stretch of free motion is fitted. A hold before it, whatever follows it, and
-    outliers within it are left out.
+    outliers within it are left out. If the record measures the spin, the rotor's inertia is fitted.
 
     Args:
         gyroscope: Gives the masses and sizes, and the friction that is not fitted.
-        measured: A `Measurement` or a `Track`, as `read_measurement` returns.
+        measured: A `Measurement`, a `Track` or `Rates`, as `read_measurement` returns.
         friction: The names of the coefficients to fit.
+        mount: Whose attitudes or rates those are: "frame" or "rotor". A plain top is all rotor.
         progress: Hears what fraction of the record has been searched.
 
     Raises:
@@ -51,20 +68,45 @@ def fit(
     for name in friction:
         if name not in FRICTION_NAMES:
             raise InputError(unknown_name("friction coefficient", name, FRICTION_NAMES))
-    if not gyroscope.has_frame:
-        measured = replace(measured, axis_only=True)
-    problem = Problem(gyroscope, tuple(dict.fromkeys(friction)), measured, measured.times[0])
+    if mount not in MOUNTS:
+        raise InputError(unknown_name("mount", mount, MOUNTS))
+    problem = _problem(gyroscope, tuple(dict.fromkeys(friction)), measured, mount)
     _check_sampling(problem)
-    stage = _free_motion(replace(problem, record=measured.thinned(_MOST_SAMPLES)), progress)
-    if isinstance(measured, Track):
-        stage = _upright(rivals.other_views(stage))
-    for _ in range(2):
-        release = find_release(stage)
-        stage = improve(stage._replace(start=release.time + release.uncertainty))
-    return summarize(_solve(stage), release, stage.chaotic)
+    problem = replace(problem, record=problem.record.thinned(_MOST_SAMPLES))
+    stage = _free_motion(problem, progress)
+    # The search may have stopped at a false minimum, which the true one leads beyond.
+    *_, stage = follow(all_minima(_from_release(stage)[0]))
+    released, release = _from_release(stage)
+    solution = solve(released.problem, released.part, released.guesses)
+    if isinstance(solution.problem, TrackProblem):
+        problem, guesses = solution.problem.upright(solution.unknowns)
+        if problem is not solution.problem:
+            solution = solve(problem, released._replace(problem=problem).part, guesses)
+    solution = solution._replace(is_still=not information(released))
+    return summarize(with_profile(with_measured_spin(solution)), release, stage.chaotic)
 
 
-def _check_sampling(problem: Problem) -> None:
+def _from_release(stage: Stage) -> tuple[Stage, Release]:
+    release = find_release(stage)
+    return improve(stage._replace(start=release.time + release.uncertainty)), release
+
+
+def _problem(model: Model, friction: Sequence[str], record: Record, mount: str) -> Problem[Any]:
+    epoch, on_rotor = float(record.times[0]), mount == "rotor" or not model.has_frame
+    if isinstance(record, Track):
+        return TrackProblem(model, friction, record, epoch)
+    if isinstance(record, Rates):
+        return RateProblem(model, friction, record, epoch, on_rotor)
+    assert isinstance(record, Measurement)
+    if record.axis_only or not on_rotor:
+        return AttitudeProblem(model, friction, record, epoch)
+    # The search follows the rod alone, because the rotor may turn many times between two samples.
+    angles = np.zeros(len(record)) if record.rotor_angles is None else record.rotor_angles
+    record = replace(record, axis_only=True, rotor_angles=angles)
+    return AttitudeProblem(model, friction, record, epoch, on_rotor)
+
+
+def _check_sampling(problem: Problem[Any]) -> None:
     record = problem.record
     if (count := len(np.unique(record.times))) < LEAST_SAMPLES:
         raise InputError(f"a fit needs at least {LEAST_SAMPLES} different times, not {count}")
@@ -76,32 +118,29 @@ def _check_sampling(problem: Problem) -> None:
         )
     if duration > LONGEST_RECORD:
         raise InputError(f"a fit takes at most {LONGEST_RECORD:g} s, not {duration:g} s")
-    if isinstance(record, Track) and (
-        not record.size or not next_movement(record, record.times[0])
-    ):
-        raise InputError("the tracked point does not move; is it the tip?")
+    if isinstance(record, Track) and not record.size:
+        raise InputError(_STILL_TRACK)
 
 
-def _free_motion(problem: Problem, progress: Callable[[float], object]) -> Stage:
+def _free_motion(problem: Problem[Any], progress: Callable[[float], object]) -> Stage:
     """Follow the motion from each place where one may begin, and keep what explains most."""
     record, times = problem.record, np.unique(problem.record.times)
-    latest, stages = times[-LEAST_SAMPLES], []
+    latest, stages, merits = times[-LEAST_SAMPLES], [], []
     epoch: float | None = min(next_movement(record, times[0]) or times[0], latest)
     for attempt in range(_MOST_ATTEMPTS):
         if epoch is None or epoch > latest:
             break
-        problem, stage = replace(problem, epoch=epoch), None
-        for stage in follow(problem):
-            progress(min((stage.end - times[0]) / (times[-1] - times[0]), 1.0))
+        problem = replace(problem, epoch=epoch)
         resume = epoch + 0.5 * first_span(problem) * 1.3**attempt
-        if stage is not None:
-            stages.append(extend_back(stage)._replace(chaotic=stage.chaotic))
+        if (first := first_stage(problem)).noise.max() <= _HOPELESS_NOISE:
+            for stage in follow(first):
+                progress(min((stage.end - times[0]) / (times[-1] - times[0]), 1.0))
+            stages.append(extend_back(stage))
+            merits.append(information(stages[-1]))
             # A systematic error may come of a hand at the start, so try from the middle too.
             resume = max(resume, 0.5 * (epoch + stage.end) if stage.systematic else stage.end)
-            longest = max(
-                each.end - each.start for each in stages if each.merit >= stages[-1].merit
-            )
-            if stage.chaotic or times[-1] - resume < 0.4 * longest:
+            best = stages[int(np.argmax(merits))]
+            if stage.chaotic or times[-1] - resume < 0.4 * (best.end - best.start):
                 break
         epoch = next_movement(record, resume)
     if not stages:
@@ -109,49 +148,7 @@ def _free_motion(problem: Problem, progress: Callable[[float], object]) -> Stage
             "no motion of this gyroscope comes near the measurements; check their units and axes, "
             "and the gyroscope's masses and sizes"
         )
+    if isinstance(record, Track) and not max(merits):
+        raise InputError(_STILL_TRACK)
     # Of motions that are about as good, the first is the one that follows the release.
-    return next(each for each in stages if 1.15 * each.merit >= max(s.merit for s in stages))
-
-
-def _upright(stage: Stage) -> Stage:
-    """Reverse a track's y if that was only assumed, and every fit has the scene upside down."""
-    track, cameras = stage.problem.record, map(stage.problem.camera, stage.guesses)
-    assert isinstance(track, Track)
-    if track.y_up is None and all(each and each.swing_v > _UPSIDE_DOWN for each in cameras):
-        problem = replace(stage.problem, record=track.flipped())
-        return stage._replace(problem=problem, guesses=list(map(rivals.mirrored, stage.guesses)))
-    return stage
-
-
-def _solve(stage: Stage) -> Solution:
-    """The least-squares fit of the samples that are no outliers, and its rivals."""
-    solution = _polish(stage)
-    if not stage.problem.hides_turn:
-        return solution
-    turns = rivals.hidden_turns(
-        stage.problem, solution.best.unknowns, solution.used, solution.noise
-    )
-    # The frame is taken to turn slowly, unless the data clearly show otherwise.
-    still = [guess.cost for problem, guess in turns if problem.turn_rate == 0.0]
-    if min(still, default=np.inf) > turns[0][1].cost + 1.5 * rivals.MARGIN * solution.correlated:
-        solution = _polish(stage._replace(problem=turns[0][0], guesses=[turns[0][1].unknowns]))
-    elif still:
-        calm = [guess.unknowns for problem, guess in turns if problem.turn_rate == 0.0]
-        solution = _polish(stage._replace(guesses=[*calm, *solution.rivals]))
-    limit = turns[0][1].cost + rivals.MARGIN * solution.correlated
-    others = [guess.unknowns for _, guess in turns if guess.cost < limit]
-    return solution._replace(rivals=[*solution.rivals, *others])
-
-
-def _polish(stage: Stage) -> Solution:
-    problem, part, guesses = stage.problem, stage.part, stage.guesses
-    for _ in range(3):
-        residuals = problem.residuals(guesses[0], part)
-        noise = noise_of(residuals, len(guesses[0]))
-        used = part[is_near(residuals, OUTLYING * noise)]
-        ranked = [problem.refine(guess, used, noise, 30, robust=False) for guess in guesses]
-        ranked.sort(key=lambda guess: guess.cost)
-        correlated = correlation_length(problem.residuals(ranked[0].unknowns, used) / noise)
-        limit = ranked[0].cost + rivals.MARGIN * correlated
-        guesses = [guess.unknowns for guess in ranked if guess.cost <= limit]
-    return Solution(problem, used, noise, correlated, ranked[0], guesses)
+    return stages[int(np.argmax(1.15 * np.array(merits) >= max(merits)))]

@@ -5,45 +5,55 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from gyro_dynamics.fitting.estimates import Solution, at_bound, estimate
-from gyro_dynamics.fitting.measurement import Track, rod_directions, to_rotation, to_wxyz
-from gyro_dynamics.fitting.release import Release
+from gyro_dynamics.fitting.estimates import at_bound, estimate
+from gyro_dynamics.fitting.measurement import rod_directions, to_rotation, to_wxyz
+from gyro_dynamics.fitting.problem import SENSOR
+from gyro_dynamics.fitting.rate_problem import RateProblem
+from gyro_dynamics.fitting.release import Release, held
 from gyro_dynamics.fitting.result import Fit
-from gyro_dynamics.simulation import simulate
+from gyro_dynamics.fitting.solution import Solution
+from gyro_dynamics.fitting.track_problem import TrackProblem
+from gyro_dynamics.kernels import layout
 from gyrokin_core.arrays import Floats
 
-_FROM_ABOVE = 1.25
-"""A camera above this elevation, in rad, does not show which way up its picture is."""
+_NOTABLE_INERTIA_ERROR = 0.02
 
 
 def summarize(solution: Solution, release: Release, chaotic: bool) -> Fit:
     """Describe a solution, and compare it with the whole record."""
-    problem, unknowns, record = solution.problem, solution.best.unknowns, solution.problem.record
-    model, state = problem.gyroscope(unknowns), problem.state(unknowns, release.time)
-    times = np.append(release.time, np.maximum(record.times, release.time))
-    simulated, camera = simulate(model, state, times).quaternions_wxyz[1:], problem.camera(unknowns)
-    residuals, measured = record.residuals(simulated, camera), record.values
-    if camera and isinstance(record, Track):
+    problem, unknowns, record = solution.problem, solution.unknowns[0], solution.problem.record
+    motions = problem.motions(unknowns, np.maximum(record.times, release.time))
+    motions[record.times < release.time] = held(problem, unknowns, np.array([release.time]))[0]
+    residuals = problem.compare(motions, unknowns[SENSOR], record)
+    attitudes, camera, rates = motions[:, layout.ATTITUDE], None, None
+    if isinstance(problem, TrackProblem):
+        camera = problem.camera(unknowns)
         residuals *= record.size / camera.scale
-        measured = _pointed(simulated, camera.directions(measured, rod_directions(simulated)))
+        attitudes = _pointed(attitudes, camera.directions(record.values, rod_directions(attitudes)))
+    elif isinstance(problem, RateProblem):
+        residuals, rates = residuals * record.size, record.values
     elif record.axis_only:
-        measured = _pointed(simulated, rod_directions(measured))
+        attitudes = _pointed(attitudes, rod_directions(record.values))
+    else:
+        attitudes = record.values
     result = Fit(
         estimates=estimate(solution, release),
-        gyroscope=model,
-        initial_state=state,
+        gyroscope=problem.gyroscope(unknowns),
+        initial_state=problem.state(unknowns, release.time),
         start_time=release.time,
         start_uncertainty=release.uncertainty,
         times=record.times,
-        measured_wxyz=measured,
+        measured_wxyz=attitudes,
         residuals=residuals,
         used=np.isin(record.times, solution.used.times),
         correlated_samples=solution.correlated,
         camera=camera,
         track=record.values if camera else None,
+        rates=rates,
     )
     result.remarks.extend(_on_the_record(result, chaotic))
-    result.remarks.extend(_on_what_is_unseen(result, solution))
+    result.remarks.extend(_on_the_spin(result, solution))
+    result.remarks.extend(problem.remarks(solution.unknowns))
     return result
 
 
@@ -77,30 +87,31 @@ def _on_the_record(result: Fit, chaotic: bool) -> Iterator[str]:
             "error. The uncertainties are widened for it, but may still be too small. Check the "
             "masses and sizes, and that the times are real ones and not those of slow motion."
         )
-    if at_bound(*result.estimates["spin"][:2]):
+
+
+def _on_the_spin(result: Fit, solution: Solution) -> Iterator[str]:
+    problem, record = solution.problem, solution.problem.record
+    if problem.measures_spin:
+        found, given = result.estimates["spin_inertia"], problem.model.body.rotor
+        yield "The record measures the spin, so the motion gives the rotor's inertia."
+        if abs(found.value - given) > max(3.0 * found.uncertainty, _NOTABLE_INERTIA_ERROR * given):
+            yield (
+                f"The measured spin and the model disagree: the motion needs a spin_inertia of "
+                f"{found.value:.4g} kg m^2, and the model has {given:.4g}. Check the masses and "
+                "sizes. The result has the fitted inertia."
+            )
+    elif record.rotor_angles is not None or record.spins is not None:
+        yield (
+            "The record's turn about the rod and the spin that the motion needs disagree too much "
+            "to be the same, so the spin comes from the motion and the model's inertia alone."
+        )
+    if solution.is_still:
+        yield "The rod moves by no more than the noise, so its motion does not show the spin."
+    elif at_bound(*result.estimates["spin"][:2]):
         yield "The spin may lie beyond the search's bound: the gyroscope hardly precesses."
-
-
-def _on_what_is_unseen(result: Fit, solution: Solution) -> Iterator[str]:
-    if solution.problem.hides_turn:
+    if problem.hides_turn:
         yield (
             "The frame's turn about the rod was not seen. It is taken to be slow unless the data "
             "show otherwise. The uncertainties of the spin and of d_dot allow for that, and c "
             "and the bearing's friction stay open."
         )
-    if result.camera and isinstance(track := solution.problem.record, Track):
-        yield (
-            "One camera sees neither the heading nor the true size: a counts from the picture's "
-            "right, and lengths are the model's. camera_nearness is the rod's length over the "
-            "camera's distance."
-        )
-        if result.estimates["b"].uncertainty > 0.05:
-            yield (
-                "Without a clear nutation, a wider cone looks like a nearer camera, so the tilt "
-                "is uncertain, and the spin with it. Let go of the rod from rest, and film aslant."
-            )
-        if track.y_up is None and result.camera.elevation > _FROM_ABOVE:
-            yield (
-                "The track's y is taken to run up, which a view from above cannot confirm. "
-                "If it runs down (--y-axis down), the spin and the precession are reversed."
-            )

@@ -2,12 +2,15 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from gyro_dynamics.kernels.layout import Body, Contact, Loads
 from gyro_dynamics.quantities import check_quantities, quantity
+from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
 from gyrokin_core.vectors import ZERO, Vector
 
@@ -19,6 +22,9 @@ MASS = ("kg", 1e-6, 1e4)
 LENGTH = ("m", 1e-5, 100.0)
 _LEAST_CREEP = 0.01
 _STICKING_TIME = 0.002
+_VISCOUS, _DRY, _DRAG, _CREEP = range(4)
+_CONTACT_OF_FRICTION = (0, 0, 1, 1, 2, 1)
+_TERM_OF_FRICTION = (_VISCOUS, _DRY, _VISCOUS, _DRY, _DRAG, _DRAG)
 
 
 @dataclass(frozen=True)
@@ -87,6 +93,22 @@ class Model(ABC):
     def doubts(self) -> list[str]:
         """A sentence for each thing that no real gyroscope would have, such as a wrong unit."""
 
+    @abstractmethod
+    def with_spin_inertia(self, inertia: float) -> "Model":
+        """A copy whose rotor has this inertia about its axis, in kg m^2."""
+
+    def inertia_tensors(self) -> dict[str, Vector]:
+        """The diagonals in {3}, in kg m^2, of each body about G and O. The rest is zero."""
+        mass, height, (ix, iy, iz), rotor_mass, rotor = self.masses
+        bodies = {"rotor": (rotor_mass, rotor), "whole": (mass, (ix, iy, iz + rotor[2]))}
+        if self.has_frame:
+            bodies = {"frame": (mass - rotor_mass, (ix - rotor[0], iy - rotor[1], iz))} | bodies
+        tensors = {}
+        for name, (own_mass, (x, y, z)) in bodies.items():
+            shift = own_mass * height**2
+            tensors |= {f"{name} about G": (x, y, z), f"{name} about O": (x + shift, y + shift, z)}
+        return tensors
+
     @property
     def has_frame(self) -> bool:
         """False for a plain top. Its {3} only carries the axis, and keeps its rate about it."""
@@ -102,15 +124,10 @@ class Model(ABC):
     @cached_property
     def loads(self) -> Loads:
         """The friction, contact by contact."""
-        friction = self.friction
-        return Loads(
-            active=any(vars(friction).values()),
-            bearing=self._contact(friction.bearing_viscous, friction.bearing_dry, 0.0),
-            pivot=self._contact(friction.pivot_viscous, friction.pivot_dry, friction.frame_drag),
-            air=self._contact(0.0, 0.0, friction.rotor_drag),
-            ground_torque=ZERO,
-            frame_torque=ZERO,
-        )
+        coefficients = astuple(self.friction)
+        rows = self.contacts(np.array(coefficients)).tolist()
+        bearing, pivot, air = (Contact(*row) for row in rows)
+        return Loads(any(coefficients), bearing, pivot, air, ZERO, ZERO)
 
     @cached_property
     def least_inertia(self) -> float:
@@ -125,8 +142,14 @@ class Model(ABC):
         gain = sum(each.viscous + each.drag * math.hypot(1.0, each.creep) for each in contacts)
         return gain / self.least_inertia
 
-    def _contact(self, viscous: float, dry: float, drag: float) -> Contact:
+    def contacts(self, coefficients: Floats) -> Floats:
+        """The `Contact`s of the bearing, the pivot and the air, (..., 3, 4), for other friction.
+
+        The last axis of `coefficients` holds the fields of a `Friction`.
+        """
+        rows = np.zeros((*coefficients.shape[:-1], 3, 4))
+        rows[..., _CONTACT_OF_FRICTION, _TERM_OF_FRICTION] = coefficients
         # Dry friction fades below the rate that it would remove in the sticking time. The
         # equations then stay smooth, and are no stiffer for a strong friction than for a weak one.
-        creep = _LEAST_CREEP + _STICKING_TIME * dry / self.least_inertia
-        return Contact(viscous, dry, drag, creep)
+        rows[..., _CREEP] = _LEAST_CREEP + _STICKING_TIME * rows[..., _DRY] / self.least_inertia
+        return rows

@@ -43,6 +43,9 @@ class Gyroscope(Model):
             self, rod_mass=rod * share, meridian_mass=ring * share, equator_mass=ring * share
         )
 
+    def with_spin_inertia(self, inertia: float) -> "Gyroscope":
+        return replace(self, rotor_radius=math.sqrt(2.0 * inertia / self.rotor_mass))
+
     @property
     def mass(self) -> float:
         """Of all the parts, in kg."""
@@ -50,17 +53,13 @@ class Gyroscope(Model):
 
     @property
     def masses(self) -> Masses:
-        across, axial = _cylinder(self.rotor_mass, self.rotor_radius, self.rotor_thickness)
-        rod_across, rod_axial = _cylinder(self.rod_mass, self.rod_radius, self.rod_length)
-        ring_across = 0.5 * self.ring_radius**2 + 0.625 * self.wire_radius**2
-        ring_axial = self.ring_radius**2 + 0.75 * self.wire_radius**2
-        inertia = (
-            rod_across + (self.meridian_mass + self.equator_mass) * ring_across + across,
-            rod_across + self.meridian_mass * ring_axial + self.equator_mass * ring_across + across,
-            rod_axial + self.meridian_mass * ring_across + self.equator_mass * ring_axial,
-        )
-        rotor = (across, across, axial)
+        rotor = _cylinder(self.rotor_mass, self.rotor_radius, self.rotor_thickness)
+        ix, iy, iz = map(sum, zip(*self._frame_parts().values(), strict=True))
+        inertia = (ix + rotor[0], iy + rotor[1], iz)
         return Masses(self.mass, 0.5 * self.rod_length, inertia, self.rotor_mass, rotor)
+
+    def inertia_tensors(self) -> dict[str, Vector]:
+        return self._frame_parts() | super().inertia_tensors()
 
     @property
     def outline(self) -> Outline:
@@ -88,6 +87,16 @@ class Gyroscope(Model):
             doubts.append(f"the rings reach past the ends of a rod of {self.rod_length:g} m")
         return doubts
 
+    def _frame_parts(self) -> dict[str, Vector]:
+        across = 0.5 * self.ring_radius**2 + 0.625 * self.wire_radius**2
+        axial = self.ring_radius**2 + 0.75 * self.wire_radius**2
+        meridian, equator = self.meridian_mass, self.equator_mass
+        return {
+            "rod about G": _cylinder(self.rod_mass, self.rod_radius, self.rod_length),
+            "meridian ring about G": (meridian * across, meridian * axial, meridian * across),
+            "equator ring about G": (equator * across, equator * across, equator * axial),
+        }
+
     def _volumes(self) -> Vector:
         """Of the rotor, the rod and one ring."""
         return (
@@ -97,6 +106,7 @@ class Gyroscope(Model):
         )
 
 
-def _cylinder(mass: float, radius: float, length: float) -> tuple[float, float]:
-    """The moments of inertia across the axis and about it."""
-    return mass * (3.0 * radius**2 + length**2) / 12.0, 0.5 * mass * radius**2
+def _cylinder(mass: float, radius: float, length: float) -> Vector:
+    """The principal moments of inertia, for an axis along z."""
+    across = mass * (3.0 * radius**2 + length**2) / 12.0
+    return (across, across, 0.5 * mass * radius**2)

@@ -1,7 +1,7 @@
 """Any top or gyroscope, given by its mass, centre of mass and inertias."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from gyro_dynamics.model.base import GRAVITY, LENGTH, MASS, Friction, Masses, Model, Outline
 from gyro_dynamics.quantities import quantity
@@ -38,6 +38,9 @@ class Top(Model):
         super().__post_init__()
         if not self.has_frame and self.body.ix != self.body.iy:
             raise InputError("transverse_inertia_y needs a frame_inertia: a plain top is symmetric")
+
+    def with_spin_inertia(self, inertia: float) -> "Top":
+        return replace(self, spin_inertia=inertia)
 
     @property
     def masses(self) -> Masses:

@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from transforms3d.axangles import axangle2mat
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
 from gyrokin_core.arrays import Floats
 
@@ -38,9 +39,7 @@ class Camera(NamedTuple):
     @property
     def rotation(self) -> Floats:
         """From {0} to axes that run right, down and away."""
-        angle = math.hypot(self.swing_u, self.swing_v)
-        axis = (self.swing_v, -self.swing_u, 0.0) if angle else (1.0, 0.0, 0.0)
-        rotation: Floats = axangle2mat(axis, angle) @ _FROM_ABOVE
+        rotation: Floats = _rotations(np.array([self]))[0]
         return rotation
 
     @property
@@ -55,15 +54,6 @@ class Camera(NamedTuple):
         """How far the camera is above the pivot's horizon, in rad."""
         x, y, z = self.sight
         return math.atan2(-z, math.hypot(x, y))
-
-    def project(self, points: Floats) -> Floats:
-        """Where points, (..., 3), appear: (..., 2)."""
-        seen = points @ self.rotation.T
-        depth = seen[..., 2:]
-        across = seen[..., :2] - depth * (self.off_axis_u, self.off_axis_v)
-        pivot = np.array([self.pivot_u, self.pivot_v])
-        picture: Floats = pivot + self.scale * across / (1.0 + self.nearness * depth)
-        return picture
 
     def directions(self, picture: Floats, near: Floats) -> Floats:
         """The rod's directions in {0} whose tips appear at these places, (N, 2).
@@ -80,3 +70,19 @@ class Camera(NamedTuple):
         tips = closest + ray * np.copysign(half_chord, np.sum(near * ray, axis=1, keepdims=True))
         directions: Floats = tips / np.linalg.norm(tips, axis=1, keepdims=True)
         return directions
+
+
+def project(cameras: ArrayLike, points: Floats) -> Floats:
+    """Where points, (N, 3), appear to a `Camera`: (N, 2). To M cameras, (M, 8): (M, N, 2)."""
+    rows = np.asarray(cameras)
+    seen = points @ _rotations(rows.reshape(-1, 8)).reshape(*rows.shape[:-1], 3, 3).swapaxes(-1, -2)
+    pivot, scale, _, nearness, off_axis = np.split(rows[..., np.newaxis, :], [2, 3, 5, 6], axis=-1)
+    across, depth = seen[..., :2], seen[..., 2:]
+    picture: Floats = pivot + scale * (across - depth * off_axis) / (1.0 + nearness * depth)
+    return picture
+
+
+def _rotations(cameras: Floats) -> Floats:
+    swings = np.column_stack([cameras[:, 4], -cameras[:, 3], np.zeros(len(cameras))])
+    rotations: Floats = Rotation.from_rotvec(swings).as_matrix() @ _FROM_ABOVE
+    return rotations

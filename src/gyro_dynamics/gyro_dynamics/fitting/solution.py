@@ -1,0 +1,134 @@
+"""The final least-squares fit, and the other values of the unknowns that the data allow."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gyro_dynamics.fitting.least_squares import Minimum
+from gyro_dynamics.fitting.measurement import Record
+from gyro_dynamics.fitting.noise import OUTLYING, correlation_length, is_near
+from gyro_dynamics.fitting.problem import INERTIA, LARGEST_RATE, SPIN, Prior, Problem
+from gyrokin_core.arrays import Floats
+
+_MARGIN = 20.0
+"""Unknowns whose chi-squared is within this of the best are not ruled out."""
+_PROFILE_STEPS = 25
+_LARGEST_INERTIA_ERROR = 4.0
+"""A rotor that turns this many times faster or slower than the motion needs is not the rotor."""
+
+
+class Solution(NamedTuple):
+    """The least-squares fit of the samples that are `used`."""
+
+    problem: Problem[Any]
+    used: Record
+    noise: Floats
+    correlated: float
+    """Over how many samples the residuals resemble each other."""
+    minima: list[Minimum]
+    """The best, and then its rivals."""
+    is_still: bool = False
+    """Whether the rod moves by no more than the noise."""
+
+    @property
+    def unknowns(self) -> list[Floats]:
+        return [minimum.unknowns for minimum in self.minima]
+
+    def excess(self, minimum: Minimum) -> float:
+        """By how much chi-squared is above the best, counting independent samples only."""
+        variance = max(self.minima[0].cost / len(self.minima[0].residuals), 1.0)
+        return (minimum.cost - self.minima[0].cost) / (self.correlated * variance)
+
+    def covariance_root(self) -> Floats:
+        """A matrix S whose S S^T is the covariance of the free unknowns.
+
+        It is the sandwich estimator HC2 (MacKinnon and White, 1985), which does not assume that
+        the noise is the same for every sample or axis.
+        """
+        best, count = self.minima[0], len(self.problem.free)
+        scale = np.linalg.norm(best.jacobian, axis=0)
+        influence = np.linalg.pinv(best.jacobian / scale) / scale[:, np.newaxis]
+        leverage = np.einsum("ij,ji->i", best.jacobian, influence)[:-count]
+        errors = best.residuals[:-count] / np.sqrt(np.maximum(1.0 - leverage, 1e-3))
+        scores = (influence[:, :-count] * errors).reshape(count, len(self.used), -1).sum(axis=2)
+        return np.hstack([scores * math.sqrt(self.correlated), influence[:, -count:]])
+
+    def spin_sigma(self) -> float:
+        return float(np.linalg.norm(self.covariance_root()[self.problem.free == SPIN]))
+
+
+def solve(problem: Problem[Any], part: Record, guesses: Sequence[Floats]) -> Solution:
+    """Fit the samples that are no outliers, from each guess. The first should be the best."""
+    for _ in range(3):
+        residuals = problem.residuals(guesses[0], part)
+        noise = problem.noise_of(residuals)
+        used = part[is_near(residuals, OUTLYING * noise)]
+        minima = [problem.refine(guess, used, noise, 20, robust=False) for guess in guesses]
+        minima.sort(key=lambda minimum: minimum.cost)
+        correlated = correlation_length(problem.residuals(minima[0].unknowns, used) / noise)
+        solution = Solution(problem, used, noise, correlated, minima)
+        solution = solution._replace(minima=[x for x in minima if solution.excess(x) <= _MARGIN])
+        guesses = solution.unknowns
+    return solution
+
+
+def with_profile(solution: Solution) -> Solution:
+    """Add the rivals on the spin's profile likelihood (Venzon and Moolgavkar, 1988).
+
+    The covariance describes only the bottom of a valley. Walking along the valley shows how far it
+    really reaches, and sometimes finds a deeper minimum in it.
+    """
+    for _ in range(3):
+        profile = [*_profile(solution, 1.0), *_profile(solution, -1.0)]
+        lowest = min(profile, key=solution.excess, default=None)
+        if lowest is None or solution.excess(lowest) > -1.0:
+            break
+        deeper = solve(solution.problem, solution.used, [lowest.unknowns, *solution.unknowns])
+        solution = deeper._replace(is_still=solution.is_still)
+    return solution._replace(minima=solution.minima + profile)
+
+
+def _profile(solution: Solution, direction: float) -> Iterator[Minimum]:
+    """The best fits with the spin pinned ever further to one side, while they are plausible."""
+    problem, unknowns = solution.problem, solution.unknowns[0]
+    step = 2.0 * solution.spin_sigma() + 1e-9
+    for _ in range(_PROFILE_STEPS):
+        step = min(step, 0.05 * problem.typical_spin + 0.05 * abs(unknowns[SPIN]))
+        pin = Prior(unknowns[SPIN] + direction * step, 0.01 * step)
+        point = problem.refine(unknowns, solution.used, solution.noise, 12, robust=False, pin=pin)
+        if solution.excess(point) > _MARGIN or abs(pin.mean) > LARGEST_RATE:
+            return
+        yield point
+        unknowns, step = point.unknowns, 1.5 * step
+
+
+def with_measured_spin(solution: Solution) -> Solution:
+    """Fit the rotor's own turn or rate too, if the record has one that can be the spin.
+
+    The motion shows only the rotor's momentum, so its inertia becomes an unknown. The fit so far
+    says how many whole turns the rotor makes between two samples.
+    """
+    problem, used, guess = solution.problem, solution.used, solution.unknowns[0].copy()
+    if used.rotor_angles is None and used.spins is None:
+        return solution
+    needed = guess[SPIN]
+    is_known = not solution.is_still and 3.0 * solution.spin_sigma() < abs(needed)
+    guess[SPIN] = needed if is_known else math.copysign(1e-6, needed)
+    lead = problem.rotor_residuals(problem.motions(guess, used.times), used)
+    if used.rotor_angles is None:
+        guess[SPIN] -= math.copysign(1.0, needed) * np.median(lead)
+    else:
+        intervals = np.diff(used.times)
+        guess[SPIN] -= np.median(np.diff(lead)[intervals > 0.0] / intervals[intervals > 0.0])
+    if abs(guess[SPIN]) < problem.pendulum_rate:
+        return solution
+    if is_known:
+        if not 1.0 / _LARGEST_INERTIA_ERROR < needed / guess[SPIN] < _LARGEST_INERTIA_ERROR:
+            return solution
+        guess[INERTIA] = math.log(needed / guess[SPIN])
+    return solve(replace(problem, uses_rotor_columns=True), used, [guess])._replace(
+        is_still=solution.is_still
+    )
