@@ -12,11 +12,11 @@ MARK, DECOY, SKIN = (40, 200, 70), (50, 190, 80), (224, 172, 140)
 _EXPOSURES = np.linspace(-0.002, 0.002, 3)
 
 
-def render(path, model, state, camera, times, release, *, played=None, turned=False):
+def render(path, model, state, camera, times, release, *, played=None):
     """Write the film, and return the tip's true pixels.
 
     A hand holds the tip until `release`, and a post hides it once in each turn. `played` gives
-    other times to store the frames at, and a `turned` film is stored on its side.
+    other times to store the frames at.
     """
     moments = (times[:, None] + _EXPOSURES).ravel()
     places = camera.pixels(tips(held_then_free(model, state, moments, release), model.rod_length))
@@ -41,17 +41,27 @@ def render(path, model, state, camera, times, release, *, played=None, turned=Fa
         )
         return np.asarray(picture, np.float32)
 
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", 60, {"preset": "ultrafast", "crf": "24"})
-        stream.width, stream.height = camera.size[::-1] if turned else camera.size
-        stream.codec_context.time_base = Fraction(1, 60000)
-        if turned:
-            stream.set_display_rotation(-90)
-        for index, stored in enumerate(times if played is None else played):
-            mean = sum(expose(times[index], tip) for tip in places[index]) / len(_EXPOSURES)
-            pixels = np.rot90(np.clip(mean + noise[index % 8], 0, 255).astype(np.uint8), turned)
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), "rgb24")
-            frame.pts, frame.time_base = round(60000 * stored), Fraction(1, 60000)
+    def picture(index):
+        mean = sum(expose(times[index], tip) for tip in places[index]) / len(_EXPOSURES)
+        return np.clip(mean + noise[index % 8], 0, 255).astype(np.uint8)
+
+    write(path, map(picture, range(len(times))), times if played is None else played, rate=60)
+    return places[:, 1]
+
+
+def write(path, pictures, times, rate=30, display=None):
+    """Encode pictures. `display` tells players a turn in degrees, and whether to mirror."""
+    options = {"movflags": "faststart"} if str(path).endswith(".mp4") else {}
+    tick = Fraction(1, rate if str(path).endswith(".avi") else 60000)
+    with av.open(str(path), "w", options=options) as container:
+        stream = container.add_stream("libx264", rate, {"preset": "ultrafast", "crf": "22"})
+        stream.codec_context.time_base = tick
+        if display:
+            stream.set_display_rotation(*display)
+        for pixels, time in zip(pictures, times, strict=False):
+            frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
+            if not stream.codec_context.is_open:
+                stream.width, stream.height = frame.width, frame.height
+            frame.pts, frame.time_base = round(time / tick), tick
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
-    return places[:, 1]

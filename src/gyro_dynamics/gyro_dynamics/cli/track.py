@@ -1,6 +1,10 @@
-"""Follow the marked tip through a video, and write its track for `fit`."""
+"""Follow the marked tip through a video, and write its track for `fit`.
+
+Say which mark with --start or --colour. To find its pixel, save the picture with --first-frame.
+"""
 
 import argparse
+import math
 import sys
 from pathlib import Path
 
@@ -11,6 +15,7 @@ from gyro_dynamics.cli import options
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.outputs import add_force, check_output, csv_kind
 from gyrokin_core.io.tables import write_csv
+from gyrokin_core.units import TIME
 
 _COLUMNS = ("t (s)", "u (px)", "v (px)")
 _SLOWEST_USEFUL = 45.0  # Frames a second. A toy's nutation is too quick for fewer.
@@ -22,35 +27,57 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", default="-", metavar="CSV", help="(default: standard output)")
     add("--start", type=float, nargs=2, metavar=("U", "V"), help="the mark in the first picture")
     add("--colour", "--color", help="the mark's, as a name or as #rrggbb")
+    for flag, default in (("--start-time", 0.0), ("--end-time", math.inf)):
+        add(flag, type=TIME.argument, default=default, metavar="S", help="as a player counts")
+    add("--first-frame", type=Path, metavar="PNG", help="save the picture at --start-time")
+    add("--overlay", type=Path, metavar="PNG", help="save the track, drawn over the film")
     options.add_capture_rate(parser)
     add("-q", "--quiet", action="store_true", help="show no progress bar")
     add_force(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from gyro_dynamics.export.stills import STILL, save_still
     from gyro_dynamics.filming import Film, follow_tip
 
-    check_output(
-        arguments.output, csv_kind(_COLUMNS), inputs=[arguments.video], force=arguments.force
-    )
+    kinds = {"output": csv_kind(_COLUMNS), "first_frame": STILL, "overlay": STILL}
+    for name, kind in kinds.items():
+        check_output(
+            getattr(arguments, name), kind, inputs=[arguments.video], force=arguments.force
+        )
     film, colour = Film(arguments.video, arguments.capture_rate), _colour(arguments.colour)
-    with tqdm(
-        film.pictures(), total=film.count or None, unit=" frames", disable=arguments.quiet
-    ) as bar:
-        track = np.array(list(follow_tip(bar, start=arguments.start, colour=colour))).reshape(-1, 3)
+    start, end = arguments.start_time, arguments.end_time
+    if (first := next(film.pictures(start, end), None)) is None:
+        raise InputError(f"{film.path}: has no picture from {start:g} to {end:g} s")
+    if arguments.first_frame:
+        save_still(arguments.first_frame, first[1])
+        if not (arguments.start or colour):
+            return
+    pictures = film.readable(start, end, options.warn)
+    total = round(min(film.count, end * film.rate + 1) - start * film.rate) if film.count else None
+    with tqdm(pictures, total=total, unit=" frames", disable=arguments.quiet) as bar:
+        track = np.array(list(follow_tip(bar, start=arguments.start, colour=colour)))
     seen = track[np.isfinite(track[:, 1])]
     if len(seen) < 2:
-        raise InputError(f"{arguments.video}: the mark was not found; give --start, on the mark")
+        raise InputError(
+            f"{film.path}: no moving mark was found; pick it in --first-frame, and give --start"
+        )
     with write_csv(arguments.output, _COLUMNS, ("%.6f", "%.2f", "%.2f")) as table:
         table.write(seen)
-    rate = (len(track) - 1) / track[-1, 0]
+    if arguments.overlay:
+        save_still(arguments.overlay, next(film.nearest(seen[:1, 0]))[1], track)
+    rate = film.capture_rate or film.rate
     print(
-        f"found the mark in {len(seen):,} of {len(track):,} frames, over {track[-1, 0]:.3g} s at "
-        f"{rate:.4g} frames a second",
+        f"found the mark in {len(seen):,} of {len(track):,} frames, from {seen[0, 0]:.3g} to "
+        f"{seen[-1, 0]:.3g} s at {rate:.4g} frames a second",
         file=sys.stderr,
     )
+    if 2 * len(seen) < len(track):
+        options.warn("the mark is missing from most frames; see what was followed with --overlay")
     if rate < _SLOWEST_USEFUL and not film.capture_rate:
         options.warn("if this film is in slow motion, give the camera's rate with --capture-rate")
+    if film.is_mirrored:
+        options.warn("players mirror this film, as track does; a mirror image reverses the spin")
 
 
 def _colour(name: str | None) -> tuple[int, ...] | None:

@@ -1,21 +1,16 @@
 """Writing pictures as a GIF or an MP4 file, which appears whole or not at all."""
 
-import contextlib
 import itertools
-import re
-import shutil
-import subprocess
-import tempfile
 from collections.abc import Iterator
+from fractions import Fraction
 from pathlib import Path
 
 from PIL import Image
 
-from gyro_dynamics.export.painter import BACKGROUND
-from gyrokin_core.errors import GyrokinError, InputError
+from gyro_dynamics.filming.film import pyav
+from gyrokin_core.errors import InputError
 from gyrokin_core.io.atomic import atomic_path
-from gyrokin_core.io.outputs import OutputKind, check_output, signed
-from gyrokin_core.optional import require
+from gyrokin_core.io.outputs import check_output, signed
 
 MOST_GIF_PIXELS = 4e8
 """A GIF is held in memory, at one byte for each pixel."""
@@ -23,22 +18,8 @@ MOST_GIF_FPS = 50.0
 
 _FAST_OCTREE = 2  # Pillow has moved its name between releases.
 _SIGNATURE = "gyro-dynamics animate"
-_GIF_OF_PILLOW = re.compile(rb"GIF89a.{7,775}?!\xff\x0bNETSCAPE2\.0", re.DOTALL)
 
-
-def _is_own(path: Path) -> bool:
-    """A film without the signature is known by its square pictures, and by what encoded it."""
-    if signed((), _SIGNATURE.encode()).is_own(path):
-        return True
-    with path.open("rb") as file:
-        start = file.read(1 << 16)
-    if _GIF_OF_PILLOW.match(start):
-        return start[6:8] == start[8:10] and bytes(BACKGROUND[:2]) in start[:800]
-    size = start.partition(b"stsd")[2].partition(b"avc1")[2][24:28]
-    return bool(size) and size[:2] == size[2:] and b"Lavf" in start and b"soun" not in start
-
-
-FILM = OutputKind((".gif", ".mp4"), _is_own)
+FILM = signed((".gif", ".mp4"), _SIGNATURE.encode())
 
 
 def write_video(path: Path, pictures: Iterator[Image.Image], count: int, fps: float) -> None:
@@ -76,20 +57,11 @@ def _write_gif(path: Path, first: Image.Image, rest: Iterator[Image.Image], fps:
 
 
 def _write_mp4(path: Path, first: Image.Image, rest: Iterator[Image.Image], fps: float) -> None:
-    ffmpeg = shutil.which("ffmpeg") or require("imageio_ffmpeg", "Writing an MP4").get_ffmpeg_exe()
-    command = [
-        *(ffmpeg, "-loglevel", "error", "-f", "rawvideo", "-pixel_format", "rgb24"),
-        *("-video_size", f"{first.width}x{first.height}", "-framerate", str(fps), "-i", "-"),
-        *("-metadata", f"comment={_SIGNATURE}"),
-        *("-pix_fmt", "yuv420p", "-movflags", "+faststart", "-f", "mp4", f"file:{path}"),
-    ]
-    with tempfile.TemporaryFile() as log:
-        with (
-            contextlib.suppress(BrokenPipeError),
-            subprocess.Popen(command, stdin=subprocess.PIPE, stderr=log) as encoder,
-        ):
-            assert encoder.stdin
-            encoder.stdin.writelines(each.tobytes() for each in itertools.chain([first], rest))
-        if encoder.returncode:
-            log.seek(0)
-            raise GyrokinError(f"ffmpeg failed: {log.read().decode(errors='replace').strip()}")
+    av = pyav("Writing an MP4")
+    with path.open("wb") as file, av.open(file, "w", "mp4") as container:
+        container.metadata["comment"] = _SIGNATURE
+        stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001))
+        stream.width, stream.height = first.size
+        for picture in itertools.chain([first], rest):
+            container.mux(stream.encode(av.VideoFrame.from_image(picture)))
+        container.mux(stream.encode())

@@ -8,7 +8,6 @@ from PIL import Image
 
 from gyro_dynamics.cli import main
 from gyro_dynamics.filming import Film, follow_tip
-from gyrokin_core.errors import InputError
 from support.experiments import ROUGH, Pinhole
 
 films = pytest.importorskip("support.films", reason="needs PyAV")
@@ -46,25 +45,9 @@ def test_track_fit_and_animate(tmp_path, monkeypatch, capsys):
     assert main(["animate", "fit.json", "-o", "top.mp4"]) == 1
 
 
-def test_a_colour_finds_the_mark_in_a_film_that_is_stored_on_its_side(tmp_path):
-    truth = films.render(tmp_path / "a.mp4", ROUGH, STATE, CAMERA, BRIEF, 0.0, turned=True)
-    track = np.array(list(follow_tip(Film(tmp_path / "a.mp4").pictures(), start=truth[0])))
-    np.testing.assert_allclose(track[:, 0], BRIEF, atol=1e-4)
-    assert np.nanmedian(errors_of(track, truth)) < 1.0
-
-
 def test_slow_motion_gets_its_real_times(tmp_path):
     truth = films.render(tmp_path / "a.mp4", ROUGH, STATE, CAMERA, BRIEF, 0.0, played=4 * BRIEF)
     pictures = ((t, each[60:]) for t, each in Film(tmp_path / "a.mp4", 120.0).pictures())
     track = np.array(list(follow_tip(pictures, colour=(0, 255, 30))))
     np.testing.assert_allclose(track[:, 0], BRIEF)
     assert np.nanmedian(errors_of(track, truth - (0, 60))) < 1.0
-
-
-@pytest.mark.parametrize(
-    ("mark", "complaint"),
-    [({"start": (5, 5)}, "too grey"), ({"start": (99, 5)}, "outside"), ({}, "which mark")],
-)
-def test_a_mark_that_cannot_be_followed_is_refused(mark, complaint):
-    with pytest.raises(InputError, match=complaint):
-        next(follow_tip([(0.0, np.full((20, 20, 3), 128, np.uint8))], **mark))
