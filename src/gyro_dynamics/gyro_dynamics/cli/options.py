@@ -13,6 +13,7 @@ from gyro_dynamics.quantities import check_range, quantities
 from gyro_dynamics.simulation import MAX_TIME, Simulation
 from gyro_dynamics.trajectory import STATE_NAMES
 from gyrokin_core.errors import InputError
+from gyrokin_core.units import ANGLE, ANGULAR_RATE
 
 MODEL_OPTIONS = (*quantities(Gyroscope), "frame_mass", *quantities(Friction))
 
@@ -69,10 +70,9 @@ def add_start(parser: argparse.ArgumentParser, duration: float | None) -> None:
     )
     start.add_argument(
         "--state",
-        type=float,
         nargs=len(STATE_NAMES),
         metavar=tuple(name.upper() for name in STATE_NAMES),
-        help="any other start, in rad and rad/s",
+        help="any other start, in rad and rad/s; or as 3*pi/4, 30deg and 3000rpm",
     )
     parser.add_argument(
         "--duration",
@@ -82,7 +82,7 @@ def add_start(parser: argparse.ArgumentParser, duration: float | None) -> None:
     )
     parser.add_argument(
         "--fall-tilt",
-        type=float,
+        type=ANGLE.argument,
         default=math.pi,
         metavar="RAD",
         help="stop when the rod leans this far from upright",
@@ -90,7 +90,13 @@ def add_start(parser: argparse.ArgumentParser, duration: float | None) -> None:
 
 
 def simulation(model: Model, arguments: argparse.Namespace) -> Simulation:
-    state = arguments.state or PRESETS[arguments.preset]
+    state = PRESETS[arguments.preset]
+    if arguments.state:
+        angles, rates = arguments.state[:4], arguments.state[4:]
+        try:
+            state = (*map(ANGLE.read, angles), *map(ANGULAR_RATE.read, rates))
+        except InputError as error:
+            raise InputError(f"--state {error}") from None
     return Simulation(model, state, fall_tilt=arguments.fall_tilt)
 
 

@@ -8,17 +8,18 @@ import numpy as np
 
 from gyro_dynamics.export.frames import JOINTS, joint_rotations
 from gyro_dynamics.sensors.imu import MOUNTS, Imu
-from gyro_dynamics.trajectory import STATE_NAMES, Trajectory
+from gyro_dynamics.trajectory import STATE_NAMES, Reactions, Trajectory
 from gyrokin_core.io import bags, tables
 from gyrokin_core.io.outputs import bag_kind, csv_kind
 from gyrokin_core.rotations import IDENTITY
 from gyrokin_core.vectors import ZERO
 
-CSV_HEADER = ("t", *STATE_NAMES, "qw", "qx", "qy", "qz", "tip_x", "tip_y", "tip_z", "energy")
+_OF_THE_MOTION = ("t", *STATE_NAMES, "qw", "qx", "qy", "qz", "tip_x", "tip_y", "tip_z", "energy")
+CSV_HEADER = (*_OF_THE_MOTION, *(f"{load}_{axis}" for load in Reactions._fields for axis in "xyz"))
 
 _NODE, _PREFIX = "/gyro_dynamics", "gyro_"
 
-MOTION_TABLE = csv_kind(CSV_HEADER)
+MOTION_TABLE = csv_kind(_OF_THE_MOTION)
 MOTION_BAG = bag_kind(lambda bag: f"{_NODE}/imu/truth" in {topic.name for topic in bag.topics})
 
 
@@ -26,7 +27,7 @@ def write_csv(path: str | Path, pieces: Iterable[Trajectory]) -> None:
     with tables.write_csv(path, CSV_HEADER) as table:
         for piece in pieces:
             columns = (piece.times, piece.states, piece.quaternions_wxyz, piece.tip, piece.energy)
-            table.write(np.column_stack(columns))
+            table.write(np.column_stack([*columns, *piece.reactions]))
 
 
 def write_bag(

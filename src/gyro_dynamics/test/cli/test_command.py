@@ -7,6 +7,7 @@ from PIL import Image
 
 from gyro_dynamics import PRESETS, Gyroscope, simulate
 from gyro_dynamics.cli import main
+from gyro_dynamics.filming import Film
 from gyrokin_core.io.bags import open_bag
 
 
@@ -28,6 +29,7 @@ def test_simulate_writes_the_exact_states_a_bag_and_plots():
     table = np.loadtxt("s.csv", delimiter=",", skiprows=1)
     expected = simulate(Gyroscope(), PRESETS["lab_fit"], np.arange(51) / 100)
     assert (table[:, 1:9] == expected.states).all()
+    assert (table[:, 17:] == np.hstack(expected.reactions)).all()
     with Image.open("s.png") as plot:
         assert plot.width > 1000
     with open_bag("s.mcap") as bag:
@@ -59,10 +61,34 @@ def test_animate_writes_a_gif_that_moves_at_the_chosen_rate(capsys):
     assert "11/11" in capsys.readouterr().err
 
 
+@NEEDS_AV
 def test_animate_writes_an_mp4():
-    imageio_ffmpeg = pytest.importorskip("imageio_ffmpeg")
     assert run("animate -o film.mp4 --duration 0.1 --size 65 -q") == 0
-    assert imageio_ffmpeg.count_frames_and_secs("film.mp4")[0] == 13
+    assert [time for time, _ in Film("film.mp4").pictures()] == pytest.approx(np.arange(13) / 25)
+
+
+@pytest.mark.parametrize(
+    ("state", "preset"),
+    [
+        ("2pi 0.1 2*pi 360deg 25 0 -24 300", "lab_fit"),
+        ("3*pi/4 0.5 0 0 2 0.1 0.1 -250", "tilted_reverse"),
+    ],
+)
+def test_the_state_is_read_as_the_lab_report_writes_it(state, preset, capsys):
+    assert run(f"simulate --duration 0 --state {state}") == 0
+    row = capsys.readouterr().out.splitlines()[1].split(",")
+    assert [float(each) for each in row[1:9]] == pytest.approx(PRESETS[preset])
+
+
+def test_inertia_prints_the_tensors_of_the_lab_report(capsys):
+    assert run("inertia") == 0
+    blocks = (block.partition("\n") for block in capsys.readouterr().out.split("\n\n")[1:])
+    tensors = {name: np.loadtxt(rows.splitlines()) for name, _, rows in blocks}
+    whole = np.diag([1.48904965e-4, 1.53412149e-4, 1.3538832e-5 + 1.64025e-5])
+    np.testing.assert_allclose(tensors["whole about O"], whole, rtol=1e-7)
+    np.testing.assert_allclose(tensors["frame about O"] + tensors["rotor about O"], whole, 1e-7)
+    parts = sum(tensors[f"{part} about G"] for part in ("rod", "meridian ring", "equator ring"))
+    np.testing.assert_allclose(tensors["frame about G"], parts, rtol=1e-7)
 
 
 def test_fit_recovers_what_simulate_wrote(tmp_path, capsys):
@@ -80,7 +106,7 @@ def test_fit_recovers_what_simulate_wrote(tmp_path, capsys):
     ("line", "complaint"),
     [
         ("simulate -o out.csv --rotor-mass -1", "rotor_mass must be"),
-        ("simulate -o out.csv --state 0 nan 0 0 0 0 0 0", "must be finite"),
+        ("simulate -o out.csv --state 0 nan 0 0 0 0 0 0", "--state must be an angle"),
         ("simulate -o out.csv --duration 1e9", "the limit is"),
         ("simulate -o out.csv --rate 0", "--rate must be"),
         ("simulate -o out.csv --plot out.csv", "must end in .png"),
