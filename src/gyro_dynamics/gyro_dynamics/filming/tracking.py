@@ -120,7 +120,7 @@ def _colour_of_mark(first: Picture, start: ArrayLike | None, colour: ArrayLike |
 def _under(start: ArrayLike, tracklets: list[_Tracklet], size: int) -> _Tracklet:
     """The tracklet whose first blob the user pointed at."""
     misses = [
-        np.hypot(*(blob[CENTRE] - start)) / (1.5 * blob[RADIUS] + 0.02 * size)
+        math.dist(blob[CENTRE], np.asarray(start)) / (1.5 * blob[RADIUS] + 0.02 * size)
         for (blob,) in (each.blobs for each in tracklets)
     ]
     if min(misses, default=math.inf) > 1.0:

@@ -195,7 +195,7 @@ class Rates(Record):
 def rod_directions(quaternions_wxyz: Floats) -> Floats:
     """The z axes of attitudes, (..., 4)."""
     w, x, y, z = np.moveaxis(quaternions_wxyz, -1, 0)
-    return 2.0 * np.stack([x * z + w * y, y * z - w * x, 0.5 - x * x - y * y], axis=-1)
+    return np.stack([2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)], axis=-1)
 
 
 def without_spikes(rows: Floats) -> Floats:

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -91,7 +90,8 @@ class TrackProblem(Problem[Track]):
         """Reverse the track's y if it was only assumed, and every fit has the scene upside down."""
         swings = [self.camera(each).swing_v for each in minima]
         if self.record.y_up is None and min(swings) > _CLEARLY_ASLANT:
-            return replace(self, record=self.record.flipped()), list(_mirrored(np.array(minima)))
+            flipped = TrackProblem(self.model, self.friction, self.record.flipped(), self.epoch)
+            return flipped, list(_mirrored(np.array(minima)))
         return self, list(minima)
 
     def sensor_values(self, unknowns: Floats) -> dict[str, Value]:

@@ -103,7 +103,7 @@ class Model(ABC):
         bodies = {"rotor": (rotor_mass, rotor), "whole": (mass, (ix, iy, iz + rotor[2]))}
         if self.has_frame:
             bodies = {"frame": (mass - rotor_mass, (ix - rotor[0], iy - rotor[1], iz))} | bodies
-        tensors = {}
+        tensors: dict[str, Vector] = {}
         for name, (own_mass, (x, y, z)) in bodies.items():
             shift = own_mass * height**2
             tensors |= {f"{name} about G": (x, y, z), f"{name} about O": (x + shift, y + shift, z)}
