@@ -13,7 +13,7 @@ ORDERS = {
     ),
     "imu_fusion": (
         "kernels options calibration calibration_file samples checks estimates estimator smoother "
-        "filter recordings analysis batch warm cli ros"
+        "filter batch recordings analysis warm cli ros"
     ),
     "gyro_dynamics": (
         "kernels quantities model presets trajectory simulation steady sensors fitting filming "

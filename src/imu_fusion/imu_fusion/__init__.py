@@ -1,6 +1,7 @@
 """Attitude from a gyroscope, an accelerometer and, if there is one, a magnetometer."""
 
-from imu_fusion.batch import calibrate, compare, fuse, noise, smooth
+from imu_fusion.analysis.functions import calibrate, compare, noise
+from imu_fusion.batch import fuse, smooth
 from imu_fusion.calibration import Calibration
 from imu_fusion.checks.findings import InputWarning
 from imu_fusion.estimates import Estimates, Noise, OdometryVerdict, Status

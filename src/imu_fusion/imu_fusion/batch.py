@@ -1,7 +1,6 @@
-"""Each job on a whole recording that is held in arrays. SciPy is imported only where needed."""
+"""Fusing and smoothing a whole recording that is held in arrays."""
 
-from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
 
 from numpy.typing import ArrayLike
 
@@ -14,11 +13,6 @@ from imu_fusion.options import Options
 from imu_fusion.samples.arrays import Arrays
 from imu_fusion.samples.conventions import Conversion
 from imu_fusion.samples.readings import Samples
-
-if TYPE_CHECKING:
-    from imu_fusion.analysis.allan import AllanDeviation
-    from imu_fusion.analysis.calibrating import Calibrated
-    from imu_fusion.analysis.comparing import Comparison
 
 _DEFAULTS, _AUTOMATIC = Options(), Conversion()
 
@@ -91,70 +85,6 @@ def smooth(
         done += len(part.statuses)
     _announce(driver.checks.disagreements(), conversion)
     return estimates
-
-
-def calibrate(
-    gyr: ArrayLike,
-    acc: ArrayLike,
-    mag: ArrayLike | None = None,
-    *,
-    rate: float | None = None,
-    times: ArrayLike | None = None,
-    conversion: Conversion = _AUTOMATIC,
-) -> "Calibrated":
-    """Calibrate what the recording allows, from rests in any attitudes and the turns between.
-
-    The arguments are those of `fuse`. The result's `calibration` is for `fuse` and `Filter`, and
-    its `missing` says what could not be measured.
-
-    Raises:
-        InputError: As `fuse` does, and if nothing at all could be measured.
-    """
-    from imu_fusion.analysis.calibrating import calibrate_samples
-
-    arrays = Arrays.checked(gyr, acc, mag).timed(rate, times)
-    return calibrate_samples(samples_of(arrays, settled(arrays, conversion)), Calibration())
-
-
-def noise(
-    gyr: ArrayLike,
-    acc: ArrayLike,
-    *,
-    rate: float | None = None,
-    times: ArrayLike | None = None,
-    conversion: Conversion = _AUTOMATIC,
-) -> "AllanDeviation":
-    """The Allan deviation of a still recording, and its noise densities and random walks.
-
-    The arguments are those of `fuse`.
-
-    Raises:
-        InputError: As `fuse` does, and if the sensor moved.
-    """
-    from imu_fusion.analysis.allan import allan_deviation
-
-    arrays = Arrays.checked(gyr, acc).timed(rate, times)
-    return allan_deviation(samples_of(arrays, settled(arrays, conversion)))
-
-
-def compare(
-    times: ArrayLike,
-    quaternions_wxyz: ArrayLike,
-    reference_times: ArrayLike,
-    reference_wxyz: ArrayLike,
-    fit: Collection[str] = ("time", "body", "world"),
-) -> "Comparison":
-    """Score (N, 4) attitudes against a reference's, after fitting the things in `fit`.
-
-    Times are in seconds, each on any clock. Rows that are NaN are passed over. Fitting `world`
-    hides a constant error of tilt; `heading` in its place does not, if the reference's z is up.
-
-    Raises:
-        InputError: For arrays of the wrong shape, or if the two share no time.
-    """
-    from imu_fusion.analysis.comparing import compare_tracks
-
-    return compare_tracks(times, quaternions_wxyz, reference_times, reference_wxyz, fit)
 
 
 def settled(arrays: Arrays, conversion: Conversion) -> Filter:

@@ -1,29 +1,43 @@
 """The Allan deviation of a still recording, and the noise figures that it gives.
 
-The variance at an averaging time t is fitted as N^2 / t + B^2 + K^2 t / 3, over the three axes
-together: N is the noise density, K the bias's random walk, and B a floor, if the data need one.
+The overlapping Allan variance at an averaging time t is fitted as N^2 / t + B^2 + K^2 t / 3
+(IEEE Std 952, annex C), over the three axes together: N is the noise density, K the bias's random
+walk, and B a flicker floor, if the data need one.
 """
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
 
-from gyrokin_core.arrays import Floats, Ints
+from gyrokin_core.arrays import Bools, Floats, Ints
 from gyrokin_core.errors import InputError
+from imu_fusion.analysis.rests import (
+    UNKNOWN_GYRO_UNIT,
+    Bins,
+    binned,
+    could_be_degrees,
+    find_rests,
+    runs_of,
+)
 from imu_fusion.samples.readings import Samples
 
 _LAGS = np.unique(np.round(2.0 ** np.arange(0.0, 8.1, 0.5)).astype(np.int64))
-_THINNING = 16  # Longer times use every 16th, 256th... sum, which hardly adds to their doubt.
+_THINNING = 16  # Longer times use every 16th, 256th... sum, which hardly adds to their variance.
 _LEVELS = 6
 _SHORTEST_FITTED = 0.1  # s; below it, the sensor's own low-pass filter shows.
 _FEWEST_AVERAGES = 4
 _FLOOR_EVIDENCE = 12.0  # The fall in chi-squared that a floor must bring.
-_LARGEST_DOUBT = {"density": 0.1, "walk": 0.35}
-_STILL_BIN = 0.5  # s
-_LEAST_MOTION = np.array([0.003, 0.03])  # rad/s and m/s^2, between one bin and the next
-_LARGEST_TILT, _LARGEST_RATE = 1.7, 0.3  # m/s^2 and rad/s
+_LARGEST_RELATIVE_SIGMAS = (0.1, 0.35)  # of a noise density, and of a random walk
+_BIN = 0.1  # s over which readings are averaged, to look for motion and drift
+_LARGEST_TILT = 1.0  # m/s^2
+_SMALLEST_OUTLIER = np.repeat([0.003, 0.03], 3)  # rad/s and m/s^2
+_LONGEST_GLITCH = 3  # samples
+_PARTS = (16, 64)  # Few parts see past white noise, and many see a quick decay.
+_TIME_CONSTANTS = 2.0 ** np.arange(-7.0, 1.0, 0.5)  # of warm-up, as shares of the recording
+_DRIFT = 45.0  # chi-squared over three axes
 
 
 class Figure(NamedTuple):
@@ -54,6 +68,8 @@ class AllanDeviation(NamedTuple):
     """Hz."""
     duration: float
     """s."""
+    problems: dict[str, str]
+    """What was left out, and what makes the figures doubtful, by subject."""
 
 
 class _Level:
@@ -71,61 +87,131 @@ class _Level:
         for index, lag in enumerate(self.lags if len(new) else ()):
             part = series[max(len(self._tail) - 2 * lag, 0) :]
             if len(part) > 2 * lag:
-                bends = part[2 * lag :] - 2.0 * part[lag:-lag] + part[: -2 * lag]
-                self.squares[index] += np.einsum("ij,ij->j", bends, bends)
-                self.counts[index] += len(bends)
+                differences = part[2 * lag :] - 2.0 * part[lag:-lag] + part[: -2 * lag]
+                self.squares[index] += np.einsum("ij,ij->j", differences, differences)
+                self.counts[index] += len(differences)
         self._tail = series[-2 * self.lags[-1] :]
 
 
-def allan_deviation(blocks: Iterable[Samples]) -> AllanDeviation:
-    """Raises InputError if the sensor moved, or if there is under ten seconds of it."""
+def allan_deviation(
+    blocks: Iterable[Samples],
+    start: float = 0.0,
+    end: float = math.inf,
+    *,
+    gyro_unit_is_known: bool = True,
+) -> AllanDeviation:
+    """Of the samples from `start` to `end` seconds after the first.
+
+    Raises:
+        InputError: If the sensor moved, if there is under ten seconds of it, or if the rates are
+            only assumed to be in rad/s and their noise makes that doubtful.
+    """
     levels = [_Level(_THINNING**power) for power in range(_LEVELS)]
-    total, origin, count, duration, means = np.zeros(6), None, 0, 0.0, []
-    for samples in blocks:
+    total, origin, count, duration, bad_rows, means = np.zeros(6), None, 0, 0.0, 0, []
+    for samples in _between(blocks, start, end):
         readings = np.hstack([samples.gyr, samples.acc])
-        sound = np.isfinite(readings).all(axis=1) & np.isfinite(samples.dt)
-        if not len(readings := readings[sound]):
+        valid = np.isfinite(readings.sum(axis=1))
+        valid[valid] = ~_outliers(readings[valid])
+        bad_rows += int(np.sum(~valid))
+        if not (valid := valid & np.isfinite(samples.dt)).any():
             continue
+        readings, dt = readings[valid], samples.dt[valid]
         origin = readings.mean(axis=0) if origin is None else origin
         sums = total + np.cumsum(readings - origin, axis=0)
         for level in levels:
             level.add(sums, count)
-        times = duration + np.cumsum(samples.dt[sound])
-        starts = np.flatnonzero(np.diff(times // _STILL_BIN, prepend=-1.0))
-        means.append(np.add.reduceat(np.column_stack([times, readings, times * 0 + 1]), starts))
-        total, count, duration = sums[-1], count + len(readings), times[-1]
+        means.append(binned(Bins(dt, readings[:, :3], readings[:, 3:], samples.mag[valid]), _BIN))
+        total, count, duration = sums[-1], count + len(readings), duration + float(dt.sum())
     if duration < 10.0:
         raise InputError(
             f"{duration:.3g} s is too short to show any noise; record at least a minute"
         )
-    _refuse_motion(np.vstack(means))
+    bins = Bins.joined(means)
+    if not gyro_unit_is_known and could_be_degrees(bins):
+        raise InputError(UNKNOWN_GYRO_UNIT)
+    _refuse_motion(bins, start)
+    problems = _warm_up(bins, start)
+    if bad_rows:
+        problems["bad rows"] = f"left out {bad_rows:,} samples that are NaN or lone wild values"
+
     lags = np.concatenate([level.lags * level.stride for level in levels])
-    squares, counts = (
-        np.concatenate([getattr(x, key) for x in levels]) for key in ("squares", "counts")
-    )
+    squares = np.concatenate([level.squares for level in levels])
+    counts = np.concatenate([level.counts for level in levels])
     kept = (lags * _FEWEST_AVERAGES <= count) & (counts > 0)
     variances = squares[kept] / (2.0 * counts[kept] * lags[kept] ** 2.0)[:, None]
     rate = (count - 1) / duration
     taus, (gyro, accel) = lags[kept] / rate, np.hsplit(variances, 2)
     figures = (*_fit(taus, gyro.mean(axis=1), duration), *_fit(taus, accel.mean(axis=1), duration))
-    return AllanDeviation(taus, np.sqrt(gyro), np.sqrt(accel), *figures, rate, duration)
+    return AllanDeviation(taus, np.sqrt(gyro), np.sqrt(accel), *figures, rate, duration, problems)
 
 
-def _refuse_motion(sums: Floats) -> None:
-    sums = sums[sums[:, -1] > 0.6 * np.median(sums[:, -1])]
-    times, means = sums[:, 0] / sums[:, -1], (sums[:, 1:7] / sums[:, -1:]).reshape(-1, 2, 3)
-    changes = np.linalg.norm(np.diff(means, axis=0, prepend=means[:1]), axis=2)
-    moved = (
-        changes > np.minimum(6.0 * np.median(changes, axis=0), 10 * _LEAST_MOTION) + _LEAST_MOTION
-    ).any(axis=1)
-    moved |= np.linalg.norm(means[:, 1] - means[0, 1], axis=1) > _LARGEST_TILT
-    moved |= np.abs(means[:, 0]).max(axis=1) > _LARGEST_RATE
+def _between(blocks: Iterable[Samples], start: float, end: float) -> Iterator[Samples]:
+    """By the steps between samples, which a damaged stamp does not upset."""
+    elapsed = 0.0
+    for samples in blocks:
+        times = elapsed + np.cumsum(np.where(np.isfinite(samples.dt), samples.dt, 0.0))
+        elapsed = times[-1] if len(times) else elapsed
+        yield samples.part(slice(*np.searchsorted(times, (start, end))))
+
+
+def _outliers(readings: Floats) -> Bools:
+    """Hampel's test: rows far from the median, in runs too short to be any real motion."""
+    if not len(readings):
+        return np.empty(0, bool)
+    some = readings[:: 1 + len(readings) // 500]
+    middle = np.median(some, axis=0)
+    # Eight sigma. The 90th percentile, unlike the median, is above zero for coarse counts.
+    limits = 5.0 * np.percentile(np.abs(some - middle), 90, axis=0) + _SMALLEST_OUTLIER
+    wild: Bools = (np.abs(readings - middle) > limits).any(axis=1)
+    for first, end in runs_of(wild):
+        wild[first:end] = end - first <= _LONGEST_GLITCH
+    return wild
+
+
+def _refuse_motion(bins: Bins, start: float) -> None:
+    moved = np.linalg.norm(bins.acc - np.median(bins.acc, axis=0), axis=1) > _LARGEST_TILT
+    rests = find_rests(bins)
+    for first, end in zip([0, *rests[:, 1]], [*rests[:, 0], len(moved)], strict=True):
+        moved[first:end] = True
     if moved.any():
-        first, last = times[moved][[0, -1]]
+        first, last = start + np.cumsum(bins.dt)[moved][[0, -1]]
         raise InputError(
             f"the sensor moved, from {first:.0f} s to {last:.0f} s after the start; "
             "record it lying still, or choose a still part with --start and --end"
         )
+
+
+def _warm_up(bins: Bins, start: float) -> dict[str, str]:
+    settled = {
+        sensor: max(_settling_share(readings, bins.dt, parts) for parts in _PARTS)
+        for sensor, readings in (("gyro", bins.gyr), ("accelerometer", bins.acc))
+    }
+    if not (drifting := " and the ".join(sensor for sensor, share in settled.items() if share)):
+        return {}
+    remedy = "let the sensor reach a steady temperature, and record again"
+    if (share := max(settled.values())) < 0.75:
+        remedy = f"leave it out with --start {start + share * bins.dt.sum():.0f}"
+    cause = f"the bias of the {drifting} drifts, which inflates the random walk"
+    return {"warm-up": f"{cause}; {remedy}"}
+
+
+def _settling_share(readings: Floats, dt: Floats, parts: int) -> float:
+    """The share of the time in which a bias settles by more than a random walk would move; or 0.
+
+    The steps between the means of equal parts are nearly independent in a random walk. They are
+    scaled by their deviation in the second half, and projected on exponential decays.
+    """
+    edges = np.linspace(0, len(readings), parts, endpoint=False).astype(np.int64)
+    means = np.add.reduceat(readings * dt[:, None], edges) / np.add.reduceat(dt, edges)[:, None]
+    steps = np.diff(means, axis=0)
+    decays = np.exp(-np.arange(len(steps)) / parts / _TIME_CONSTANTS[:, None])
+    projections = decays @ steps / np.linalg.norm(decays, axis=1, keepdims=True)
+    variance = steps[parts // 2 :].var(axis=0, ddof=1).mean() + 1e-24
+    chi_squared = np.sum(projections**2, axis=1) / variance
+    if chi_squared.max() < _DRIFT:
+        return 0.0
+    # It has settled once what is left of the decay has a chi-squared of 1.
+    return 0.5 * float(_TIME_CONSTANTS[chi_squared.argmax()]) * math.log(chi_squared.max())
 
 
 def _fit(taus: Floats, variances: Floats, duration: float) -> tuple[Figure, Figure]:
@@ -134,26 +220,28 @@ def _fit(taus: Floats, variances: Floats, duration: float) -> tuple[Figure, Figu
     taus, variances = taus[fitted], np.maximum(variances[fitted], 1e-40)
     # An estimate has about 1.5 duration / tau degrees of freedom an axis, and shares them with
     # its neighbours. No sensor follows the model more closely than a percent or two.
-    doubts = np.hypot(np.sqrt(2.0 * taus / (3.0 * 1.5 * duration)) * 1.7, 0.02)
+    relative_sigmas = np.hypot(np.sqrt(2.0 * taus / (3.0 * 1.5 * duration)) * 1.7, 0.02)
     terms = np.column_stack([1.0 / taus, taus / 3.0, np.ones_like(taus)])
-    plain, floored = (_weighted_fit(terms[:, :size], variances, doubts) for size in (2, 3))
+    plain, floored = (_weighted_fit(terms[:, :size], variances, relative_sigmas) for size in (2, 3))
     squares, sigmas, _ = floored if plain[2] - floored[2] > _FLOOR_EVIDENCE else plain
     density, walk = (
         Figure(
             float(np.sqrt(x)) if sigma < 2.0 * most * x else None, float(np.sqrt(x + 3.0 * sigma))
         )
-        for x, sigma, most in zip(squares, sigmas, _LARGEST_DOUBT.values(), strict=False)
+        for x, sigma, most in zip(squares, sigmas, _LARGEST_RELATIVE_SIGMAS, strict=False)
     )
     return density, walk
 
 
-def _weighted_fit(terms: Floats, variances: Floats, doubts: Floats) -> tuple[Floats, Floats, float]:
+def _weighted_fit(
+    terms: Floats, variances: Floats, relative_sigmas: Floats
+) -> tuple[Floats, Floats, float]:
     """Each variance is weighed by the model's own value, since its estimate is skewed."""
     model = variances
     for _ in range(8):
-        design = terms / (model * doubts)[:, None]
+        design = terms / (model * relative_sigmas)[:, None]
         sizes = np.linalg.norm(design, axis=0)
-        scaled, misfit = nnls(design / sizes, variances / (model * doubts))
+        scaled, residual = nnls(design / sizes, variances / (model * relative_sigmas))
         model = terms @ (scaled / sizes)
     sigmas = np.sqrt(np.diag(np.linalg.pinv((design / sizes).T @ (design / sizes))))
-    return scaled / sizes, sigmas / sizes, float(misfit) ** 2
+    return scaled / sizes, sigmas / sizes, float(residual) ** 2

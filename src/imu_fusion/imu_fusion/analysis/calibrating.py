@@ -1,4 +1,4 @@
-"""Calibrating whatever a recording allows, and saying which motion the rest would need."""
+"""Calibrating what a recording determines, and saying which motion the rest would need."""
 
 import dataclasses
 import math
@@ -7,20 +7,35 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from gyrokin_core.arrays import Floats
+from gyrokin_core.arrays import Bools, Floats, Ints
 from gyrokin_core.constants import GRAVITY
 from gyrokin_core.errors import InputError
-from imu_fusion.analysis import inertial, magnetic
+from imu_fusion.analysis import magnetic
+from imu_fusion.analysis.clipping import Extremes
 from imu_fusion.analysis.ellipsoid import fit_iron
-from imu_fusion.analysis.rests import Bins, binned, find_rests
+from imu_fusion.analysis.inertial import Errors, Turn, Turns, fit_between_rests
+from imu_fusion.analysis.rests import (
+    BIN,
+    UNKNOWN_GYRO_UNIT,
+    Bins,
+    binned,
+    could_be_degrees,
+    find_rests,
+    means_of,
+)
 from imu_fusion.calibration import Calibration
 from imu_fusion.samples.readings import Samples
 
-_LARGEST_BIAS_DOUBT = 0.05  # m/s^2
-_LARGEST_SCALE_DOUBT = 0.005
+# An estimate with a standard deviation up to these is always saved. With up to `_UNDETERMINED`
+# times as much, it is saved if it is three standard deviations from the value that it replaces.
+_HARMLESS = {"accel_bias": 0.01, "accel_matrix": 0.001, "gyro_matrix": 0.001}
+_UNDETERMINED = 10.0
 _USUAL_BIAS = math.radians(3.0)
-_MOST_RESTS = 500
+_MOST_RESTS, _MOST_TURNS = 500, 100
+_LONGEST_TURN = 30.0  # s; over more, the bias's random walk outweighs the scale.
+_REST_WINDOW = round(1.0 / BIN)  # How many bins of a rest give gravity before and after a turn.
 
 
 @dataclass
@@ -30,6 +45,8 @@ class Calibrated:
     Attributes:
         start: What was known beforehand.
         measured: The attributes of a `Calibration` that this recording has given.
+        sigmas: Their standard deviations, in the same shapes and units. An element is NaN where
+            the recording does not determine the value, which is then that of `start`.
         facts: Those results in words, by subject.
         missing: For each thing that it could not give, why, and the motion that would.
         errors: For each fit, its errors without and with the result.
@@ -37,6 +54,7 @@ class Calibrated:
 
     start: Calibration = field(default_factory=Calibration)
     measured: dict[str, Any] = field(default_factory=dict)
+    sigmas: dict[str, Floats] = field(default_factory=dict)
     facts: dict[str, str] = field(default_factory=dict)
     missing: dict[str, str] = field(default_factory=dict)
     errors: dict[str, tuple[Floats, Floats]] = field(default_factory=dict)
@@ -53,129 +71,179 @@ class Calibrated:
             raise InputError(f"nothing could be calibrated. {causes}")
         return self
 
+    def enter(self, name: str, value: ArrayLike, sigma: ArrayLike, unit: str = "") -> None:
+        """Record one attribute of the calibration, and its line of the report."""
+        self.measured[name], self.sigmas[name] = np.asarray(value).tolist(), np.asarray(sigma)
+        factor = math.degrees(1.0) if unit == "deg/s" else 1.0
+        style = ".5g" if name in ("hard_iron", "field_strength") else ".4f"
+        values, sigmas = _spell(value, factor, style), _spell(sigma, factor, ".2g")
+        subject = name.replace("accel_", "accelerometer ").replace("mag_", "magnetometer ")
+        self.facts[subject.replace("_", " ")] = f"{values} +- {sigmas} {unit}".strip()
 
-def calibrate_samples(blocks: Iterable[Samples], start: Calibration) -> Calibrated:
-    """The samples are raw: in SI units, but with no calibration applied."""
-    result, bins = Calibrated(start), binned(blocks)
+
+def calibrate_samples(
+    blocks: Iterable[Samples], start: Calibration, *, gyro_unit_is_known: bool = True
+) -> Calibrated:
+    """The samples are in SI units, with no calibration applied. Rates of zero mean no gyro."""
+    result, extremes, parts = Calibrated(start), Extremes(), []
+    for samples in blocks:
+        extremes.add(samples)
+        parts.append(binned(samples))
+    bins = Bins.joined(parts)
+    for axis, (limit, _) in extremes.limits().items():
+        if axis < 3:  # No turn is integrated across a break, nor so across a clipped rate.
+            bins.dt[np.abs(bins.gyr[:, axis]) > 0.95 * limit] = np.inf
+            result.facts["clipping"] = "turns that reach the gyro's limit are left out; turn slower"
+    if not gyro_unit_is_known and could_be_degrees(bins):
+        result.missing["gyro"] = UNKNOWN_GYRO_UNIT
+        bins.gyr[:] = 0.0
     _calibrate_inertial(result, bins)
-    if np.isfinite(bins.mag).any() and calibrate_iron(result, bins.mag):
-        _calibrate_axes(result, bins)
+    if np.isfinite(bins.mag).any():
+        calibrate_magnetometer(result, bins.mag, bins)
     return result.require_something()
 
 
 def _calibrate_inertial(result: Calibrated, bins: Bins) -> None:
-    rests = find_rests(bins)[:_MOST_RESTS]
+    rests, has_gyro = find_rests(bins)[:_MOST_RESTS], bins.gyr.any()
     if not len(rests):
-        result.missing["gyro and accelerometer"] = (
+        result.missing["gyro and accelerometer" if has_gyro else "accelerometer"] = (
             "the sensor never rests; lay it still for 3 s in each of a dozen attitudes"
         )
         return
-    rates, forces = (np.array([each[a:b].mean(axis=0) for a, b in rests]) for each in bins[1:3])
-    bias = np.average(rates, axis=0, weights=rests[:, 1] - rests[:, 0])
-    if (vertical := np.abs(forces @ bias / GRAVITY)).min() > max(
-        _USUAL_BIAS, 0.95 * np.linalg.norm(bias)
-    ):
-        result.missing["gyro and accelerometer"] = (
+    result.facts["rests"] = str(len(rests))
+    forces = means_of(bins.acc, rests)
+    if has_gyro:
+        _calibrate_gyro_bias(result, bins, rests)
+    turns = Turns(_turns_between(bins, rests)[:_MOST_TURNS] if has_gyro else [])
+    noise = np.array([bins.acc[a:b].std(axis=0).max() / math.sqrt(b - a) for a, b in rests])
+    errors, sigmas = fit_between_rests(forces, noise, turns)
+
+    loose = _keep_determined(result, "accel_bias", errors.accel_bias, sigmas.accel_bias, "m/s^2")
+    matrix = np.eye(3) + errors.accel_matrix
+    loose_matrix = _keep_determined(result, "accel_matrix", matrix, sigmas.accel_matrix)
+    if axes := _axes_where(loose | loose_matrix.diagonal()):
+        result.missing["accelerometer"] = (
+            f"the rests do not determine {axes}; add rests with each of those axes up, and down"
+        )
+    elif loose_matrix.any():
+        result.missing["accelerometer misalignment"] = "add rests on the sensor's edges"
+    if has_gyro:
+        matrix = np.eye(3) + errors.gyro_matrix
+        loose_matrix = _keep_determined(result, "gyro_matrix", matrix, sigmas.gyro_matrix)
+        if axes := _axes_where(loose_matrix.sum(axis=0) > 0):
+            result.missing["gyro scale and misalignment"] = (
+                f"the turns do not determine {axes}; add turns from rest to rest about each of "
+                "those axes, while it is level"
+            )
+    _report_residuals(result, forces, turns, errors.delay)
+
+
+def _calibrate_gyro_bias(result: Calibrated, bins: Bins, rests: Ints) -> None:
+    rates = means_of(bins.gyr, rests)
+    at_rest = np.vstack([bins.gyr[first:end] for first, end in rests])
+    bias = at_rest.mean(axis=0)
+    vertical = np.abs(means_of(bins.acc, rests) @ bias / GRAVITY)
+    if vertical.min() > max(_USUAL_BIAS, 0.95 * float(np.linalg.norm(bias))):
+        result.missing["gyro bias"] = (
             f"a steady {np.degrees(vertical[0]):.1f} deg/s about the vertical may be a turn or a "
             "bias; add a rest with the sensor standing still, and one on its side"
         )
         return
-    result.measured["gyro_bias"] = tuple(bias)
-    result.facts |= {
-        "rests": str(len(rests)),
-        "gyro bias": f"{spell(np.degrees(bias), '.3f')} deg/s",
-    }
-    _calibrate_accelerometer(result, forces)
-    given = result.calibration
-    ups = (forces - given.accel_bias) @ np.transpose(given.accel_matrix)
-    fit = inertial.fit_gyro(bins, rests, ups / np.linalg.norm(ups, axis=1, keepdims=True), rates)
-    loose = _axes_where(fit.doubts > _LARGEST_SCALE_DOUBT)
-    if loose or "accel_bias" not in result.measured:
-        result.missing["gyro scale"] = (
-            f"needs the accelerometer calibrated, and turns between rests about "
-            f"{loose or 'each axis'}, "
-            "with that axis level"
+    variance = at_rest.var(axis=0) / len(at_rest) + rates.var(axis=0) / len(rests)
+    result.enter("gyro_bias", bias, np.sqrt(variance), "deg/s")
+
+
+def _turns_between(bins: Bins, rests: Ints) -> list[Turn]:
+    """Each has the mean rate of its own two rests taken from it, since the bias drifts."""
+    turns, rates = [], means_of(bins.gyr, rests)
+    for index in range(len(rests) - 1):
+        first, start, stop, end = rests[index : index + 2].ravel()
+        edges = [max(first, start - _REST_WINDOW), start, stop, min(end, stop + _REST_WINDOW)]
+        rows, bias = slice(edges[0], edges[-1]), rates[index : index + 2].mean(axis=0)
+        if bins.dt[start:stop].sum() < _LONGEST_TURN:
+            turns.append(Turn(bins.dt[rows], bins.gyr[rows] - bias, bins.acc[rows], np.diff(edges)))
+    return turns
+
+
+def _keep_determined(
+    result: Calibrated, name: str, value: Floats, sigma: Floats, unit: str = ""
+) -> Bools:
+    """Enter the elements that are worth saving. Returns those that are undetermined."""
+    stored = np.array(getattr(result.start, name))
+    is_determined = sigma <= _UNDETERMINED * _HARMLESS[name]
+    is_saved = (sigma <= _HARMLESS[name]) | (is_determined & (np.abs(value - stored) > 3.0 * sigma))
+    if is_saved.any():
+        result.enter(
+            name, np.where(is_saved, value, stored), np.where(is_saved, sigma, np.nan), unit
         )
-        return
-    result.measured["gyro_matrix"] = fit.matrix.tolist()
-    result.errors["turns (deg)"] = before, after = np.degrees(fit.before), np.degrees(fit.after)
-    result.facts["gyro matrix"] = spell(fit.matrix, ".4f")
-    result.facts["turns"] = (
-        f"{len(after)}, typically {np.median(before):.2f} deg off before, "
-        f"{np.median(after):.2f} after"
+    return ~is_determined
+
+
+def _report_residuals(result: Calibrated, forces: Floats, turns: Turns, delay: float) -> None:
+    """Without any calibration, and with the values that are saved."""
+    saved = result.calibration
+    raw = Errors.unpack(np.zeros(25))._replace(delay=delay)
+    corrected = raw._replace(
+        accel_bias=np.array(saved.accel_bias),
+        accel_matrix=saved.accel_matrix - np.eye(3),
+        gyro_matrix=saved.gyro_matrix - np.eye(3),
     )
+    both = (raw, corrected)
+    gravity = [np.linalg.norm(each.forces(forces), axis=1) - GRAVITY for each in both]
+    angles = [np.degrees(np.linalg.norm(turns.residuals(each)[0], axis=1)) for each in both]
+    for subject, unit, (before, after) in (("gravity", "m/s^2", gravity), ("turns", "deg", angles)):
+        if len(before):
+            result.errors[f"{subject} ({unit})"] = before, after
+            result.facts[subject] = (
+                f"{len(before)} fitted, at worst {np.abs(before).max():.3f} {unit} off before, "
+                f"{np.abs(after).max():.3f} after"
+            )
 
 
-def _calibrate_accelerometer(result: Calibrated, forces: Floats) -> None:
-    fit = inertial.fit_accelerometer(forces)
-    if loose := _axes_where(fit.doubts > _LARGEST_BIAS_DOUBT):
-        result.missing["accelerometer"] = (
-            f"the rests do not show {loose}; add rests with each of those axes up, and down"
-        )
-        return
-    result.measured |= {"accel_bias": tuple(fit.bias), "accel_matrix": fit.matrix.tolist()}
-    result.errors["gravity at rest (m/s²)"] = fit.before, fit.after
-    before, after = (math.sqrt(np.mean(each**2)) for each in (fit.before, fit.after))
-    result.facts |= {
-        "accelerometer bias": f"{spell(fit.bias, '.3f')} m/s^2, within {3 * fit.doubts.max():.2g}",
-        "accelerometer matrix": spell(fit.matrix, ".4f"),
-        "gravity": f"{before:.3f} m/s^2 off before, {after:.3f} after",
-    }
-
-
-def calibrate_iron(result: Calibrated, fields: Floats) -> bool:
-    """From (N, 3) fields alone. Returns whether they came from all round, and not one circle."""
+def calibrate_magnetometer(result: Calibrated, fields: Floats, bins: Bins | None = None) -> None:
+    """From (N, 3) fields, and the bins that they are part of if there are other sensors."""
     try:
-        fit, whole = fit_iron([fields]), True
-        result.facts["coverage"] = f"{fit.coverage:.0%} of all directions"
+        fit = fit_iron(fields, np.array(result.start.hard_iron))
     except InputError as error:
-        try:
-            fit, whole = magnetic.fit_circle(fields, np.array(result.start.hard_iron)), False
-        except InputError:
-            result.missing["magnetometer"] = f"{error}; on a robot, drive two whole circles"
-            return False
+        result.missing["magnetometer"] = str(error)
+        return
+    if not (fit.is_covered and fit.is_close):
+        result.missing["magnetometer"] = magnetic.explain_failure(fit, fields, bins)
+        return
+    for name, sigma in fit.sigmas.items():
+        result.enter(name, getattr(fit, name), sigma)
+    corrected = (fields - fit.hard_iron) @ fit.soft_iron.T
+    rows = np.flatnonzero(np.isfinite(fields).all(axis=1))
+    lengths = [
+        np.hypot.reduce(x[rows[:: 1 + len(rows) // 5000]], axis=1) for x in (fields, corrected)
+    ]
+    before, after = (100.0 * (each / fit.field_strength - 1.0) for each in lengths)
+    result.errors["field strength (%)"] = before, after
+    result.facts["scatter"] = f"{fit.residual / fit.radius:.1%} about the fit"
+    if fit.dimensions == 2:
         result.facts["coverage"] = "a level circle, which is enough for a heading on level ground"
         result.missing["vertical iron and magnetometer axes"] = (
             "circles cannot show them; for steep slopes, turn the sensor through every attitude"
         )
-    iron = fit.calibration
-    result.measured |= {
-        key: getattr(iron, key) for key in ("hard_iron", "soft_iron", "field_strength")
-    }
-    some = fields[np.isfinite(fields).all(axis=1)][:: 1 + len(fields) // 5000]
-    lengths = (
-        np.linalg.norm(x, axis=1)
-        for x in (some, (some - iron.hard_iron) @ np.transpose(iron.soft_iron))
-    )
-    before, after = (100.0 * (each / iron.field_strength - 1.0) for each in lengths)
-    result.errors["field strength (%)"] = before, after
-    result.facts |= {
-        "hard iron": spell(iron.hard_iron, ".5g"),
-        "soft iron": spell(iron.soft_iron, ".4f"),
-        "field strength": f"{iron.field_strength:.5g}",
-        "scatter": f"{fit.scatter_before:.1%} before, {fit.scatter_after:.1%} after",
-    }
-    return whole
+        return
+    result.facts["coverage"] = f"{fit.coverage:.0%} of all directions"
+    if bins and bins.gyr.any():
+        given = result.calibration
+        rates = (bins.gyr - given.gyro_bias) @ np.transpose(given.gyro_matrix)
+        _calibrate_axes(result, bins._replace(gyr=rates, mag=corrected))
 
 
 def _calibrate_axes(result: Calibrated, bins: Bins) -> None:
-    given = result.calibration
-    fields = (bins.mag - given.hard_iron) @ np.transpose(given.soft_iron)
-    rates = (bins.gyr - given.gyro_bias) @ np.transpose(given.gyro_matrix)
     try:
-        fit = magnetic.fit_axes(
-            fields, rates * np.where(np.isinf(bins.dt), np.nan, bins.dt)[:, None], bins.acc
-        )
+        fit = magnetic.fit_axes(bins)
     except InputError as error:
-        result.missing["magnetometer axes"] = (
-            f"{error}; turn it about all three axes, away from steel"
-        )
+        result.missing["magnetometer axes"] = str(error)
         return
-    result.measured["mag_axes"] = fit.matrix.tolist()
+    result.enter("mag_axes", fit.matrix, np.full((3, 3), fit.sigma))
     side, half = ("down", "northern") if fit.dip > 0.0 else ("up", "southern")
-    result.facts["magnetometer axes"] = (
-        f"{spell(fit.matrix, '.3f')}; the field then points {abs(math.degrees(fit.dip)):.0f} deg "
-        f"{side}, as in the {half} hemisphere. If you are in the other, negate mag_axes"
+    result.facts["dip"] = (
+        f"the field then points {abs(math.degrees(fit.dip)):.0f} deg {side}, as in the {half} "
+        "hemisphere. If you are in the other, negate mag_axes"
     )
 
 
@@ -183,7 +251,10 @@ def _axes_where(chosen: Iterable[bool]) -> str:
     return " and ".join(axis for axis, is_chosen in zip("xyz", chosen, strict=True) if is_chosen)
 
 
-def spell(values: Any, style: str) -> str:
-    """A vector as `[x, y, z]`, or a matrix as its rows."""
-    rows = np.atleast_2d(values)
-    return " ".join(f"[{', '.join(format(value, style) for value in row)}]" for row in rows)
+def _spell(values: ArrayLike, factor: float, style: str) -> str:
+    """A number, a vector as `[x, y, z]`, or a matrix as its rows."""
+    scaled = factor * np.asarray(values, np.float64)
+    if scaled.ndim == 0:
+        return "kept" if np.isnan(scaled) else format(float(scaled), style)
+    parts = [_spell(each, 1.0, style) for each in scaled]
+    return f"[{', '.join(parts)}]" if scaled.ndim == 1 else " ".join(parts)

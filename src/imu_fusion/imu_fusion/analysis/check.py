@@ -5,7 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from imu_fusion.analysis.sensor_checks import Clipping, Field
+from imu_fusion.analysis.field_check import Field
+from imu_fusion.analysis.inertial_checks import Clipping
 from imu_fusion.estimates import Fused, Status
 from imu_fusion.filter import Filter
 from imu_fusion.kernels.estimator import MAX_STEP

@@ -1,30 +1,36 @@
-"""Scoring an attitude against a reference that has its own clock and frames.
+"""Scoring an attitude against a reference that has its own clock and axes.
 
-    estimate(t) = world * reference(t - offset) * body
+    estimate(t) = world * reference(t - time_offset) * body
 
-The offset comes from the rates of turning, which no frame changes, and `body` from their axes.
+By default `world` and `body` may only swap and reverse axes, and `world` also turn about the
+vertical, so that no constant error of tilt is fitted away. The errors are those of Laidig et al.,
+"BROAD", Data 6(7), 2021: with e = estimate * inverse(reference),
+
+    total = 2 acos |e_w|,    tilt = 2 acos sqrt(e_w^2 + e_z^2),    heading = 2 atan2(e_z, e_w)
 """
 
+import math
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.optimize import least_squares
-from scipy.signal import correlate
-from scipy.spatial.transform import Rotation, Slerp
+from scipy.spatial.transform import Rotation
 
 from gyrokin_core.arrays import Floats, as_floats
 from gyrokin_core.errors import InputError, unknown_name
+from imu_fusion.analysis.tracks import Track, best_rotation, find_time_offset
 
-FITS = ("time", "body", "world", "heading")
-"""What can be fitted. `heading` is the world's rotation about the vertical alone."""
+FITS = ("time", "axes", "heading", "body", "world")
 
-_STEP = 0.05  # s between the rates that are compared
-_MOST_STEPS = 2_000_000
-_LEAST_CORRELATION = 0.5
 _MOST_FITTED = 3000
-_LONGEST_GAP = 5.0  # In the reference's usual steps.
+_TURN_SPAN = 1.0  # s: long enough to rise above noise, and too short for drift
+_SMALLEST_TURN = math.radians(0.5)  # Differences under this do not tell the body's axes.
+_SWAP_COST = math.radians(10.0)  # Otherwise, other axes must lower the tilt error by so much.
+_AXIS_SWAPS = Rotation.create_group("O")
+_Z_UP_FROM = Rotation.from_rotvec(  # z, -z (north-east-down), y, -y, x and -x
+    0.5 * math.pi * np.array([(0, 0, 0), (2, 0, 0), (1, 0, 0), (-1, 0, 0), (0, -1, 0), (0, 1, 0)])
+)
 
 
 class Comparison(NamedTuple):
@@ -43,136 +49,129 @@ class Comparison(NamedTuple):
     """From the estimate's body to the reference's."""
     fitted: tuple[str, ...]
     """Those of FITS that were asked for, less a time offset that the motion does not show."""
+    dropped: dict[str, int]
+    """For `estimate` and `reference`, the rows with no unit quaternion or no time of their own."""
+    unmatched: int
+    """The estimate's other rows that have no score, as the reference has a gap or has ended."""
 
     @property
     def rms(self) -> dict[str, float]:
         """The root mean square of `total`, `tilt` and `heading`."""
-        return {key: float(np.sqrt(np.mean(getattr(self, key) ** 2))) for key in self._fields[1:4]}
+        return {key: _rms(getattr(self, key)) for key in ("total", "tilt", "heading")}
 
-
-class _Track:
-    def __init__(self, name: str, times: ArrayLike, wxyz: ArrayLike) -> None:
-        stamps = as_floats(f"{name}'s times", times, (None,), finite=False)
-        values = as_floats(f"{name}'s quaternions", wxyz, (len(stamps), 4), finite=False)
-        sound = np.isfinite(stamps) & (np.abs(np.linalg.norm(values, axis=1) - 1.0) < 0.1)
-        if (np.diff(stamps[sound]) < -1.0).any():
-            raise InputError(f"the {name}'s time runs backward; split it there")
-        stamps, rows = np.unique(stamps[sound], return_index=True)
-        if len(stamps) < 3:
-            raise InputError(f"the {name} has under three attitudes with a time of their own")
-        self.start, self.times = float(stamps[0]), stamps - stamps[0]
-        if self.times[-1] > _MOST_STEPS * _STEP:
-            raise InputError(f"the {name} spans {self.times[-1]:.3g} s; its times must be seconds")
-        self.rotations = Rotation.from_quat(np.roll(values[sound][rows], -1, axis=1))
-        self._slerp = Slerp(self.times, self.rotations)
-        self._longest = _LONGEST_GAP * float(np.median(np.diff(self.times)))
-
-    def at(self, times: Floats) -> Any:
-        return self._slerp(np.clip(times, 0.0, self.times[-1]))
-
-    def covers(self, times: Floats) -> Any:
-        later = np.clip(np.searchsorted(self.times, times), 1, len(self.times) - 1)
-        inside = (times >= -1e-6) & (times <= self.times[-1] + 1e-6)
-        return inside & (self.times[later] - self.times[later - 1] <= max(self._longest, 0.1))
-
-    def rates(self, times: Floats) -> Floats:
-        return np.asarray((self.at(times - _STEP).inv() * self.at(times + _STEP)).as_rotvec())
+    @property
+    def problems(self) -> dict[str, str]:
+        """The rows that were dropped, in words."""
+        return {
+            f"rows of the {name}": f"left out {count:,} that are invalid or repeat a time"
+            for name, count in self.dropped.items()
+            if count
+        }
 
 
 def compare_tracks(
-    times: ArrayLike,
-    quaternions_wxyz: ArrayLike,
-    reference_times: ArrayLike,
-    reference_wxyz: ArrayLike,
-    fit: Collection[str],
+    estimate: Track, reference: Track, fit: Collection[str], time_offset: float | None
 ) -> Comparison:
     """See `imu_fusion.compare`."""
     for name in set(fit) - set(FITS):
         raise InputError(unknown_name("thing to fit", name, FITS))
-    ours, theirs = (
-        _Track("estimate", times, quaternions_wxyz),
-        _Track("reference", reference_times, reference_wxyz),
-    )
-    same_clock = theirs.start - ours.start
-    found = _find_shift(ours, theirs, same_clock) if "time" in fit else None
+    found = None
+    if time_offset is None and "time" in fit:
+        time_offset = found = find_time_offset(estimate, reference)
     fitted = tuple(name for name in FITS if name in fit and (name != "time" or found is not None))
-    shift = same_clock if found is None else found
-    if theirs.covers(ours.times - shift).sum() < 3:
+    offset = float(as_floats("time_offset", time_offset or 0.0, ()))
+    shift = reference.start - estimate.start + offset
+    shared = reference.covers(estimate.times - shift)
+    if shared.sum() < 3:
         raise InputError(
-            "the two share no time, and their turning shows no offset that would mend it"
+            "the two share no time, and no offset between their clocks was found; "
+            "give --time-offset (in Python, time_offset)"
         )
-    shift, world, body = _refine(ours, theirs, shift, fitted)
-    shared = theirs.covers(ours.times - shift)
-    errors = ours.rotations[shared] * (world * theirs.at(ours.times[shared] - shift) * body).inv()
-    x, y, z, w = (errors.as_quat() * np.where(errors.as_quat()[:, 3:] < 0.0, -1.0, 1.0)).T
-    tilt, heading = 2.0 * np.arctan2(np.hypot(x, y), np.hypot(w, z)), 2.0 * np.arctan2(z, w)
-    to_world, to_body = (np.roll(each.as_quat(), 1) for each in (world, body))
-    times, offset = ours.start + ours.times[shared], shift - same_clock
-    return Comparison(times, errors.magnitude(), tilt, heading, offset, to_world, to_body, fitted)
-
-
-def _find_shift(ours: _Track, theirs: _Track, same_clock: float) -> float | None:
-    """When the reference starts, in the estimate's time. Of equal peaks, the least offset."""
-    grids = [np.arange(0.0, each.times[-1], _STEP) for each in (ours, theirs)]
-    a, b = (
-        np.linalg.norm(each.rates(grid), axis=1)
-        for each, grid in zip((ours, theirs), grids, strict=True)
+    times = estimate.times[shared]
+    world, body = _fit_frames(
+        estimate, reference, times[:: 1 + len(times) // _MOST_FITTED], shift, fitted
     )
-    in_a, in_b = (
-        each.covers(grid).astype(float) for each, grid in zip((ours, theirs), grids, strict=True)
-    )
-    a, b = a * in_a, b * in_b
-    count = np.maximum(correlate(in_a, in_b), 1.0)
-    sum_a, sum_b = correlate(a, in_b), correlate(in_a, b)
-    spreads = (correlate(a * a, in_b) - sum_a**2 / count) * (
-        correlate(in_a, b * b) - sum_b**2 / count
-    )
-    scores = (correlate(a, b) - sum_a * sum_b / count) / np.sqrt(np.maximum(spreads, 1e-12))
-    scores[count < 0.4 * count.max()] = 0.0
-    if scores.max() < _LEAST_CORRELATION:
-        return None
-    shifts = (np.arange(len(scores)) - len(b) + 1) * _STEP
-    peaks = (scores >= np.roll(scores, 1)) & (scores >= np.roll(scores, -1))
-    best = shifts[peaks & (1.0 - scores < 1.2 * (1.0 - scores.max()) + 1e-3)]
-    return float(best[np.abs(best - same_clock).argmin()])
-
-
-def _refine(
-    ours: _Track, theirs: _Track, shift: float, fitted: tuple[str, ...]
-) -> tuple[float, Any, Any]:
-    """The shift, and the world's and the body's rotations, that leave the least error."""
-    times = ours.times[theirs.covers(ours.times - shift)]
-    times = times[:: 1 + len(times) // _MOST_FITTED]
-    estimates, world, body = ours.at(times), Rotation.identity(), Rotation.identity()
-    if "body" in fitted:  # Turning about one axis shows only that axis, so the rest stays as it is.
-        products = theirs.rates(times - shift).T @ ours.rates(times)
-        left, _, right = np.linalg.svd(
-            products + 1e-3 * (np.linalg.norm(products) + 1e-9) * np.eye(3)
-        )
-        body = Rotation.from_matrix(left @ np.diag([1.0, 1.0, np.linalg.det(left @ right)]) @ right)
-    if {"world", "heading"} & set(fitted):
-        world = (estimates * (theirs.at(times - shift) * body).inv()).mean()
-        world = (
-            world
-            if "world" in fitted
-            else Rotation.from_quat(world.as_quat() * (0, 0, 1, 1) + 1e-15)
-        )
-    level = "world" in fitted
-    free = np.array(
-        ["time" in fitted, level, level, level or "heading" in fitted, *["body" in fitted] * 3]
+    errors = estimate.rotations[shared] * (world * reference.at(times - shift) * body).inv()
+    return Comparison(
+        estimate.start + times,
+        errors.magnitude(),
+        *_tilt_and_heading(errors),
+        time_offset=offset,
+        world_wxyz=np.roll(world.as_quat(), 1),
+        body_wxyz=np.roll(body.as_quat(), 1),
+        fitted=fitted,
+        dropped={"estimate": estimate.dropped, "reference": reference.dropped},
+        unmatched=int(np.sum(~shared)),
     )
 
-    def unpack(x: Floats) -> tuple[float, Any, Any]:
-        x = x * free
-        return (
-            shift + x[0],
-            Rotation.from_rotvec(x[1:4]) * world,
-            body * Rotation.from_rotvec(x[4:]),
-        )
 
-    def misfit(x: Floats) -> Floats:
-        lag, outer, inner = unpack(x)
-        errors = (estimates * (outer * theirs.at(times - lag) * inner).inv()).as_rotvec()
-        return np.concatenate([errors.ravel() / np.sqrt(len(times)), 0.01 * x])
+def _fit_frames(
+    estimate: Track, reference: Track, times: Floats, shift: float, fitted: Collection[str]
+) -> tuple[Rotation, Rotation]:
+    """The `world` and `body` that leave the least error, as far as `fitted` lets them vary."""
+    ours, theirs = estimate.at(times), reference.at(times - shift)
+    middles = times[reference.covers(times - shift, 0.5 * _TURN_SPAN)]
+    middles = middles[estimate.covers(middles, 0.5 * _TURN_SPAN)]
+    half_span = 0.5 * _TURN_SPAN if len(middles) else 0.1 * _TURN_SPAN
+    middles = middles if len(middles) else times
+    our_turns = estimate.turns(middles, half_span)
+    their_turns = reference.turns(middles - shift, half_span)
 
-    return unpack(least_squares(misfit, np.zeros(7), diff_step=None, max_nfev=30).x)
+    bodies = Rotation.identity(1)
+    if "axes" in fitted:
+        bodies = _matching_swaps(our_turns, their_turns)
+    ups = _Z_UP_FROM if "axes" in fitted else Rotation.identity(1)
+    if "body" in fitted:
+        bodies = [best_rotation(their_turns, our_turns)]
+    world, body = _least_tilt(ours, theirs, ups, bodies)
+    if "world" in fitted:
+        world = (ours * (theirs * body).inv()).mean()
+    elif "heading" in fitted:
+        heading = _tilt_and_heading(ours * (world * theirs * body).inv())[1]
+        world = Rotation.from_euler("z", np.angle(np.exp(1j * heading).sum())) * world
+    if "body" not in fitted:
+        return world, body
+
+    free_world = np.array(["world" in fitted] * 2 + ["world" in fitted or "heading" in fitted])
+
+    def frames(x: Floats) -> tuple[Rotation, Rotation]:
+        return Rotation.from_rotvec(x[:3] * free_world) * world, body * Rotation.from_rotvec(x[3:])
+
+    def residuals(x: Floats) -> Floats:
+        outer, inner = frames(x)
+        errors = (ours * (outer * theirs * inner).inv()).as_rotvec()
+        return np.concatenate([errors.ravel() / math.sqrt(len(times)), 0.01 * x])
+
+    return frames(least_squares(residuals, np.zeros(6), max_nfev=30).x)
+
+
+def _matching_swaps(our_turns: Floats, their_turns: Floats) -> Rotation:
+    """The swaps of the body's axes under which the two turn most alike: several, if in a plane."""
+    errors = np.array([_rms(their_turns - swap.apply(our_turns)) for swap in _AXIS_SWAPS])
+    margins = np.where(_AXIS_SWAPS.magnitude() < 1e-6, 2.0, 1.1)  # No swap is the likeliest.
+    return _AXIS_SWAPS[errors < margins * errors.min() + _SMALLEST_TURN]
+
+
+def _least_tilt(
+    ours: Rotation, theirs: Rotation, ups: Rotation, bodies: Rotation
+) -> tuple[Rotation, Rotation]:
+    """The pair of a world's and a body's rotation with the least tilt error, favouring none."""
+    our_ups = ours.inv().apply([0.0, 0.0, 1.0])
+
+    def cost(frames: tuple[Rotation, Rotation]) -> float:
+        world, body = frames
+        heights = world.apply(theirs.apply(body.apply(our_ups)))[:, 2]
+        swaps = sum(frame.magnitude() > 1e-6 for frame in frames)
+        return _rms(np.arccos(np.clip(heights, -1.0, 1.0))) + _SWAP_COST * float(swaps)
+
+    return min(((up, body) for body in bodies for up in ups), key=cost)
+
+
+def _tilt_and_heading(errors: Rotation) -> tuple[Floats, Floats]:
+    xyzw = errors.as_quat()
+    x, y, z, w = (xyzw * np.where(xyzw[:, 3:] < 0.0, -1.0, 1.0)).T
+    return 2.0 * np.arctan2(np.hypot(x, y), np.hypot(w, z)), 2.0 * np.arctan2(z, w)
+
+
+def _rms(values: Floats) -> float:
+    return float(np.sqrt(np.mean(values**2)))

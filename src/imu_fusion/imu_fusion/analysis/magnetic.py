@@ -1,4 +1,4 @@
-"""What a level robot's circles show of its magnetometer, and its axes against the gyro's."""
+"""The magnetometer against the other sensors: its axes, and why its iron could not be fitted."""
 
 from typing import NamedTuple
 
@@ -8,109 +8,113 @@ from scipy.spatial.transform import Rotation
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
-from imu_fusion.analysis.ellipsoid import IronFit, condense, scatter_of
-from imu_fusion.analysis.rests import BIN
-from imu_fusion.calibration import Calibration
-from imu_fusion.checks.agreement import AXES, integrate
+from imu_fusion.analysis.ellipsoid import IronFit, coverage_of
+from imu_fusion.analysis.inertial import unit_vectors
+from imu_fusion.analysis.rests import BIN, Bins
 
-_SECTORS, _LEAST_SECTORS = 24, 18
-_FLATTEST = 0.25  # The spread off the plane, as a share of the circle's radius.
-_LARGEST_SCATTER = 0.1
 _SPAN = round(0.6 / BIN)
 _LEAST_TURN = 0.15  # rad in a span
 _MOST_SPANS = 600
-_LARGEST_MISS = 0.25  # Of the field's change over a span.
-_LARGEST_DOUBT = 0.05  # rad
+_LARGEST_RESIDUAL = 0.25  # of the field's change over a span
+_LARGEST_SIGMA = 0.05  # rad
+_WIDE_TILTS = 0.3  # The share of all directions that gravity came from.
+
+_MOTION_ADVICE = (
+    "turn the sensor slowly through every attitude, upside down too; on a robot, drive two "
+    "whole circles"
+)
+_PLACE_ADVICE = "record again away from steel, magnets and currents, turning the sensor on one spot"
 
 
-def fit_circle(fields: Floats, known_iron: Floats) -> IronFit:
-    """The iron in the plane of a turn about one axis. Along that axis, `known_iron` is kept."""
-    readings, weights = condense([fields])
-    middle = np.average(readings, axis=0, weights=weights)
-    axes = np.linalg.svd((readings - middle) * np.sqrt(weights)[:, None], full_matrices=False)[2]
-    if len(readings) < 2 * _SECTORS:
-        raise InputError("the magnetometer hardly changed")
-    plane, normal = axes[:2], axes[2]
-    size = float(np.median(np.linalg.norm(readings - middle, axis=1)))
-    points = (readings - middle) @ plane.T / size
+def explain_failure(fit: IronFit, fields: Floats, bins: Bins | None) -> str:
+    """Whether the motion or the place is at fault.
 
-    def stretch(unknowns: Floats) -> Floats:
-        a, b = unknowns[3:]
-        size = float(np.sqrt(1.0 + a * a + b * b))
-        return np.array([[size + a, b], [b, size - a]])
-
-    def misfit(unknowns: Floats) -> Floats:
-        lengths: Floats = np.linalg.norm((points - unknowns[:2]) @ stretch(unknowns), axis=1)
-        return lengths - float(unknowns[2])
-
-    unknowns = least_squares(misfit, [0.0, 0.0, 1.0, 0.0, 0.0], loss="cauchy", f_scale=0.05).x
-    level = (points - unknowns[:2]) @ stretch(unknowns)
-    sectors = np.unique(np.arctan2(*level.T) * _SECTORS // (2.0 * np.pi))
-    scatter = scatter_of(np.linalg.norm(level, axis=1), weights)
-    is_flat = np.std((readings - middle) @ normal) < _FLATTEST * size * unknowns[2]
-    is_round = np.hypot(*unknowns[3:]) < 0.5 and scatter < _LARGEST_SCATTER
-    if len(sectors) < _LEAST_SECTORS or not (is_flat and is_round):
-        raise InputError("the readings form no whole circle either")
-    centre = middle + size * unknowns[:2] @ plane
-    hard_iron = centre + normal * (normal @ (known_iron - centre))
-    soft_iron = plane.T @ stretch(unknowns) @ plane + np.outer(normal, normal)
-    strength = float(np.median(np.linalg.norm((readings - hard_iron) @ soft_iron, axis=1)))
-    calibration = Calibration(
-        hard_iron=tuple(hard_iron), soft_iron=soft_iron.tolist(), field_strength=strength
+    In a uniform field the readings lie on an ellipsoid to within their noise, however the sensor
+    moves. The gyro and the accelerometer, if there are any, show the motion whatever the field.
+    """
+    fields = fields[np.isfinite(fields).all(axis=1)]
+    noise = 1.4826 * float(np.median(np.abs(np.diff(fields, 2, axis=0)))) / np.sqrt(6.0)
+    turned_widely = _turned_widely(bins) if bins else fit.is_covered
+    if fit.is_close or (fit.residual < 3.0 * noise and not turned_widely):
+        return f"the motion is at fault, as it covered too little; {_MOTION_ADVICE}"
+    if fit.residual < 1.5 * noise:
+        return f"its readings are too noisy, by {noise / fit.radius:.0%}; lower its rate or range"
+    place = (
+        "the place is at fault, as the field was not uniform: the readings miss the best "
+        f"ellipsoid by {fit.residual:.2g}, where their noise is {noise:.2g}; {_PLACE_ADVICE}"
     )
-    before = scatter_of(np.linalg.norm(readings @ plane.T, axis=1), weights)
-    return IronFit(calibration, len(sectors) / _SECTORS, before, scatter)
+    if turned_widely:
+        return f"{place}. The motion was enough"
+    return f"{place}. The motion covered too little as well; {_MOTION_ADVICE}"
+
+
+def _turned_widely(bins: Bins) -> bool:
+    """Whether the sensor was turned over in many ways, or stayed level through a whole circle."""
+    ups = unit_vectors(bins.acc)
+    if np.linalg.norm(ups.mean(axis=0)) < 0.95:
+        return coverage_of(ups) >= _WIDE_TILTS
+    headings = np.cumsum(np.sum(bins.gyr * ups, axis=1) * np.minimum(bins.dt, 1.0))
+    return bool(np.ptp(headings) > 1.8 * np.pi)
 
 
 class AxesFit(NamedTuple):
     matrix: Floats
     """From the magnetometer's axes to the gyro's."""
+    sigma: float
+    """Of that rotation, about its least determined axis, rad."""
     dip: float
     """How far the field then points below the horizon, rad."""
 
 
-def fit_axes(fields: Floats, angles: Floats, forces: Floats) -> AxesFit:
-    """The rotation under which the field, free of iron, turns as the gyro says.
+def fit_axes(bins: Bins) -> AxesFit:
+    """The rotation R under which the field turns as the gyro says: R after = turn R before.
 
-    Each argument has a row a bin: the field or NaN, the turn as a rotation vector, and the force.
+    The bins' rates and fields must be calibrated already.
     """
-    known = np.flatnonzero(np.isfinite(fields[:, 0]))
+    known = np.flatnonzero(np.isfinite(bins.mag[:, 0]))
     firsts = known[:: max(1, len(known) // _MOST_SPANS)]
     lasts = known[np.minimum(np.searchsorted(known, firsts + _SPAN), len(known) - 1)]
-    midway = 0.5 * (angles[1:] + angles[:-1])
-    spans = [(a, b) for a, b in zip(firsts, lasts, strict=True) if 0 < b - a < 4 * _SPAN]
+    angles = bins.gyr * np.where(np.isinf(bins.dt), np.nan, bins.dt)[:, None]
+    steps = 0.5 * (angles[1:] + angles[:-1])  # From the middle of one bin to that of the next.
     spans = [
-        (a, b) for a, b in spans if _LEAST_TURN < np.linalg.norm(midway[a:b].sum(axis=0)) < np.inf
+        (a, b)
+        for a, b in zip(firsts, lasts, strict=True)
+        if b - a < 4 * _SPAN and np.linalg.norm(steps[a:b].sum(axis=0)) > _LEAST_TURN
     ]
     if len(spans) < 10:
-        raise InputError("the sensor hardly turned")
-    turns = np.array([integrate(np.eye(3)[None], midway[None, a:b])[0, 0] for a, b in spans])
-    before, after = (fields / np.nanmedian(np.linalg.norm(fields, axis=1)))[np.transpose(spans)]
+        raise InputError(f"the motion is at fault, as the gyro hardly turned; {_MOTION_ADVICE}")
+    firsts, lasts = np.transpose(spans)
+    turns = Rotation.identity(len(spans))
+    for rows in firsts + np.arange((lasts - firsts).max())[:, None]:
+        step = np.where((rows < lasts)[:, None], steps[np.minimum(rows, lasts - 1)], 0.0)
+        turns = Rotation.from_rotvec(-step) * turns
+    before, after = unit_vectors(bins.mag[firsts]), unit_vectors(bins.mag[lasts])
 
-    def misses(matrix: Floats) -> Floats:
-        return np.asarray(np.einsum("nij,nj->ni", turns, before @ matrix.T) - after @ matrix.T)
+    def residuals(axes: Rotation) -> Floats:
+        return np.asarray(turns.apply(axes.apply(before)) - axes.apply(after))
 
-    start = min(
-        AXES[np.linalg.det(AXES) > 0],
-        key=lambda each: np.median(np.square(misses(each)).sum(axis=1)),
-    )
+    def typical(vectors: Floats) -> float:
+        return float(np.median(np.linalg.norm(vectors, axis=1)))
 
-    def turned(vector: Floats) -> Floats:
-        return np.asarray(Rotation.from_rotvec(vector).as_matrix() @ start)
-
+    start = min(Rotation.create_group("O"), key=lambda axes: typical(residuals(axes)))
     result = least_squares(
-        lambda x: misses(turned(x)).ravel(), np.zeros(3), loss="cauchy", f_scale=0.02
+        lambda x: residuals(Rotation.from_rotvec(x) * start).ravel(),
+        np.zeros(3),
+        loss="cauchy",
+        f_scale=0.02,
     )
-    miss = np.median(np.linalg.norm(misses(turned(result.x)), axis=1))
+    axes = Rotation.from_rotvec(result.x) * start
+    if (residual := typical(residuals(axes))) > _LARGEST_RESIDUAL * typical(after - before):
+        raise InputError(
+            "the place is at fault, or the gyro: under no mounting does the field turn as the "
+            f"gyro says; {_PLACE_ADVICE}"
+        )
     weakest = np.sqrt(max(np.linalg.eigvalsh(result.jac.T @ result.jac)[0], 1e-12))
-    if miss > _LARGEST_MISS * np.median(np.linalg.norm(after - before, axis=1)):
-        raise InputError("under no mounting does the field turn as the gyro says")
-    if miss * np.sqrt(_SPAN) / weakest > _LARGEST_DOUBT:
-        raise InputError("the turns were too much about one axis")
-    field, force = fields[known] @ turned(result.x).T, forces[known]
-    cosines = (
-        np.sum(field * force, axis=1)
-        / np.linalg.norm(field, axis=1)
-        / np.linalg.norm(force, axis=1)
+    if (sigma := residual * np.sqrt(_SPAN) / weakest) > _LARGEST_SIGMA:
+        raise InputError(
+            f"the motion is at fault, as it was too fast, or about one axis; {_MOTION_ADVICE}"
+        )
+    sines = np.sum(
+        axes.apply(unit_vectors(bins.mag[known])) * unit_vectors(bins.acc[known]), axis=1
     )
-    return AxesFit(turned(result.x), -float(np.arcsin(np.nanmedian(cosines))))
+    return AxesFit(axes.as_matrix(), float(sigma), -float(np.arcsin(np.median(sines))))

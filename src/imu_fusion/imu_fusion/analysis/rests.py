@@ -1,22 +1,29 @@
-"""A recording in brief: sums over short bins, and the spells in which the sensor lay still."""
+"""A recording reduced to means over short bins, and the rests among them."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from gyrokin_core.arrays import Floats, Ints
+from gyrokin_core.arrays import Bools, Floats, Ints
 from imu_fusion.samples.readings import Samples
 
 BIN = 0.02
-"""Seconds, at least, that are summed into one row."""
+"""The usual width of a bin, s."""
 
-_WINDOW = 0.25  # s over which readings are averaged, to be compared
-_LEAST_WINDOWS = 3
-_LEAST_CHANGE = np.array([0.003, 0.03])  # rad/s and m/s^2 that count as motion, without noise
-_MOST_CHANGE = np.array([0.02, 0.25])  # and with any
+UNKNOWN_GYRO_UNIT = (
+    "the rates have no stated unit, and are too noisy for a gyro at rest in rad/s; give "
+    "--gyro-unit deg/s or rad/s (in Python, the gyro_unit of a Conversion)"
+)
+
+_WINDOW = 0.25  # s
+_SHORTEST_REST = 0.45  # s, not counting a window at each end
+_LEAST_CHANGE = np.array([0.002, 0.02])  # rad/s and m/s^2 between windows that count as motion,
+_MOST_CHANGE = np.array([0.02, 0.25])  # without noise and with any
+_LARGEST_BIAS = 0.35  # rad/s
+_BIAS_CHANGE = 0.015  # rad/s from one rest to another
 _FIELD_PARTS = 8
-_LARGEST_BIAS = 0.3  # rad/s
+_NOISIEST_GYRO = 5e-4  # rad/s/sqrt(Hz). MEMS gyros have up to this, and more than this in deg/s.
 
 
 class Bins(NamedTuple):
@@ -27,55 +34,88 @@ class Bins(NamedTuple):
     acc: Floats
     mag: Floats
 
+    @classmethod
+    def joined(cls, parts: Iterable["Bins"]) -> "Bins":
+        nothing = cls(np.empty(0), *np.empty((3, 0, 3)))
+        return cls(*map(np.concatenate, zip(nothing, *parts, strict=True)))
 
-def binned(blocks: Iterable[Samples]) -> Bins:
-    parts = [np.empty((0, 10))]
-    for samples in blocks:
-        sound = np.isfinite(samples.gyr + samples.acc).all(axis=1) & np.isfinite(samples.dt)
-        dt, has_field = np.where(sound, samples.dt, 0.0), ~np.isnan(samples.mag[:, :1])
-        starts = np.flatnonzero(np.diff((np.cumsum(dt) - 0.5 * dt) // BIN, prepend=-np.inf))
-        weighted = np.nan_to_num(np.hstack([samples.gyr, samples.acc])) * dt[:, None]
-        columns = [dt, weighted, np.nan_to_num(samples.mag), has_field, np.isinf(samples.dt)]
-        sums = np.add.reduceat(np.column_stack(columns), starts)
-        elapsed, readings, fields, counts, breaks = np.hsplit(
-            sums[sums[:, 0] > 0.0], [1, 7, 10, 11]
-        )
-        fields = fields / np.where(counts, counts, np.nan)
-        parts.append(np.hstack([np.where(breaks, np.inf, elapsed), readings / elapsed, fields]))
-    dt, gyr, acc, mag = np.hsplit(np.vstack(parts), [1, 4, 7])
-    return Bins(dt[:, 0], gyr, acc, mag)
+
+def binned(rows: Samples | Bins, width: float = BIN) -> Bins:
+    """Means over `width` seconds, or over one row if that is longer. Invalid rows are left out."""
+    valid = np.isfinite(rows.gyr + rows.acc).all(axis=1) & np.isfinite(rows.dt)
+    dt, has_field = np.where(valid, rows.dt, 0.0), np.isfinite(rows.mag[:, :1])
+    ticks = (np.cumsum(dt) - 0.5 * dt) // width + np.cumsum(np.isinf(rows.dt))
+    starts = np.flatnonzero(np.diff(ticks, prepend=-np.inf))
+    weighted = np.where(valid[:, None], np.hstack([rows.gyr, rows.acc]), 0.0) * dt[:, None]
+    columns = [dt, weighted, np.where(has_field, rows.mag, 0.0), has_field, np.isinf(rows.dt)]
+    sums = np.add.reduceat(np.column_stack(columns), starts)
+    elapsed, gyr, acc, mag, fields, breaks = np.hsplit(sums[sums[:, 0] > 0.0], [1, 4, 7, 10, 11])
+    mag = mag / np.where(fields, fields, np.nan)
+    return Bins(np.where(breaks, np.inf, elapsed)[:, 0], gyr / elapsed, acc / elapsed, mag)
+
+
+def could_be_degrees(bins: Bins) -> bool:
+    """Whether the gyro's noise in the quietest seconds is more than a gyro has in rad/s."""
+    width, stretch = 0.1, 20
+    changes = np.diff(binned(bins, width).gyr, axis=0)
+    variances = changes[: len(changes) // stretch * stretch].reshape(-1, 3 * stretch) ** 2 / 2.0
+    densities = np.sqrt(variances.mean(axis=1) * width)
+    return bool(len(densities) and np.percentile(densities, 5) > _NOISIEST_GYRO)
+
+
+def _steady(bins: Bins) -> Bools:
+    """Which bins lie in a window whose means are like those of both its neighbours."""
+    durations = np.minimum(bins.dt, 1.0)
+    starts = np.flatnonzero(np.diff(np.cumsum(durations) // _WINDOW, prepend=-1.0))
+    if len(starts) < 4:
+        return np.zeros(len(durations), bool)
+    lengths = np.add.reduceat(durations, starts)[:, None]
+    means = np.add.reduceat(np.hstack([bins.gyr, bins.acc]) * durations[:, None], starts) / lengths
+    changes = np.linalg.norm(np.diff(means, axis=0).reshape(-1, 2, 3), axis=2)
+    changes /= np.sqrt(0.5 * _WINDOW * (1.0 / lengths[1:] + 1.0 / lengths[:-1]))  # As noise does.
+    # Eight times the tenth percentile is six sigma of the noise.
+    limits = np.minimum(8.0 * np.percentile(changes, 10, axis=0) + _LEAST_CHANGE, _MOST_CHANGE)
+    is_calm = np.r_[True, (changes < limits).all(axis=1), True]
+    return np.repeat(is_calm[1:] & is_calm[:-1], np.diff(starts, append=len(durations)))
 
 
 def find_rests(bins: Bins) -> Ints:
     """(rests, 2): the first bin of each, and the one after its last."""
-    ticks = np.cumsum(np.minimum(bins.dt, 1.0)) // _WINDOW
-    starts = np.flatnonzero(np.diff(ticks, prepend=-1.0))
-    if len(starts) < _LEAST_WINDOWS + 2:
-        return np.empty((0, 2), np.int64)
-    sizes = np.diff(starts, append=len(ticks))[:, None]
-    means = (np.add.reduceat(np.hstack([bins.gyr, bins.acc]), starts) / sizes).reshape(-1, 2, 3)
-    changes = np.linalg.norm(np.diff(means, axis=0), axis=2)
-    limits = np.clip(6.0 * np.percentile(changes, 10, axis=0), _LEAST_CHANGE, _MOST_CHANGE)
-    calm = (changes < limits).all(axis=1)
-    still = np.r_[False, calm[1:] & calm[:-1], False] & (
-        abs(means[:, 0]).max(axis=1) < _LARGEST_BIAS
-    )
-    if still.sum() >= _LEAST_WINDOWS:  # A steady turn is as calm as a rest, but reads more.
-        rates = means[still, 0]
-        slowest = np.argsort(np.linalg.norm(rates, axis=1))[: 2 * _LEAST_WINDOWS]
-        excess = np.linalg.norm(means[:, 0] - np.median(rates[slowest], axis=0), axis=1)
-        still &= excess < 2.0 * limits[0] + 0.005
-    edges = np.flatnonzero(np.diff(still.astype(int), prepend=0)).reshape(-1, 2)
-    rests: Ints = starts[edges[edges[:, 1] - edges[:, 0] >= _LEAST_WINDOWS - 1]]
-    return rests[[not _field_turns(bins.mag[first:end]) for first, end in rests]]
+    steady = _steady(bins) & np.isfinite(bins.dt)
+    spells = runs_of(steady)
+    spells = spells[
+        [
+            bins.dt[a:b].sum() >= _SHORTEST_REST and not _field_turns(bins, slice(a, b))
+            for a, b in spells
+        ]
+    ]
+    if not len(spells):
+        return spells
+    # A steady turn about the vertical is as steady as a rest, but its rates are larger.
+    rates = means_of(bins.gyr, spells)
+    slowest = rates[np.linalg.norm(rates, axis=1).argmin()]
+    is_slow = np.abs(rates).max(axis=1) < _LARGEST_BIAS
+    rests: Ints = spells[is_slow & (np.linalg.norm(rates - slowest, axis=1) < _BIAS_CHANGE)]
+    return rests
 
 
-def _field_turns(fields: Floats) -> bool:
-    fields = fields[np.isfinite(fields[:, 0])]
+def runs_of(flags: Bools) -> Ints:
+    """(runs, 2): where each run of True begins, and the index after its last."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
+def means_of(values: Floats, ranges: Ints) -> Floats:
+    """The mean of the (N, 3) `values` over each (first, end) of `ranges`."""
+    return np.reshape([values[first:end].mean(axis=0) for first, end in ranges], (-1, 3))
+
+
+def _field_turns(bins: Bins, rows: slice) -> bool:
+    """Whether the field changes, and by no more than a turn at the steady rate would explain."""
+    fields = bins.mag[rows][np.isfinite(bins.mag[rows, 0])]
     if len(fields) < _FIELD_PARTS:
         return False
     means = [part.mean(axis=0) for part in np.array_split(fields, _FIELD_PARTS)]
+    change, strength = np.linalg.norm(np.ptp(means, axis=0)), np.linalg.norm(means, axis=1).max()
     noise = np.linalg.norm(np.diff(fields, axis=0), axis=1).mean()
-    return bool(
-        np.linalg.norm(np.ptp(means, axis=0)) > max(3.0 * noise, 0.1 * np.linalg.norm(means[0]))
-    )
+    angle = np.linalg.norm(bins.dt[rows] @ bins.gyr[rows])
+    return bool(max(3.0 * noise, 0.1 * strength) < change < 2.0 * angle * strength)

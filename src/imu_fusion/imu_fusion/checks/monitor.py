@@ -103,7 +103,8 @@ class Monitor:
     @property
     def gyro_unit_is_known(self) -> bool:
         """Whether it was stated or has been proven, rather than assumed."""
-        return self._stated.gyro_unit != AUTO or self.gyro_result != units.UNDECIDED
+        is_stated = self._stated.gyro_unit != AUTO or not self._stated.check_input
+        return is_stated or self.gyro_result != units.UNDECIDED
 
     @property
     def confirms_rates(self) -> bool:

@@ -1,7 +1,8 @@
-"""Calibrate what a recording allows: the accelerometer, the gyro and the magnetometer.
+"""Calibrate what a recording determines: the accelerometer, the gyro and the magnetometer.
 
 Lay the sensor still for 3 s in each of a dozen attitudes, and turn it by hand between them, with
-all that is fixed to it. On a robot that stays level: stand still, then drive two whole circles.
+all that is fixed to it. A file for each face serves too. On a robot that stays level: stand still,
+then drive two whole circles.
 """
 
 import argparse
@@ -27,9 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from imu_fusion.analysis.charts import (
-        plot_calibration,  # SciPy's optimisers are slow to import.
-    )
+    from imu_fusion.analysis.charts import plot_calibration  # SciPy is slow to import.
 
     common.check_outputs(arguments, CALIBRATION_FILE)
     if arguments.output == "-":
@@ -54,25 +53,29 @@ def _stored(path: str | None) -> Calibration:
 
 
 def _calibrate(arguments: argparse.Namespace, start: Calibration) -> "Calibrated":
-    from imu_fusion.analysis.calibrating import Calibrated, calibrate_iron, calibrate_samples
+    from imu_fusion.analysis.calibrating import (
+        Calibrated,
+        calibrate_magnetometer,
+        calibrate_samples,
+    )
 
     overrides = common.overrides_from(arguments, mag_rpy=(0.0, 0.0, 0.0), use_odometry=False)
     try:
         recording = common.fit_to_use(Recording(arguments.inputs, overrides))
     except InputError as no_imu:
-        report, result = (
-            Report(),
-            Calibrated(start, missing={"gyro and accelerometer": str(no_imu)}),
-        )
+        report = Report()
+        result = Calibrated(start, missing={"gyro and accelerometer": str(no_imu)})
         try:
             source = open_source(arguments.inputs, overrides, report)
             fields = np.concatenate([np.empty((0, 3)), *source.fields()])
         except InputError:
             raise no_imu from None
-        calibrate_iron(result, fields)
+        calibrate_magnetometer(result, fields)
     else:
         source, report = recording.source, recording.report
-        result = calibrate_samples(common.with_progress(recording), start)
+        is_known = recording.filter.checks.gyro_unit_is_known
+        blocks = common.with_progress(recording)
+        result = calibrate_samples(blocks, start, gyro_unit_is_known=is_known)
     common.print_entries(report.problems, sys.stderr, "warning: ")
     if "hard iron" in result.facts:
         stated = source.stated_units.get("mag")

@@ -1,7 +1,7 @@
-"""Say what is wrong with a recording, and which parameters mend it.
+"""Say what is wrong with a recording, and which parameters correct it.
 
-It looks at the rate, gaps, units, the gyro's bias, clipping, the magnetic field and the odometry,
-and at whether the sensors agree.
+It looks at the rate, gaps, units, the gyro's bias and scale, clipping, the magnetic field and
+the odometry, and at whether the sensors agree.
 """
 
 import argparse
@@ -10,7 +10,7 @@ import sys
 import yaml
 
 from imu_fusion.analysis import check as checks
-from imu_fusion.analysis.sensor_checks import Rest
+from imu_fusion.analysis.inertial_checks import GyroScale, Rest
 from imu_fusion.cli import common
 from imu_fusion.options import Options
 
@@ -28,7 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     recording = common.open_recording(arguments, Options(motion=arguments.motion))
     watchers = checks.essential(recording)
-    watchers += [] if recording.obstacle else [Rest(recording.filter.preprocessor.calibration)]
+    if not recording.obstacle:
+        calibration = recording.filter.preprocessor.calibration
+        watchers += [Rest(calibration), GyroScale(calibration)]
     for fused in recording.fused(common.with_progress):
         for check in watchers:
             check.add(fused)

@@ -1,7 +1,7 @@
-"""Score an attitude against a reference, after finding their time offset and frame rotations.
+"""Score an attitude against a reference, after finding the reference's clock, axes and heading.
 
-Each is a CSV file with a time and quaternions, a TUM trajectory, or a bag's pose, odometry or Imu
-topic, written BAG:TOPIC.
+Each is a table with a time and quaternions or angles, a TUM trajectory, a PX4 .ulg file, or a
+bag's pose, odometry or Imu topic, written BAG:TOPIC.
 """
 
 import argparse
@@ -9,66 +9,103 @@ import json
 import math
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gyrokin_core.io.figures import FIGURE
 from gyrokin_core.io.outputs import add_force, check_output
 from gyrokin_core.rotations import to_rpy
-from imu_fusion.batch import compare
+from imu_fusion.analysis.functions import DEFAULT_FITS
 from imu_fusion.cli import common
+
+if TYPE_CHECKING:
+    from imu_fusion.analysis.comparing import Comparison
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("estimate", help="such as the output of fuse")
-    parser.add_argument("reference")
-    parser.add_argument("--topic", default="", help="the reference's, if it is a bag")
-    parser.add_argument(
+    add = parser.add_argument
+    add("estimate", help="such as the output of fuse")
+    add("reference")
+    add("--topic", default="", help="the reference's, if it is a bag")
+    add(
         "--fit",
         nargs="*",
-        default=["time", "body", "world"],
+        default=DEFAULT_FITS,
         metavar="WHAT",
-        help="any of time, body, world, and heading in place of world (default: the first three)",
+        help="any of time, axes and heading (the default), and of body and world, which fit any "
+        "rotation and so can hide a constant tilt",
     )
-    parser.add_argument("--json", action="store_true", help="print JSON, in s and degrees")
-    parser.add_argument(
-        "--plot", metavar="FILE", help="also draw the errors, as .png, .svg or .pdf"
-    )
+    add("--time-offset", type=common.finite, metavar="S", help="added to the reference's times")
+    add("--json", action="store_true", help="print JSON, in s and degrees")
+    add("--plot", metavar="FILE", help="also draw the errors, as .png, .svg or .pdf")
     add_force(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     from imu_fusion.analysis.charts import plot_comparison  # SciPy is slow to import.
+    from imu_fusion.analysis.comparing import compare_tracks
+    from imu_fusion.analysis.tracks import Track
     from imu_fusion.recordings.attitudes import read_attitudes
 
     ours, theirs = _split(arguments.estimate, ""), _split(arguments.reference, arguments.topic)
     check_output(arguments.plot, FIGURE, inputs=[ours[0], theirs[0]], force=arguments.force)
-    (times, attitudes, own), (*reference, other) = read_attitudes(*ours), read_attitudes(*theirs)
-    result = compare(times, attitudes, *reference, fit=arguments.fit)  # type: ignore[misc]
-    errors = {name: math.degrees(value) for name, value in result.rms.items()}
-    frames = {
-        name: [round(math.degrees(angle), 3) + 0.0 for angle in to_rpy(tuple(wxyz.tolist()))]
-        for name, wxyz in (("world", result.world_wxyz), ("body", result.body_wxyz))
-    }
+    estimate, reference = read_attitudes(*ours), read_attitudes(*theirs)
+    tracks = Track("estimate", *estimate[:2]), Track("reference", *reference[:2])
+    result = compare_tracks(*tracks, arguments.fit, arguments.time_offset)
     if arguments.plot:
         plot_comparison(result, arguments.plot)
     if arguments.json:
-        print(
-            json.dumps(
-                {**errors, "time_offset": result.time_offset, **frames, "fitted": result.fitted}
-            )
+        print(json.dumps(_summary(result)))
+    else:
+        sources = {"estimate": estimate[2], "reference": reference[2]}
+        aligned = compare_tracks(*tracks, ("axes", "body", "world"), result.time_offset)
+        common.print_entries(
+            sources | _report(result, arguments) | _hint(result, aligned), sys.stdout
         )
-        return
-    unshown = ", as the turning does not show one" * ("time" in arguments.fit)
-    offset = f"{result.time_offset:+.4f} s, added to the reference's times"
+    common.print_entries(result.problems, sys.stderr, "warning: ")
+
+
+def _summary(result: "Comparison") -> dict[str, object]:
+    errors = {name: math.degrees(value) for name, value in result.rms.items()}
+    counts = {"scored": len(result.times), "unmatched": result.unmatched, "dropped": result.dropped}
+    fit = {"time_offset": result.time_offset, **_angles(result), "fitted": result.fitted}
+    return {**errors, **fit, **counts}
+
+
+def _report(result: "Comparison", arguments: argparse.Namespace) -> dict[str, str]:
+    shared = f"{len(result.times):,} samples over {result.times[-1] - result.times[0]:,.1f} s"
+    if result.unmatched:
+        shared += f"; {result.unmatched:,} more of the estimate have no reference at their time"
+    offset = "none, as the turning does not show one" if "time" in arguments.fit else "none"
+    if result.time_offset:
+        offset = f"{result.time_offset:+.4f} s, added to the reference's times"
     entries = {
-        "estimate": own,
-        "reference": other,
-        "shared": f"{len(result.times):,} samples over {result.times[-1] - result.times[0]:,.1f} s",
+        "shared": shared,
         "fitted": ", ".join(result.fitted) or "nothing",
-        "time offset": offset if "time" in result.fitted else f"none{unshown}",
-        **{f"{name} rotation": f"roll, pitch and yaw {rpy} deg" for name, rpy in frames.items()},
-        **{f"{name} error": f"{value:.3f} deg RMS" for name, value in errors.items()},
+        "time offset": offset,
     }
-    common.print_entries(entries, sys.stdout)
+    for name, angles in _angles(result).items():
+        entries[f"{name} rotation"] = f"roll, pitch and yaw {angles} deg"
+    for name, value in result.rms.items():
+        entries[f"{name} error"] = f"{math.degrees(value):.3f} deg RMS"
+    return entries
+
+
+def _hint(result: "Comparison", aligned: "Comparison") -> dict[str, str]:
+    total, remainder = math.degrees(result.rms["total"]), math.degrees(aligned.rms["total"])
+    if total < 2.0 * remainder + 0.5:
+        return {}
+    return {
+        "note": f"all but {remainder:.3f} deg of the error is a constant rotation. If that is the "
+        "reference's own, as when markers are fixed at an angle, add body or world to --fit: "
+        "--fit time axes heading body"
+    }
+
+
+def _angles(result: "Comparison") -> dict[str, list[float]]:
+    return {
+        name: [round(math.degrees(angle), 3) + 0.0 for angle in to_rpy(tuple(wxyz.tolist()))]
+        for name, wxyz in (("world", result.world_wxyz), ("body", result.body_wxyz))
+    }
 
 
 def _split(name: str, topic: str) -> tuple[str, str]:

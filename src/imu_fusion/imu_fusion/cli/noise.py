@@ -7,16 +7,12 @@ import argparse
 import json
 import math
 import sys
-from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from gyrokin_core.io.atomic import atomic_path
 from gyrokin_core.io.outputs import signed
 from imu_fusion.cli import common
 from imu_fusion.recordings import Recording
-from imu_fusion.samples.readings import Samples
 
 if TYPE_CHECKING:
     from imu_fusion.analysis.allan import AllanDeviation
@@ -48,10 +44,10 @@ def run(arguments: argparse.Namespace) -> None:
     common.check_outputs(arguments, signed((".yaml", ".yml"), _TITLE.encode()))
     overrides = common.overrides_from(arguments, use_mag=False, use_odometry=False)
     recording = common.fit_to_use(Recording(arguments.inputs, overrides))
-    result = allan_deviation(
-        _between(common.with_progress(recording), arguments.start, arguments.end)
-    )
+    blocks, is_known = common.with_progress(recording), recording.filter.checks.gyro_unit_is_known
+    result = allan_deviation(blocks, arguments.start, arguments.end, gyro_unit_is_known=is_known)
     report = recording.report
+    report.problems |= result.problems
     report.facts["length"] = f"{result.duration:,.0f} s at {result.rate:.5g} Hz"
     for name, unit in _UNITS.items():
         value, bound = getattr(result, name)
@@ -72,13 +68,6 @@ def run(arguments: argparse.Namespace) -> None:
         plot_allan(result, arguments.plot)
     common.print_entries(report.facts, sys.stdout if to_file else sys.stderr)
     common.print_entries(report.problems, sys.stderr, "warning: ")
-
-
-def _between(blocks: Iterable[Samples], start: float, end: float) -> Iterator[Samples]:
-    first = None
-    for samples in blocks:
-        first = samples.times[0] if first is None else first
-        yield samples.part(slice(*np.searchsorted(samples.times - first, (start, end))))
 
 
 def _kalibr_file(result: "AllanDeviation", topic: str) -> str:
