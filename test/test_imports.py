@@ -16,8 +16,8 @@ ORDERS = {
         "filter batch recordings analysis warm cli ros"
     ),
     "gyro_dynamics": (
-        "kernels quantities model presets trajectory simulation steady sensors fitting filming "
-        "export warm cli ros"
+        "kernels quantities columns model presets trajectory simulation steady sensors fitting "
+        "filming export warm cli ros"
     ),
 }
 PRIVATE_NAMES_ARE_CONFINED_TO = {

@@ -69,6 +69,13 @@ class Scale(NamedTuple):
             raise InputError(unknown_name("unit", unit, self.units))
         return size
 
+    def is_unit(self, unit: str) -> bool:
+        """Whether `size` knows it."""
+        try:
+            return bool(self.size(unit))
+        except InputError:
+            return False
+
     def in_unit(self, unit: str) -> "Scale":
         """The same scale, in which a number with no unit has this one."""
         return self._replace(default=self.size(unit))
@@ -114,7 +121,9 @@ class Scale(NamedTuple):
 _DEGREE = math.pi / 180.0
 
 NUMBER = Scale("a number", {})
-TIME = Scale("a time, such as 0.5 or 500ms", {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9})
+TIME = Scale(
+    "a time, such as 0.5 or 500ms", {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
+)
 LENGTH = Scale("a length, such as 0.425 or 425mm", {"m": 1.0, "cm": 0.01, "mm": 1e-3, "in": 0.0254})
 ANGLE = Scale("an angle, such as 1.57, pi/2 or 90deg", {"rad": 1.0, "deg": _DEGREE})
 ANGULAR_RATE = Scale(
@@ -161,6 +170,7 @@ TORQUE = Scale("a torque, such as 1e-4 or 0.1 N mm", {"N m": 1.0, "mN m": 1e-3, 
 _SCALES = (TIME, LENGTH, ANGLE, ANGULAR_RATE, ACCELERATION, MAGNETIC_FIELD, MASS, INERTIA, TORQUE)
 
 
+@functools.lru_cache(maxsize=1024)
 def scale_of(unit: str) -> Scale | None:
     """The scale that has this unit. `g` is an acceleration, before a field or a mass."""
     return next((scale for scale in _SCALES if scale.unit_named(unit)), None)

@@ -24,8 +24,8 @@ def table_of(tmp_path_factory):
     return open_table
 
 
-def numbers(table, on_damage=None):
-    return np.vstack(list(table.numbers(range(len(table.columns)), on_damage)))
+def numbers(table, problems=None):
+    return np.vstack(list(table.numbers(range(len(table.columns)), problems)))
 
 
 @pytest.mark.parametrize(
@@ -79,15 +79,15 @@ def test_joined_files_are_each_read_by_their_own_header_however_long(table_of):
 
 
 def test_the_rows_after_a_power_cut_are_kept_and_the_one_that_it_cut_is_not(table_of):
-    damage = []
-    values = numbers(table_of("a,b\n1,2\n3,4." + "\0" * 4096 + "5,6\n7,8\n"), damage.append)
+    damage = {}
+    values = numbers(table_of("a,b\n1,2\n3,4." + "\0" * 4096 + "5,6\n7,8\n"), damage)
     assert values.tolist() == [[1, 2], [5, 6], [7, 8]]
     assert len(damage) == 1
 
 
 def test_columns_without_a_header_are_numbered(table_of):
     table = table_of("A title\n1,2,3\n4,5,6\n")
-    assert not table.has_header
+    assert not table.header
     assert table.index("3") == 2
     assert numbers(table).tolist() == [[1, 2, 3], [4, 5, 6]]
 
@@ -104,11 +104,10 @@ def test_empty_cells_are_nan_and_times_are_seconds(table_of):
         ("a,b\n1,2\n3,#DIV/0!\n", "line 3: in column 'b', '#DIV/0!' is not a number"),
         ("a,b\n1,2\n1,2\n3,4,5\n", "line 4: 3 cells"),
         ("a,b,\n1,2,\n1,2,\n3,4,5,\n", "line 4: 4 cells"),
-        ("a,b\n1,2,3\n2,4,5\n", "more cells than the header's 2.* add the missing heading"),
         ("a\tb\n1,250\t2\n", "could be 1.250 or 1250"),
         ("a," * 40_000, "over the limit"),
-        ("a,b\n1,2\n3,(0.5)\n", "line 3: .* an accountant's negative"),
-        ("a,b\n1,2\n3,\N{FULLWIDTH DIGIT ONE}\n", "line 3: .* full-width digits"),
+        ("a,b\n1,2\n3,(0.5)\n", "line 3: .* is not a number"),
+        ("a,b\n1,2\n3,\N{FULLWIDTH DIGIT ONE}\n", "line 3: .* is not a number"),
         ("a (s),b\n1,2\n3 ms,4\n", "line 3: in column 'a', '3 ms' is not a number"),
         ("a,b\n1,2\n3,4.1\0\0\0\0005,6\n", "line 3: cut short by a block of zero bytes"),
         ("a (s),b\n1,2\nb,a (ms)\n3,4\n", "line 3: another header .* 'a' in ms"),
@@ -125,10 +124,10 @@ def test_what_cannot_be_read_is_named(table_of, content, complaint):
 def test_damage_deep_in_a_long_file_is_reported_with_its_line(table_of):
     lines = [f"{index},{index}.5" for index in range(60_000)]
     lines[55_000] = "55000"
-    damage = []
-    values = numbers(table_of("\n".join(["a,b", *lines])), damage.append)
+    damage = {}
+    values = numbers(table_of("\n".join(["a,b", *lines])), damage)
     assert values[:, 0].tolist() == [index for index in range(60_000) if index != 55_000]
-    assert ["line 55002: 1 cells" in message for message in damage] == [True]
+    assert ["line 55002: 1 cells" in message for message in damage.values()] == [True]
 
 
 @settings(max_examples=300)
@@ -137,7 +136,7 @@ def test_a_damaged_table_is_read_or_refused(table_of, content):
     with contextlib.suppress(InputError):
         table = table_of(content)
         width = len(table.columns)
-        assert all(block.shape[1] == width for block in table.numbers(range(width), len))
+        assert all(block.shape[1] == width for block in table.numbers(range(width), {}))
 
 
 @settings(max_examples=40)

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 from dh_chain.chain import Chain
 from dh_chain.cli import common
-from dh_chain.formats.pose_table import read_pose_table
+from dh_chain.formats.pose_table import POSE, read_pose_table
 from dh_chain.goals import Axes, Goal, Mode, parse_mode
 from dh_chain.model.validation import about
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
+from gyrokin_core.io.tables import add_column_flags
 from gyrokin_core.units import LENGTH, Scale
 
 
@@ -24,6 +25,7 @@ def add_goal(parser: argparse.ArgumentParser, rows: str) -> None:
     parser.add_argument("--poses", metavar="CSV", help=f"{rows}, with the columns {columns}")
     parser.add_argument("--mode", help="such as position+pointing (default: the chain file's)")
     parser.add_argument("--link", default="", help="default: the tool")
+    add_column_flags(parser, *POSE, timed=False)
 
 
 def read_goal(chain: Chain, arguments: argparse.Namespace) -> Goal | None:
@@ -44,8 +46,12 @@ def read_goal(chain: Chain, arguments: argparse.Namespace) -> Goal | None:
 
 
 def read_poses(chain: Chain, arguments: argparse.Namespace) -> tuple[Floats, Mode]:
-    poses, turned = read_pose_table(arguments.poses, common.angle_scale(arguments), arguments.zyx)
-    if arguments.mode and parse_mode(arguments.mode).turns and not turned:
+    oriented = not arguments.mode or bool(parse_mode(arguments.mode).turns)
+    angle = common.angle_scale(arguments)
+    poses, turned = read_pose_table(
+        arguments.poses, vars(arguments), angle, arguments.zyx, oriented
+    )
+    if arguments.mode and oriented and not turned:
         raise InputError(f"mode {arguments.mode!r} needs an orientation in {arguments.poses}")
     return poses, arguments.mode or _mode(chain, True, turned)
 

@@ -6,64 +6,92 @@ from pathlib import Path
 
 import numpy as np
 
-from gyrokin_core.arrays import Floats
+from gyrokin_core.arrays import Bools, Floats
 from gyrokin_core.errors import InputError
-from gyrokin_core.io.tables import Table
+from gyrokin_core.io.tables import Flags, Quantity, Selection, Table, find_columns, require_columns
+from gyrokin_core.io.tables.headings import without_unit, words
+from gyrokin_core.io.tables.quantities import QUATERNION, ROLL_PITCH_YAW
 from gyrokin_core.optional import require
 from gyrokin_core.rotations import UNIT_TOLERANCE
-from gyrokin_core.units import LENGTH, NUMBER, Scale
+from gyrokin_core.units import ANGLE, LENGTH, Scale
 
-_POSITION, _ANGLES, _QUATERNION = (
-    ("x", "y", "z"),
-    ("roll", "pitch", "yaw"),
-    ("qx", "qy", "qz", "qw"),
+POSITION = Quantity(
+    "position",
+    "length-unit",
+    "position",
+    LENGTH,
+    (("x", "y", "z"),),
+    called=r"^$|\bpos|\btrans|\b(tip|tcp|tool|ee|goal|target)$",
+    symbols="pt",
+    never=rf"{QUATERNION.never}|orient|\brot|\bq\b",
 )
-_TURN_LIKE = re.compile(r"q\w|[rw][xyz]?|p|[abc]|roll|pitch|yaw|(quat|orient|rot).*")
+POSE = (POSITION, QUATERNION, ROLL_PITCH_YAW)
+
+_LIKE_AN_ORIENTATION = re.compile(
+    r"^(q ?\w|[rw] ?[xyz]?|[poabcuv]|[rm] \d\d)$|\b[qr] ?[wxyz]\b|roll|pitch|yaw|heading"
+    r"|quat|orient|\brot|euler|angle|\b(phi|theta|psi|alpha|beta|gamma)\b"
+)
 
 
-def read_pose_table(path: str | Path, angle: Scale, zyx: bool) -> tuple[Floats, bool]:
+def read_pose_table(
+    path: str | Path, flags: Flags, angle: Scale, zyx: bool, oriented: bool = True
+) -> tuple[Floats, bool]:
     """(N, 4, 4) poses, and whether the table gives their orientations.
 
-    A heading may have a unit, as in `x (mm)`. Without one, lengths are metres and angles `angle`.
+    Args:
+        path: The table. Where it states no unit, lengths are metres.
+        flags: The user's names for the columns of `POSE`, and their units.
+        angle: The scale of angles with no unit.
+        zyx: Whether the angles are extrinsic ZYX, rather than XYZ.
+        oriented: False passes over any orientation.
     """
     table = Table(path)
-    names = [column.name.lower() for column in table.columns]
-    turn = next((group for group in (_QUATERNION, _ANGLES) if set(group) <= set(names)), ())
-    if not set(_POSITION) <= set(names) or (not turn and any(map(_TURN_LIKE.fullmatch, names))):
-        raise InputError(
-            f"{path}: the columns must be named x, y, z, and for an orientation either "
-            f"roll, pitch, yaw or qw, qx, qy, qz; they are {', '.join(names[:20])}"
-        )
-    columns = [table.index(name) for name in (*_POSITION, *turn)]
-    scales = [LENGTH] * 3 + [angle if turn is _ANGLES else NUMBER] * len(turn)
-    rows = np.concatenate([np.empty((0, len(columns))), *table.numbers(columns)])
-    rows *= [_size(table, *each) for each in zip(columns, scales, strict=True)]
-    if not len(rows):
-        raise InputError(f"{path}: holds no poses")
+    position = require_columns([table], [POSITION], flags)
+    turn = _orientation(position, flags) if oriented else None
+    columns = position.columns + (turn.columns if turn else ())
+    rows = np.concatenate(list(table.numbers(columns)))
     _refuse_rows(path, ~np.isfinite(rows).all(axis=1), "has a cell without a finite number")
     poses = np.tile(np.eye(4), (len(rows), 1, 1))
-    poses[:, :3, 3] = rows[:, :3]
+    poses[:, :3, 3] = rows[:, :3] * position.factors()
     if turn:
-        poses[:, :3, :3] = _rotations(path, rows[:, 3:], zyx)
+        poses[:, :3, :3] = _rotations(turn, rows[:, 3:], angle, zyx)
     return poses, bool(turn)
 
 
-def _size(table: Table, column: int, scale: Scale) -> float:
-    unit = table.columns[column].unit
-    return scale.size(unit) if unit and scale.units else scale.default
+def _orientation(position: Selection, flags: Flags) -> Selection | None:
+    """Its columns. Others that may be a part of one are refused, never passed over."""
+    table, choices = position.table, (QUATERNION, ROLL_PITCH_YAW)
+    for quantity in [each for each in choices if flags.get(each.flag)] or choices:
+        if found := find_columns([table], quantity, flags):
+            return found
+    for index, column in enumerate(table.columns):
+        name, unit = without_unit(words(column.name), ANGLE)
+        is_angle = unit or ANGLE.unit_named(column.unit) or _LIKE_AN_ORIENTATION.search(name)
+        if index not in position.columns and (is_angle or (table.fault and len(table.columns) > 4)):
+            raise InputError(
+                f"{table.path}: column {column.name!r} may be part of an orientation, but the "
+                "headings roll, pitch, yaw or qw, qx, qy, qz are not there; name the columns with "
+                "--angles or --quaternion, or leave them out with --mode position"
+            )
+    return None
 
 
-def _rotations(path: str | Path, values: Floats, zyx: bool) -> Floats:
-    rotation = require("scipy.spatial.transform", "reading orientations").Rotation
-    if values.shape[1] == 4:
+def _rotations(turn: Selection, values: Floats, angle: Scale, zyx: bool) -> Floats:
+    rotation, path = (
+        require("scipy.spatial.transform", "reading orientations").Rotation,
+        turn.table.path,
+    )
+    if turn.quantity is QUATERNION:
         lengths = np.linalg.norm(values, axis=1)
         _refuse_rows(path, abs(lengths - 1.0) > UNIT_TOLERANCE, "has no unit quaternion")
-        return np.asarray(rotation.from_quat(values).as_matrix())
-    beyond = np.abs(values).max(axis=1) > math.tau + 1e-2
-    _refuse_rows(path, beyond, "turns by more than 2 pi; if that is degrees, add --degrees")
-    return np.asarray(rotation.from_euler("XYZ" if zyx else "xyz", values).as_matrix())
+        return np.asarray(rotation.from_quat(np.roll(values * turn.signs, -1, axis=1)).as_matrix())
+    angles = values * turn.factors(angle.default)
+    if not any(turn.units) and angle.default == 1.0:
+        beyond = np.abs(angles).max(axis=1) > math.tau + 1e-2
+        _refuse_rows(path, beyond, "turns by more than 2 pi; give --degrees, or --angle-unit rad")
+    return np.asarray(rotation.from_euler("XYZ" if zyx else "xyz", angles).as_matrix())
 
 
-def _refuse_rows(path: str | Path, faulty: Floats, problem: str) -> None:
+def _refuse_rows(path: str | Path, faulty: Bools, problem: str) -> None:
     if faulty.any():
         raise InputError(f"{path}: pose {faulty.argmax() + 1} {problem}")

@@ -133,7 +133,7 @@ def test_a_mistake_names_the_file_link_and_key(load, old, new, words):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ("alpha (deg)", "alpha", "line 2: alpha: 90 is not an angle in radians"),
+        ("alpha (deg)", "alpha", "line 2: alpha: 90 has no unit"),
         ("theta", "theat", "unknown column 'theat'; did you mean 'theta'"),
         ("-425", "long", "line 3: a: must be a length"),
         ("d (mm)", "notes", "the column d is missing"),

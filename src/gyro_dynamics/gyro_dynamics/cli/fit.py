@@ -14,12 +14,13 @@ from tqdm import tqdm
 
 from gyro_dynamics import Friction
 from gyro_dynamics.cli import options
+from gyro_dynamics.columns import MEASURED
 from gyro_dynamics.quantities import check_range, quantities
 from gyro_dynamics.sensors.imu import MOUNTS
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.figures import FIGURE, save_figure
 from gyrokin_core.io.outputs import add_force, check_output
-from gyrokin_core.io.tables import TIME_UNITS
+from gyrokin_core.io.tables import add_column_flags, flag_names
 from gyrokin_core.units import ANGLE
 
 if TYPE_CHECKING:
@@ -34,8 +35,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, metavar="JSON", help="the result, for animate and the node")
     add("--plot", type=Path, help="measured over simulated, and the residual: .png, .svg or .pdf")
     add("--columns", metavar="T,A,B", help="the file's own names or numbers for one of the sets")
-    add("--time-unit", choices=TIME_UNITS, help="(default: the heading's, or s)")
-    add("--angle-unit", choices=("rad", "deg"), help="(default: the heading's, or rad)")
     add("--y-axis", choices=("up", "down"), help="which way a track's y runs in the picture")
     add("--slow-motion", type=float, default=1.0, metavar="X", help="how much the times are slowed")
     add("--start", type=float, default=0.0, metavar="S", help="seconds after the first sample")
@@ -57,6 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"the coefficients to fit; the others are as given (default: {' '.join(names)})",
     )
     add_force(parser)
+    add_column_flags(parser, *MEASURED)
     options.add_model(parser)
 
 
@@ -91,10 +91,9 @@ def _read(arguments: argparse.Namespace) -> "Record":
     measured = read_measurement(
         arguments.input,
         columns=arguments.columns.split(",") if arguments.columns else (),
-        time_unit=arguments.time_unit,
-        angle_unit=arguments.angle_unit,
         y_up=arguments.y_axis and arguments.y_axis == "up",
         warn=options.warn,
+        **options.given(arguments, flag_names(*MEASURED)),
     )
     slowed = check_range("--slow-motion", arguments.slow_motion, "", 1e-3, 1e4)
     measured = measured.sped_up(slowed).between(arguments.start, arguments.end)

@@ -128,16 +128,16 @@ def test_reads_angles_however_they_were_saved(read, content, options):
 @pytest.mark.parametrize(
     ("content", "complaint"),
     [
-        ("t,p,q\n0,1,2\n", "needs the columns"),
-        ("t,x,y,z\n0,1,2,3\n", "a track is in a picture"),
+        ("t,p,q\n0,1,2\n", "name the columns with --quaternion"),
+        ("t,x,y,z\n0,1,2,3\n", "--position X,Y"),
         ("t,x (m),y (px)\n0,1,2\n", "columns are in"),
-        ("t,a,b\n", "no measurements"),
+        ("t,a,b\n", "holds no table"),
         ("t,a,b\n0,1,\n1,1,nan\n", "2 of 2 rows lack a number"),
         ("t,a,b\n0,0,30\n0.1,40,31\n", "look like degrees"),
-        ("t,a (grad),b\n0,0,1\n", "unknown angle unit"),
-        ("t,a,b\n1,0,1\n0,0,1\n", "must not decrease"),
+        ("t,a (grad),b\n0,0,1\n", "unknown unit 'grad'"),
+        ("t,a,b\n1,0,1\n0,0,1\n", "runs backward"),
         ("t,qw,qx,qy,qz\n0,0,0,0,0\n", "length 0"),
-        ("t,a,alpha,b\n0,0,0,1\n", "several columns"),
+        ("t,a,b,alpha,beta\n0,0,0,1,1\n", "choose with --angles"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_name_and_the_cause(read, content, complaint):

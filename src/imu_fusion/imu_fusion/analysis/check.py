@@ -5,13 +5,13 @@ from typing import Protocol
 
 import numpy as np
 
+from gyrokin_core.io.tables.clock import usual_step
 from imu_fusion.analysis.field_check import Field
 from imu_fusion.analysis.inertial_checks import Clipping
 from imu_fusion.estimates import Fused, Status
 from imu_fusion.filter import Filter
 from imu_fusion.kernels.estimator import MAX_STEP
 from imu_fusion.recordings import Recording, Report
-from imu_fusion.recordings.clocks import usual_step
 from imu_fusion.samples.pairing import LONGEST_HOLD
 from imu_fusion.samples.preprocessor import Preprocessor
 from imu_fusion.samples.timing import BURSTY_SHARE, LONGEST_REVERSAL

@@ -5,15 +5,15 @@ import math
 import numpy as np
 
 from gyrokin_core.arrays import Floats
+from gyrokin_core.units import MAGNETIC_FIELD
 from imu_fusion.estimates import Fused, Status
 from imu_fusion.recordings import Report
 from imu_fusion.recordings.thinning import Thinned
 from imu_fusion.samples.preprocessor import Preprocessor
-from imu_fusion.samples.units import FACTORS
 
 _KEPT = 20_000
 _EARTH_FIELD = (20e-6, 70e-6)  # Tesla.
-_FIELD_UNITS = {unit: FACTORS["mag"][unit] for unit in ("T", "gauss", "uT", "nT")}
+_FIELD_UNITS = {unit: MAGNETIC_FIELD.units[unit] for unit in ("T", "gauss", "uT", "nT")}
 _FIELD_SPREAD = 0.1
 
 

@@ -59,7 +59,9 @@ def _calibrate(arguments: argparse.Namespace, start: Calibration) -> "Calibrated
         calibrate_samples,
     )
 
-    overrides = common.overrides_from(arguments, mag_rpy=(0.0, 0.0, 0.0), use_odometry=False)
+    overrides = common.overrides_from(
+        arguments, mag_rpy=(0.0, 0.0, 0.0), use_odometry=False, join_takes=True
+    )
     try:
         recording = common.fit_to_use(Recording(arguments.inputs, overrides))
     except InputError as no_imu:

@@ -11,14 +11,15 @@ from typing import Any, TextIO
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.figures import FIGURE
 from gyrokin_core.io.outputs import OutputKind, add_force, check_output
+from gyrokin_core.io.tables import add_column_flags
 from gyrokin_core.optional import require
+from gyrokin_core.units import NUMBER
 from imu_fusion.calibration_file import load_calibration
 from imu_fusion.options import MOTIONS, Options
 from imu_fusion.recordings import Overrides, Recording
+from imu_fusion.recordings.log_sensors import ACCEL, GYRO, MAG
 from imu_fusion.samples.conventions import ACCEL_GRAVITIES
 from imu_fusion.samples.readings import Samples
-
-_COLUMNS = "[FILE:]X,Y,Z"
 
 
 def add_outputs(parser: argparse.ArgumentParser, metavar: str, about: str) -> None:
@@ -45,20 +46,14 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
     add("--accel-topic", default="", metavar="TOPIC", help="its accelerometer's, if separate")
     add("--mag-topic", default="", metavar="TOPIC", help="its magnetometer's")
     add("--imu-frame", default="", metavar="FRAME", help="which IMU, if several share the topic")
-    add("--gyro", default="", metavar=_COLUMNS, help="a log's columns, by name or number from 1")
-    add("--accel", default="", metavar=_COLUMNS, help="likewise")
-    add("--mag", default="", metavar=_COLUMNS, help="likewise; -Z reverses that axis")
-    add("--time", default="", metavar="COLUMN", help="a log's time column")
-    add("--time-unit", default="", metavar="UNIT", help="s, ms, us, ns, or a tick's: 0.1ms")
-    add("--rate", type=finite, metavar="HZ", help="ignore the stamps, and space samples evenly")
-    add("--gyro-unit", default="", metavar="UNIT", help="rad/s, deg/s, or a count's: 0.07deg/s")
-    add("--accel-unit", default="", metavar="UNIT", help="m/s^2, g, mg, or a count's: 0.061mg")
+    add("--count-zero", type=finite, metavar="N", help="what unsigned counts read at zero")
     add("--accel-gravity", default="", choices=ACCEL_GRAVITIES, help="how gravity appears")
     add("--accel-rpy", nargs=3, type=finite, metavar="RAD", help="its angles in the gyro's frame")
     add("--no-mag", dest="use_mag", action="store_false", help="ignore the magnetometer")
     add(
         "--no-check", dest="check_input", action="store_false", help="take the readings as they are"
     )
+    add_column_flags(parser, GYRO, ACCEL, MAG)
 
 
 def add_sensor_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,14 +71,15 @@ def add_sensor_arguments(parser: argparse.ArgumentParser) -> None:
 
 def finite(text: str) -> float:
     """An argparse type for a number that is neither NaN nor infinite."""
-    if not math.isfinite(value := float(text)):
+    if not math.isfinite(value := NUMBER.argument(text)):
         raise ValueError(text)
     return value
 
 
 def overrides_from(arguments: argparse.Namespace, **fixed: Any) -> Overrides:
     names = {field.name for field in dataclasses.fields(Overrides)}
-    return Overrides(**{name: x for name, x in vars(arguments).items() if name in names} | fixed)
+    given = {name: x for name, x in vars(arguments).items() if name in names and x is not None}
+    return Overrides(**given | fixed)
 
 
 def open_recording(

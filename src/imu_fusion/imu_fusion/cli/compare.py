@@ -16,6 +16,7 @@ from gyrokin_core.io.outputs import add_force, check_output
 from gyrokin_core.rotations import to_rpy
 from imu_fusion.analysis.functions import DEFAULT_FITS
 from imu_fusion.cli import common
+from imu_fusion.recordings.attitudes import add_attitude_flags, read_attitudes
 
 if TYPE_CHECKING:
     from imu_fusion.analysis.comparing import Comparison
@@ -38,17 +39,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print JSON, in s and degrees")
     add("--plot", metavar="FILE", help="also draw the errors, as .png, .svg or .pdf")
     add_force(parser)
+    add_attitude_flags(parser)
+    add_attitude_flags(parser, "estimate-")
 
 
 def run(arguments: argparse.Namespace) -> None:
     from imu_fusion.analysis.charts import plot_comparison  # SciPy is slow to import.
     from imu_fusion.analysis.comparing import compare_tracks
     from imu_fusion.analysis.tracks import Track
-    from imu_fusion.recordings.attitudes import read_attitudes
 
     ours, theirs = _split(arguments.estimate, ""), _split(arguments.reference, arguments.topic)
     check_output(arguments.plot, FIGURE, inputs=[ours[0], theirs[0]], force=arguments.force)
-    estimate, reference = read_attitudes(*ours), read_attitudes(*theirs)
+    estimate = read_attitudes(*ours, vars(arguments), "estimate-")
+    reference = read_attitudes(*theirs, vars(arguments))
+    for each in (estimate, reference):
+        common.print_entries(each.problems, sys.stderr, "warning: ")
     tracks = Track("estimate", *estimate[:2]), Track("reference", *reference[:2])
     result = compare_tracks(*tracks, arguments.fit, arguments.time_offset)
     if arguments.plot:

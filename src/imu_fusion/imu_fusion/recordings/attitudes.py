@@ -1,21 +1,36 @@
-"""Attitudes over time: from a CSV file, a TUM trajectory, or a bag's topic."""
+"""Attitudes over time: from a table, a TUM trajectory, PX4's .ulg file, or a bag's topic."""
 
+import argparse
+import math
 import operator
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError, unknown_name
 from gyrokin_core.io.bags import IMU, bag_format, open_bag
-from gyrokin_core.io.tables import Table
-from imu_fusion.recordings.clocks import find_clock
-from imu_fusion.recordings.columns import words
-from imu_fusion.recordings.log_files import Log
-from imu_fusion.recordings.source import Overrides, Report
+from gyrokin_core.io.tables import (
+    Flags,
+    Table,
+    add_column_flags,
+    find_clock,
+    flag_names,
+    read_series,
+    require_columns,
+)
+from gyrokin_core.io.tables.quantities import QUATERNION, ROLL_PITCH_YAW
+from gyrokin_core.optional import require
+from imu_fusion.recordings.makers import maker_of
+from imu_fusion.recordings.source import Report
+from imu_fusion.recordings.ulog_source import read_topics
 
+_ANGLES = ROLL_PITCH_YAW._replace(
+    components=(*ROLL_PITCH_YAW.components, ("phi", "theta", "psi"), ("φ", "θ", "ψ"))
+)
+_TUM = {"time": "1", "quaternion": "8,5,6,7"}  # Its columns are t x y z qx qy qz qw.
 _ORIENTATIONS = {
     IMU: "orientation",
     "nav_msgs/msg/Odometry": "pose.pose.orientation",
@@ -24,66 +39,102 @@ _ORIENTATIONS = {
     "geometry_msgs/msg/TransformStamped": "transform.rotation",
     "geometry_msgs/msg/QuaternionStamped": "quaternion",
 }
-_PART = re.compile(r"(?:.*\b(?:q|quat\w*|orientation|rotation)\b.*|q) ?([wxyz0-3])")
-_TUM_COLUMNS = 8
 
 
-def read_attitudes(path: str | Path, topic: str = "") -> tuple[Floats, Floats, str]:
-    """Seconds, (N, 4) quaternions as w x y z, and what they were taken from."""
+class Attitudes(NamedTuple):
+    """N attitudes of a body in a world, in whatever axes the file has."""
+
+    times: Floats
+    """Seconds."""
+    quaternions_wxyz: Floats
+    description: str
+    """What they were taken from."""
+    problems: dict[str, str]
+    """What was left out, by subject."""
+
+
+def add_attitude_flags(parser: argparse.ArgumentParser, prefix: str = "") -> None:
+    """Declare the flags that `read_attitudes` takes, each after `prefix`, such as `estimate-`."""
+    add_column_flags(parser, QUATERNION, _ANGLES, prefix=prefix)
+
+
+def read_attitudes(
+    path: str | Path, topic: str = "", flags: Flags | None = None, prefix: str = ""
+) -> Attitudes:
+    """Read a file, or its `topic`. Rows that hold no rotation are left out, and counted.
+
+    `flags` are a command's parsed arguments, of which those that start with `prefix` apply.
+    """
     path = Path(path)
-    if bag_format(path):
-        return _from_bag(path, topic)
-    if topic:
-        raise InputError(f"{path} is no bag, so it has no topic {topic}")
-    log = Log([Table(path)])
-    if not log.has_header and len(log.columns) == _TUM_COLUMNS:
-        rows = np.concatenate(list(log.parts[0].numbers([0, 7, 4, 5, 6])))
-        return rows[:, 0], rows[:, 1:], "a TUM trajectory: t x y z qx qy qz qw"
-    clock, columns = find_clock(log, Overrides(), Report()), _attitude_columns(log)
-    rows = np.concatenate(
-        [
-            np.empty((0, len(clock.columns) + len(columns))),
-            *log.parts[0].numbers([*clock.columns, *columns]),
-        ]
-    )
-    times, values = clock.reader()(rows[:, : len(clock.columns)]), rows[:, len(clock.columns) :]
-    names = ", ".join(log.columns[each].name for each in columns)
-    if len(columns) == 3:
-        values = _from_angles(values, f"{log.columns[columns[0]]}", path)
-    return times, values, f"{names}; time from {clock.description}"
+    own = {
+        name: (flags or {}).get(f"{prefix}{name}".replace("-", "_"))
+        for name in flag_names(QUATERNION, _ANGLES)
+    }
+    given = {name: value for name, value in own.items() if value is not None}
+    try:
+        if bag_format(path) or path.suffix.lower() == ".ulg":
+            for name in given:
+                raise InputError(f"--{name.replace('_', '-')} applies to a table, not to {path}")
+            found = _from_bag(path, topic) if bag_format(path) else _from_ulog(path, topic)
+        elif topic:
+            raise InputError(f"{path} is no bag, so it has no topic {topic}")
+        else:
+            found = _from_table(Table(path), given)
+    except InputError as error:
+        raise InputError(re.sub(r"(?<!\S)--(?=[a-z])", f"--{prefix}", str(error))) from None
+    return _rotations_only(found, path)
 
 
-def _attitude_columns(log: Log) -> list[int]:
-    labels = [" ".join(words(column.name)) for column in log.columns]
-    parts = [
-        (match[1], index) for index, label in enumerate(labels) if (match := _PART.fullmatch(label))
-    ]
-    for order in ("wxyz", "0123"):
-        if sorted(part for part, _ in parts) == sorted(order):
-            return [dict(parts)[part] for part in order]
-    angles = [
-        [i for i, x in enumerate(labels) if re.fullmatch(f"{name}( deg| rad)?", x)]
-        for name in ("roll", "pitch", "yaw")
-    ]
-    if not parts and all(len(each) == 1 for each in angles):
-        return [each[0] for each in angles]
-    raise InputError(
-        f"{log.path}: needs just one set of columns qw, qx, qy, qz or roll, pitch, yaw; "
-        f"it has {', '.join(labels):.300}"
-    )
+def _rotations_only(found: Attitudes, path: Path) -> Attitudes:
+    """Trackers write zeros where they lose the body. Any one scale serves, as in raw counts."""
+    lengths = np.linalg.norm(found.quaternions_wxyz, axis=1)
+    measured = lengths[(lengths > 0.0) & np.isfinite(lengths)]
+    usual = np.median(measured) if len(measured) else np.nan
+    good = np.abs(lengths / usual - 1.0) < 0.02
+    if good.sum() <= 0.9 * len(measured):
+        raise InputError(f"{path}: holds no rotations: the length of ({found.description}) varies")
+    if not good.all():
+        found.problems["rotations"] = f"left out {np.sum(~good):,} rows that hold no rotation"
+    quaternions = found.quaternions_wxyz[good] / lengths[good, None]
+    return found._replace(times=found.times[good], quaternions_wxyz=quaternions)
 
 
-def _from_angles(angles: Floats, heading: str, path: Path) -> Floats:
-    in_degrees = (
-        bool(re.search("deg|°", heading.lower())) or np.nanmax(np.abs(angles)) > 2.01 * np.pi
-    )
-    if not in_degrees and "rad" not in heading.lower():
-        raise InputError(f"{path}: its angles could be degrees or radians; head them `roll (deg)`")
-    xyzw = Rotation.from_euler("xyz", np.nan_to_num(angles), degrees=in_degrees).as_quat()
-    return np.where(np.isnan(angles).any(axis=1, keepdims=True), np.nan, np.roll(xyzw, 1, axis=1))
+def _from_table(table: Table, flags: Flags) -> Attitudes:
+    unit = maker_of(table).units.get("time", "")
+    if not table.header and len(table.columns) == 8 and not {"quaternion", "angles"} & {*flags}:
+        flags, unit = {**_TUM, **flags}, "s"
+    problems: dict[str, str] = {}
+    found = require_columns([table], [QUATERNION, _ANGLES], flags)
+    clock = find_clock(found, flags, problems, unit)
+    times, values = read_series(clock, [found], problems, math.inf)
+    description = f"{found}; time from {clock.description}"
+    if found.quantity is _ANGLES:
+        in_degrees = not any(found.units) and _are_degrees(values, table.path)
+        rotation = require("scipy.spatial.transform", "Reading angles").Rotation
+        values = np.roll(rotation.from_euler("xyz", values, degrees=in_degrees).as_quat(), 1, 1)
+    return Attitudes(times, values, description, problems)
 
 
-def _from_bag(path: Path, name: str) -> tuple[Floats, Floats, str]:
+def _are_degrees(angles: Floats, path: Path) -> bool:
+    """Only a pitch beyond a turn, or a jump by one, shows the unit: yaw may grow without end."""
+    jump = np.abs(np.diff(angles, axis=0)).max(initial=0.0)
+    if np.abs(angles[:, 1]).max() > math.tau or abs(jump / 360.0 - 1.0) < 0.1:
+        return True
+    if abs(jump / math.tau - 1.0) < 0.1 and np.abs(angles).max() < 1.01 * math.tau:
+        return False
+    raise InputError(f"{path}: its angles could be degrees or radians; give --angle-unit")
+
+
+def _from_ulog(path: Path, name: str) -> Attitudes:
+    name, report = name or "vehicle_attitude", Report()
+    topic = read_topics(path, [name], report).get(name, {})
+    if "q[0]" not in topic:
+        raise InputError(f"{path}: holds no {name} messages with a quaternion q")
+    quaternions = np.column_stack([topic[f"q[{index}]"] for index in range(4)]).astype(float)
+    return Attitudes(topic["timestamp"] / 1e6, quaternions, name, report.problems)
+
+
+def _from_bag(path: Path, name: str) -> Attitudes:
     with open_bag(path) as bag:
         topics = {x.name: x.type for x in bag.topics if x.type in _ORIENTATIONS and x.messages}
         name = f"/{name.lstrip('/')}" if name and name not in topics else name
@@ -103,4 +154,4 @@ def _from_bag(path: Path, name: str) -> tuple[Floats, Floats, str]:
                     (stamp.sec + stamp.nanosec / 1e9 or record.time_ns / 1e9, q.w, q.x, q.y, q.z)
                 )
     table = np.reshape(rows, (-1, 5))
-    return table[:, 0], table[:, 1:], name
+    return Attitudes(table[:, 0], table[:, 1:], name, {})

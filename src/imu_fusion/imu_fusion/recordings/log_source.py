@@ -1,5 +1,6 @@
 """Readings from text logs: one file with every sensor, or a file a sensor."""
 
+import dataclasses
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 
@@ -7,20 +8,32 @@ import numpy as np
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
+from gyrokin_core.io.tables import (
+    Clock,
+    Quantity,
+    Selection,
+    Table,
+    find_clock,
+    find_columns,
+    require_columns,
+    timed_blocks,
+)
+from gyrokin_core.io.tables.columns import stray_column
+from gyrokin_core.units import MAGNETIC_FIELD
 from imu_fusion.kernels.estimator import MAX_STEP
-from imu_fusion.recordings.clocks import Clock, find_clock
-from imu_fusion.recordings.columns import SENSOR_NAMES, Triple, find_sensor, stray_column
-from imu_fusion.recordings.log_files import Log, logs_at
+from imu_fusion.recordings.log_files import logs_at, put_in_order
+from imu_fusion.recordings.log_sensors import ACCEL, GRAVITY, GYRO, MAG
+from imu_fusion.recordings.makers import maker_of
 from imu_fusion.recordings.merging import merged
 from imu_fusion.recordings.source import Overrides, Report, Source
 from imu_fusion.samples import readings
 from imu_fusion.samples.readings import CARRIES, FIELD, FORCE, RATES, STAMP, VERTICAL, carrying
 from imu_fusion.samples.timing import LONGEST_REVERSAL
-from imu_fusion.samples.units import factor_of
 
-_LATEST_TICK = 1e30
 _HELD_SHARE = (0.3, 0.995)  # Of repeated fields: a slow sensor, written into every row.
 _TAKING_TURNS = 0.05  # Of rows in which a sensor comes or goes, if sensors have rows of their own.
+_MID_SCALE = 32768.0  # The zero of unsigned 16-bit counts.
+_MOST_COUNTS_IN_GRAVITY = 20_000.0  # 16,384 at the finest range of 2 g, and a margin.
 _PLACES = {
     "gyro": (RATES, readings.GYR),
     "accel": (FORCE, readings.ACC),
@@ -30,30 +43,36 @@ _PLACES = {
 
 
 class LogSource(Source):
+    """The first sensor gives the samples: the gyroscope, or without one the accelerometer."""
+
     def __init__(self, paths: Sequence[Path], overrides: Overrides, report: Report) -> None:
         super().__init__(overrides, report)
-        self._logs = logs_at(paths)
-        self._sensors: dict[str, Triple] = {}
-        self._clocks: dict[Log, Clock] = {}
+        self._logs = logs_at(paths, overrides, report.problems)
+        self._makers = {log: maker_of(log) for log in self._logs}
+        known = self._makers[self._logs[0]].columns if len(self._logs) == 1 else {}
+        self._flags = {**known, **{k: x for k, x in dataclasses.asdict(overrides).items() if x}}
+        self._sensors: dict[str, Selection] = {}
+        self._clocks: dict[Table, Clock] = {}
+        self._zeros: dict[str, float] = {}
         self._apart: list[str] = []
         self._field_is_held = False
 
     def prepare(self) -> int:
-        self._find("gyro", required=True)
-        self._find("accel", required=True)
+        self._find(GYRO, required=self._overrides.require_gyro)
+        self._find(ACCEL, required=True)
         if self._overrides.use_mag:
-            self._find("mag", required=False)
-        if gravity := find_sensor(self._logs, "gravity"):
-            self._sensors["gravity"] = gravity
-        main = self._sensors["gyro"].log
-        for log in dict.fromkeys(triple.log for triple in self._sensors.values()):
-            self._clocks[log] = find_clock(log, self._overrides, self._report)
-            log.put_in_order(self._clocks[log].columns)
+            self._find(MAG)
+        self._find(GRAVITY)
+        for found in self._sensors.values():
+            if found.table not in self._clocks:
+                self._clocks[found.table] = self._find_clock(found)
+        first, main = self._first, self._sensors[self._first].table
         self._report.facts["time"] = self._clocks[main].description
         if len(main.parts) > 1:
             self._report.facts["files"] = ", ".join(part.path.name for part in main.parts)[:300]
         self.time_is_guessed = self._clocks[main].is_guessed
-        self._apart = [sensor for sensor in self._sensors if self._has_own_rows(sensor)]
+        self._find_zeros()
+        self._apart = [each for each in self._sensors if each != first and self._has_own_rows(each)]
         if "mag" in self._sensors:
             fields = self._head(["mag"])[:, readings.MAG :][:, :3]
             repeats = np.sum((fields[1:] == fields[:-1]).all(axis=1)) / max(len(fields), 1)
@@ -69,46 +88,68 @@ class LogSource(Source):
         yield from self._counting_strays(merged([*streams, self._own_rows(together)]))
 
     def fields(self) -> Generator[Floats, None, None]:
-        self._find("mag", required=True)
-        triple = self._sensors["mag"]
-        for block in self._numbers(triple.log, triple.columns):
-            yield block * triple.signs * self._field_factor()
+        self._find(MAG, required=True)
+        found = self._sensors["mag"]
+        for block in found.table.numbers(found.columns, self._report.problems):
+            yield block * found.signs * self._field_factor()
 
-    def _find(self, sensor: str, *, required: bool) -> None:
-        beside = self._sensors["gyro"].log if "gyro" in self._sensors else None
-        triple = find_sensor(self._logs, sensor, getattr(self._overrides, sensor), beside)
-        if triple:
-            self._sensors[sensor] = triple
-            self._report.facts[SENSOR_NAMES[sensor]] = str(triple)
-            if unit := triple.unit(sensor) or triple.log.maker.units.get(sensor):
+    @property
+    def _first(self) -> str:
+        return next(iter(self._sensors))
+
+    def _find(self, quantity: Quantity, *, required: bool = False) -> None:
+        """Of equal sets of columns, that beside the first sensor wins, then a known maker's."""
+        sensor, tables = quantity.flag, [each.table for each in self._sensors.values()]
+
+        def preference(log: Table) -> tuple[bool, bool]:
+            return log not in tables[:1], sensor not in self._makers[log].units
+
+        found = find_columns(self._logs, quantity, self._flags, preference)
+        if required and not found:
+            found = require_columns(self._logs, [quantity], self._flags)
+        if found:
+            self._sensors[sensor], self._report.facts[quantity.noun] = found, str(found)
+            if unit := _stated_unit(found) or self._makers[found.table].units.get(sensor):
                 self.stated_units[sensor] = unit
-        elif not required and (stray := stray_column(self._logs, sensor)):
-            self._report.problems[SENSOR_NAMES[sensor]] = (
+        elif quantity is not GRAVITY and (stray := stray_column(self._logs, quantity)):
+            self._report.problems[quantity.noun] = (
                 f"not used, as {stray!r} is not one of three axes; name them with --{sensor} X,Y,Z"
             )
-        elif required:
-            first = self._logs[0]
-            seen = f"its columns: {', '.join(column.name for column in first.columns):.300}"
-            if len(self._logs) > 1:
-                seen = f"the files: {', '.join(log.path.name for log in self._logs):.300}"
-            elif not first.has_header:
-                seen = f"it has no header, so its columns are 1 to {len(first.columns)}"
-            raise InputError(
-                f"{first.path if len(self._logs) == 1 else first.path.parent}: found no "
-                f"{SENSOR_NAMES[sensor]} ({seen}); name its columns with --{sensor} X,Y,Z"
-            )
+
+    def _find_clock(self, found: Selection) -> Clock:
+        maker = self._makers[found.table]
+        is_there = any(column.name == maker.time for column in found.table.columns)
+        flags = {"time": maker.time if is_there else "", **self._flags}
+        unit = maker.units.get("time", "")
+        clock = find_clock(found, flags, self._report.problems, unit, MAX_STEP)
+        if not self._overrides.join_takes:
+            put_in_order(found.table, clock)
+        return clock
+
+    def _find_zeros(self) -> None:
+        """Unsigned counts show in gravity: no signed count of it is so large on all three axes."""
+        heads = {name: each.table.head(each.columns) for name, each in self._sensors.items()}
+        unsigned = [
+            name for name, x in heads.items() if len(x) and not ((x < 0) | (x % 1 > 0)).any()
+        ]
+        zero = self._overrides.count_zero
+        if zero is None and "accel" in unsigned:
+            offsets = np.abs(np.median(heads["accel"], axis=0) - _MID_SCALE)
+            zero = _MID_SCALE if offsets.max() < _MOST_COUNTS_IN_GRAVITY else None
+        if zero:
+            self._zeros = dict.fromkeys(unsigned or heads, zero)
+            self._report.facts["counts"] = f"zero is {zero:g} for {', '.join(self._zeros)}"
 
     def _field_factor(self) -> float:
-        return factor_of("mag", self.stated_units.get("mag", "T"))
+        return MAGNETIC_FIELD.size(self.stated_units.get("mag", "T"))
 
     def _has_own_rows(self, sensor: str) -> bool:
-        """Whether a sensor is in another file than the gyroscope, or takes turns with it."""
-        if self._sensors[sensor].log is not self._sensors["gyro"].log:
+        """Whether a sensor is in another file than the first, or takes turns with it."""
+        if self._sensors[sensor].table is not self._sensors[self._first].table:
             return True
-        gyro, other = np.isfinite(
-            self._head(["gyro", sensor])[:, [readings.GYR, _PLACES[sensor][1]]]
-        ).T
-        alone = other & ~gyro if sensor == "mag" else other != gyro
+        pair = [self._first, sensor]
+        first, other = np.isfinite(self._head(pair)[:, [_PLACES[each][1] for each in pair]]).T
+        alone = other & ~first if sensor == "mag" else other != first
         return bool(np.sum(alone[1:] != alone[:-1]) > _TAKING_TURNS * len(alone) + 4)
 
     def _counting_strays(self, blocks: Iterator[Floats]) -> Iterator[Floats]:
@@ -135,11 +176,11 @@ class LogSource(Source):
         return next(self._rows(sensors), readings.blank(0, 0))
 
     def _own_rows(self, sensors: list[str]) -> Iterator[Floats]:
-        """The rows in which the first sensor has a reading, on a clock that runs forward."""
-        latest, log = -np.inf, self._sensors[sensors[0]].log
-        is_shared = sum(each.log is log for each in self._sensors.values()) > len(sensors)
+        """The rows in which the first of these has a reading, on a clock that runs forward."""
+        latest, log = -np.inf, self._sensors[sensors[0]].table
+        is_shared = sum(each.table is log for each in self._sensors.values()) > len(sensors)
         for block in self._rows(sensors):
-            if is_shared or sensors[0] != "gyro":
+            if is_shared or sensors[0] != self._first:
                 block = block[np.isfinite(block[:, _PLACES[sensors[0]][1] :][:, :3]).all(axis=1)]
             if len(block):
                 before = np.append(latest, block[:-1, STAMP])
@@ -153,66 +194,44 @@ class LogSource(Source):
 
     def _rows(self, sensors: list[str]) -> Iterator[Floats]:
         """Readings of these sensors, which share a file."""
-        triples = [self._sensors[sensor] for sensor in sensors]
-        signs = [sign for triple in triples for sign in triple.signs]
-        columns = [column for triple in triples for column in triple.columns]
         last_field = np.full(3, np.nan)
-        for times, values in self._timed(triples[0].log, columns, "gyro" in sensors):
+        for times, values in self._distinct_rows(sensors):
             block = readings.blank(len(times), 0, times)
-            for sensor, vectors in zip(
-                sensors, np.hsplit(values * signs, len(sensors)), strict=True
-            ):
+            if self._first == "accel" and "accel" in sensors:
+                block[:, CARRIES], block[:, readings.GYR : readings.GYR + 3] = RATES, 0.0
+            for sensor, counts in zip(sensors, np.hsplit(values, len(sensors)), strict=True):
+                vectors = (counts - self._zeros.get(sensor, 0.0)) * self._sensors[sensor].signs
                 if sensor == "gravity":
                     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
                 elif sensor == "mag":
                     held = (vectors == np.vstack([last_field, vectors[:-1]])).all(axis=1)
-                    last_field, factor = vectors[-1], self._field_factor()
-                    vectors = np.where(
-                        held[:, None] & self._field_is_held, np.nan, vectors * factor
-                    )
+                    last_field, vectors = vectors[-1], vectors * self._field_factor()
+                    vectors[held & self._field_is_held] = np.nan
                 bit, place = _PLACES[sensor]
                 block[:, CARRIES] += bit
                 block[:, place : place + 3] = vectors
             yield block
 
-    def _timed(self, log: Log, columns: list[int], tell: bool) -> Iterator[tuple[Floats, Floats]]:
-        """Seconds and these columns, without rows that have no time or repeat the one before."""
-        clock, problems = self._clocks[log], self._report.problems
-        seconds, ticks = clock.reader(), len(clock.columns)
-        untimed, repeated, last = 0, 0, np.full(ticks + len(columns), np.nan)
-        for block in self._numbers(log, [*clock.columns, *columns]):
-            timed = (np.abs(block[:, :ticks]) < _LATEST_TICK).all(axis=1)
-            again = (block == np.vstack([last, block[:-1]])).all(axis=1) & bool(ticks)
-            untimed, repeated, last = (
-                untimed + int(np.sum(~timed)),
-                repeated + again.sum(),
-                block[-1],
-            )
-            if untimed:
-                problems[f"times in {log.path.name}"] = (
-                    f"left out {untimed:,} rows that have no time"
-                )
-            if repeated and tell:
+    def _distinct_rows(self, sensors: list[str]) -> Iterator[tuple[Floats, Floats]]:
+        """Seconds and these sensors' columns, without the rows that repeat the one before."""
+        log, problems = self._sensors[sensors[0]].table, self._report.problems
+        columns = [column for sensor in sensors for column in self._sensors[sensor].columns]
+        repeated, last = 0, np.full(1 + len(columns), np.nan)
+        for times, values in timed_blocks(log, self._clocks[log], columns, problems):
+            rows = np.vstack([last, np.column_stack([times, values])])
+            again, last = (rows[1:] == rows[:-1]).all(axis=1), rows[-1]
+            if (repeated := repeated + int(again.sum())) and self._first in sensors:
                 problems[f"repeats in {log.path.name}"] = (
                     f"left out {repeated:,} rows that repeat the one before, time and all"
                 )
-            if len(block := block[timed & ~again]):
-                yield seconds(block[:, :ticks]), np.clip(block[:, ticks:], -1e100, 1e100)
+            if not again.all():
+                yield times[~again], np.clip(values[~again], -1e100, 1e100)
 
-    def _numbers(self, log: Log, columns: Sequence[int]) -> Iterator[Floats]:
-        """`log.numbers`, with damaged rows left out and reported, unless they are the most."""
-        count, first = 0, ""
 
-        def note(damage: str) -> None:
-            nonlocal count, first
-            count, first = count + 1, first or damage
-            self._report.problems[f"rows in {log.path.name}"] = (
-                f"left out {count:,} that cannot be read; the first is {first}"
-            )
-
-        read = 0
-        for block in log.numbers(columns, note):
-            read += len(block)
-            yield block
-        if count > read:
-            raise InputError(f"most rows cannot be read; the first is {first}")
+def _stated_unit(found: Selection) -> str | None:
+    """The unit that the headings give, if it is one of this sensor's or a multiple of one."""
+    scale = found.quantity.scale
+    units = {scale.unit_named(unit) or unit for unit in found.units if scale.is_unit(unit)}
+    if len(units) > 1:
+        raise InputError(f"the axes have different units in {found}")
+    return units.pop() if units else None

@@ -68,10 +68,10 @@ _SETTING = re.compile(r"\W*(\w+)\s*[,;:=\t]\s*(\d*\.?\d+(?:[eE][-+]?\d+)?)\W*")
 
 def maker_of(table: Table) -> Maker:
     """The maker of a log, with its units filled in from the file; else one that knows nothing."""
-    top = "\n".join((*table.preamble, table.first_row))
+    top = "\n".join(table.top)
     maker = next((each for each in MAKERS if re.search(each.sign, top, re.DOTALL)), _UNKNOWN)
     settings = {
-        found[1]: found[2] for line in table.preamble if (found := _SETTING.fullmatch(line))
+        found[1]: found[2] for line in table.top[:-1] if (found := _SETTING.fullmatch(line))
     }
     units = {
         quantity: unit.format_map(settings)

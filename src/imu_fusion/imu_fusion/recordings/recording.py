@@ -12,6 +12,7 @@ from gyrokin_core.errors import InputError
 from gyrokin_core.io.bags import bag_format
 from gyrokin_core.mountings import Mounting
 from gyrokin_core.rotations import Quaternion, from_rpy
+from gyrokin_core.units import ACCELERATION, ANGULAR_RATE
 from imu_fusion.calibration import Calibration
 from imu_fusion.checks import units
 from imu_fusion.checks.findings import Finding, Severity
@@ -23,14 +24,13 @@ from imu_fusion.recordings.bag_source import BagSource
 from imu_fusion.recordings.log_source import LogSource
 from imu_fusion.recordings.source import Overrides, Report, Source
 from imu_fusion.recordings.ulog_source import UlogSource
-from imu_fusion.samples.conventions import AUTO, Conversion, given_mounting
+from imu_fusion.samples.conventions import ACCEL_UNITS, AUTO, GYRO_UNITS, Conversion, given_mounting
 from imu_fusion.samples.readings import FIELD, NANOSECONDS, RATES, Samples, carrying
-from imu_fusion.samples.units import ACCEL_UNITS, GYRO_UNITS, unit_named
 
 _AUTOMATIC = Overrides()
 _SLOWEST, _FASTEST = 1.0 / MAX_STEP, 1e5
 _BAG_FLAGS = ("imu_topic", "accel_topic", "accel_rpy", "mag_topic", "odometry_topic", "imu_frame")
-_LOG_FLAGS = ("time", "time_unit", "gyro", "accel", "mag")
+_LOG_FLAGS = ("time", "time_unit", "gyro", "accel", "mag", "count_zero")
 _TICKS = ("s", "10ms", "ms", "0.1ms", "30.517578125us", "us", "0.1us", "ns")
 _TRIAL_BLOCKS = 8
 
@@ -165,7 +165,7 @@ class Recording:
             "accel": {units.IN_G: "g", units.IN_MILLI_G: "mg"}.get(checks.accel_result, "m/s^2"),
         }
         parts = []
-        for sensor, valid in (("gyro", GYRO_UNITS), ("accel", ACCEL_UNITS)):
+        for sensor, scale in (("gyro", ANGULAR_RATE), ("accel", ACCELERATION)):
             unit = getattr(conversion, f"{sensor}_unit")
             origin = "as given" if getattr(self._overrides, f"{sensor}_unit") else "from the header"
             if unit == AUTO:
@@ -173,7 +173,7 @@ class Recording:
                     found[sensor],
                     "judging by the readings" if judged[sensor] else "assumed",
                 )
-            elif valid.get(name := unit_named(sensor, unit) or "", 1.0) != 1.0:
+            elif (name := scale.unit_named(unit)) in (*GYRO_UNITS[1:], *ACCEL_UNITS[1:]):
                 self.report.parameters[f"{sensor}_unit"] = name
             parts.append(f"{unit}, {origin}")
         if field_unit := self.source.stated_units.get("mag"):

@@ -19,11 +19,14 @@ class Overrides:
         rate: Hz. The samples are then taken as evenly spaced, and stamps are ignored.
         time_unit: s, ms, us or ns, or what one tick is worth, such as `0.1ms`.
         gyro_unit, accel_unit: A unit, or what one count is worth, such as `0.061mg`.
+        count_zero: What a log's unsigned counts read at zero.
         accel_gravity: included, inverted or removed.
         accel_rpy, mag_rpy: A separate sensor's roll, pitch and yaw in the gyro's frame, rad.
         mount_rpy, mount_xyz: The IMU's pose on the robot, rad and m.
         use_mag, use_odometry: False ignores that sensor.
         check_input: False takes the readings as they are, without judging them.
+        require_gyro: False reads a log that has no gyroscope, with rates of zero.
+        join_takes: True reads logs with the same columns one after another, whatever their times.
     """
 
     imu_topic: str = ""
@@ -39,6 +42,7 @@ class Overrides:
     time_unit: str = ""
     gyro_unit: str = ""
     accel_unit: str = ""
+    count_zero: float | None = None
     accel_gravity: str = ""
     accel_rpy: tuple[float, ...] | None = None
     mag_rpy: tuple[float, ...] | None = None
@@ -47,6 +51,8 @@ class Overrides:
     use_mag: bool = True
     use_odometry: bool = True
     check_input: bool = True
+    require_gyro: bool = True
+    join_takes: bool = False
 
 
 @dataclass

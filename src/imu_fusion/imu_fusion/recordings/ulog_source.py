@@ -3,7 +3,7 @@
 import contextlib
 import io
 import struct
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,11 @@ import numpy as np
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
 from gyrokin_core.optional import require
+from gyrokin_core.units import MAGNETIC_FIELD
 from imu_fusion.recordings.merging import merged
 from imu_fusion.recordings.source import Overrides, Report, Source
 from imu_fusion.samples import readings
 from imu_fusion.samples.readings import BLOCK_SIZE
-from imu_fusion.samples.units import FACTORS
 
 _IMU = "sensor_combined"
 _FIELD_TOPICS = ("vehicle_magnetometer", _IMU)  # Older releases have it beside the rates.
@@ -28,27 +28,7 @@ _MESSAGE_HEADER = struct.Struct("<Hx")  # The length of what follows, and its ty
 class UlogSource(Source):
     def __init__(self, path: Path, overrides: Overrides, report: Report) -> None:
         super().__init__(overrides, report)
-        self._path, reader = path, require("pyulog", "Reading a .ulg file").ULog
-        try:
-            with contextlib.redirect_stdout(io.StringIO()):  # pyulog prints where our CSV may go.
-                log = reader(str(path), list(_FIELD_TOPICS))
-        except Exception as error:  # A damaged file gives errors of every kind.
-            raise InputError(f"{path}: is not a whole ULog file ({error!s:.100})") from None
-        if log.file_corruption:
-            report.problems["file"] = "parts of it are damaged, and were left out"
-        elif _is_cut_short(path):
-            end = log.last_timestamp / 1e6
-            report.problems["file"] = f"it is cut short: what came after {end:.3f} s is missing"
-        if log.dropouts:
-            lost, first = sum(x.duration for x in log.dropouts), log.dropouts[0].timestamp / 1e6
-            report.problems["dropouts"] = (
-                f"the logger lost {lost} ms of data in all, beginning at {first:.3f} s"
-            )
-        self._topics = {each.name: each.data for each in reversed(log.data_list)}
-        for name in {
-            each.name for each in log.data_list if each.data is not self._topics[each.name]
-        }:
-            report.facts[name] = "has several instances, of which the first was taken"
+        self._path, self._topics = path, read_topics(path, _FIELD_TOPICS, report)
         with_field = (
             name for name in _FIELD_TOPICS if f"{_FIELD}[0]" in self._topics.get(name, ())
         )
@@ -83,7 +63,7 @@ class UlogSource(Source):
     def _fields(self) -> Iterator[Floats]:
         for rows, block in self._blocks(self._field_topic, readings.FIELD):
             gauss = _vectors(self._topics[self._field_topic], _FIELD, rows)
-            block[:, readings.MAG :][:, :3] = gauss * FACTORS["mag"]["gauss"]
+            block[:, readings.MAG :][:, :3] = gauss * MAGNETIC_FIELD.units["gauss"]
             yield block
 
     def _blocks(self, topic: str, carries: int) -> Iterator[tuple[slice, Floats]]:
@@ -91,6 +71,30 @@ class UlogSource(Source):
         for start in range(0, len(stamps), BLOCK_SIZE):
             rows = slice(start, start + BLOCK_SIZE)
             yield rows, readings.blank(len(stamps[rows]), carries, stamps[rows] / 1e6)
+
+
+def read_topics(path: Path, names: Sequence[str], report: Report) -> dict[str, Any]:
+    """The fields of those of these topics that the file has. What is missing is reported."""
+    reader = require("pyulog", "Reading a .ulg file").ULog
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):  # pyulog prints where our CSV may go.
+            log = reader(str(path), list(names))
+    except Exception as error:  # A damaged file gives errors of every kind.
+        raise InputError(f"{path}: is not a whole ULog file ({error!s:.100})") from None
+    if log.file_corruption:
+        report.problems["file"] = "parts of it are damaged, and were left out"
+    elif _is_cut_short(path):
+        end = log.last_timestamp / 1e6
+        report.problems["file"] = f"it is cut short: what came after {end:.3f} s is missing"
+    if log.dropouts:
+        lost, first = sum(x.duration for x in log.dropouts), log.dropouts[0].timestamp / 1e6
+        report.problems["dropouts"] = (
+            f"the logger lost {lost} ms of data in all, beginning at {first:.3f} s"
+        )
+    topics = {each.name: each.data for each in reversed(log.data_list)}
+    for name in {each.name for each in log.data_list if each.data is not topics[each.name]}:
+        report.facts[name] = "has several instances, of which the first was taken"
+    return topics
 
 
 def _is_cut_short(path: Path) -> bool:

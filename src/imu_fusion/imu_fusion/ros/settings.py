@@ -8,12 +8,13 @@ from imu_fusion.options import ALGORITHMS, GYRO_BIASES, INTEGRATIONS, MOTIONS, O
 from imu_fusion.ros.pipeline import Style
 from imu_fusion.samples.conventions import (
     ACCEL_GRAVITIES,
+    ACCEL_UNITS,
     AUTO,
+    GYRO_UNITS,
     WORLD_FRAMES,
     Conversion,
     enu_to_world,
 )
-from imu_fusion.samples.units import ACCEL_UNITS, GYRO_UNITS
 
 _ANGLE = (-10.0, 10.0)
 _ANY_FIELD = (-1e9, 1e9)

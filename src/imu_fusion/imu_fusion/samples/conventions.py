@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from gyrokin_core.errors import InputError, unknown_name
 from gyrokin_core.mountings import Mounting
 from gyrokin_core.rotations import IDENTITY, Quaternion, from_rpy, multiply
+from gyrokin_core.units import ACCELERATION, ANGULAR_RATE
 from gyrokin_core.vectors import ZERO
-from imu_fusion.samples.units import factor_of
 
 AUTO = "auto"
+GYRO_UNITS, ACCEL_UNITS = ("rad/s", "deg/s"), ("m/s^2", "g", "mg")
+"""The units that the node offers, SI first."""
 ACCEL_GRAVITIES = (AUTO, "included", "inverted", "removed")
 WORLD_FRAMES: dict[str, Quaternion] = {
     "enu": IDENTITY,
@@ -51,12 +53,12 @@ class Conversion:
     @property
     def gyro_factor(self) -> float:
         """Multiplies a reading into rad/s, as far as is known beforehand."""
-        return 1.0 if self.gyro_unit == AUTO else factor_of("gyro", self.gyro_unit)
+        return 1.0 if self.gyro_unit == AUTO else ANGULAR_RATE.size(self.gyro_unit)
 
     @property
     def accel_factor(self) -> float:
         """Multiplies a reading into m/s^2 of the right sign, as far as is known beforehand."""
-        size = 1.0 if self.accel_unit == AUTO else factor_of("accel", self.accel_unit)
+        size = 1.0 if self.accel_unit == AUTO else ACCELERATION.size(self.accel_unit)
         return -size if self.accel_gravity == "inverted" else size
 
 

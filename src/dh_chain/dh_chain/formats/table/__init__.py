@@ -43,7 +43,7 @@ def _convention(grid: Grid, khalil: bool) -> str:
     if khalil or (lagging & {"a", "alpha"} and "theta" not in lagging):
         shown.add("modified")
     for place, heading in enumerate(grid.headings):
-        column = {plain("".join(record.cells[place : place + 1])) for record in grid.records}
+        column = {plain("".join(row.cells[place : place + 1])) for row in grid.links}
         for cell in column - {""} if heading.key == "convention" else ():
             if not (named := conventions_named([cell])):
                 raise InputError(unknown_name("convention", cell, CONVENTIONS))

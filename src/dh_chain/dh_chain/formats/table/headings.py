@@ -12,18 +12,11 @@ GEOMETRY = ("a", "alpha", "d", "theta")
 TRAVEL = ("min", "max", "home", "max_speed", "max_acceleration")
 
 _KEYS = ("name", "type", *GEOMETRY, "direction", *TRAVEL, "convention")
-_SPELLED_UNITS = {
-    r"millimet(?:er|re)s?": "mm",
-    r"centimet(?:er|re)s?": "cm",
-    r"met(?:er|re)s?": "m",
-    r"inch(?:es)?": "in",
-    r"degrees?|degs|°": "deg",
-    r"radians?|rads": "rad",
-}
-_UNITS = (*LENGTH.units, *ANGLE.units)
 _BRACKETED = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
 _INDEX = re.compile(r"(?:\b|(?<=alpha)|(?<=theta)|(?<=\b[adrq]))[ijkn](?: ?([-+]) ?1)?\b")
+_LAST_WORD = re.compile(r"(.+?)(?: in| ?/)? ?(\b[a-z]+|°)(?:/s\S*)?")
 _LONGEST_HEADING = 200
+_MOST_COLUMNS = 64
 
 _MEANINGS = (  # The first that fits a heading, without its index and unit, is what it means.
     ("", r".*\b(?:mass|inertia|torque|force|effort|current|load|payload|note|comment)s?\b.*"),
@@ -65,10 +58,10 @@ def read_heading(text: str) -> Heading:
     """Take a heading such as `Link twist alpha_{i-1} [deg]` apart."""
     words = plain(text[:_LONGEST_HEADING]).replace("_", " ")
     lags = any(index[1] == "-" for index in _INDEX.finditer(words))
-    words = _spell_units(_INDEX.sub(" ", words))
+    words = _INDEX.sub(" ", words)
     bracketed = [inside.strip() for inside in _BRACKETED.findall(words) if inside.strip()]
     words = " ".join(_BRACKETED.sub(" ", words).replace(",", " ").split()).rstrip(":")
-    if suffix := re.fullmatch(rf"(.+?)(?: in| ?/)? ?\b({'|'.join(_UNITS)})(?:/s\S*)?", words):
+    if (suffix := _LAST_WORD.fullmatch(words)) and units_in(suffix[2]):
         words, bracketed = suffix[1].strip(), [suffix[2], *bracketed]
     remarks = [inside for inside in bracketed if not units_in(inside)]
     key = _meaning(words) or next(filter(None, map(_meaning, remarks)), "")
@@ -77,16 +70,17 @@ def read_heading(text: str) -> Heading:
     return Heading(text, key, tuple(units or unknown_units), lags)
 
 
-def units_in(text: str) -> list[str]:
+def units_in(text: str) -> tuple[str, ...]:
     """The units of length and angle that some plain text names."""
-    words = re.findall(r"[a-z]+", re.sub(r"\bin +(?=[a-z])(?!or\b)", "", _spell_units(text)))
-    return [word for word in words if word in _UNITS]
+    words = re.findall(r"[a-z]+|°", re.sub(r"\bin +(?=[a-z])(?!or\b)", "", text))
+    return tuple(filter(None, (LENGTH.unit_named(x) or ANGLE.unit_named(x) for x in words)))
 
 
-def count_parameters(headings: list[Heading]) -> int:
-    """How many of the four DH parameters these columns might give."""
-    keys = {heading.key for heading in headings}
-    return min(len(GEOMETRY), len(keys & {*GEOMETRY, "r", "offset", "zero", "variable"}))
+def is_header(cells: list[str]) -> bool:
+    """Whether they name three of the DH parameters, so that an error can name the fourth."""
+    names = [cell for cell in cells[:_MOST_COLUMNS] if not re.fullmatch(r"[-+\d.,]*", cell)]
+    keys = {read_heading(name).key for name in names} if len(names) >= 3 else set()
+    return len(keys & {*GEOMETRY, "r", "offset", "zero", "variable"}) >= 3
 
 
 def assign_columns(headings: list[Heading], khalil: bool) -> list[Heading]:
@@ -134,9 +128,3 @@ def _check(columns: list[Heading]) -> None:
 
 def _meaning(words: str) -> str:
     return next((key for key, pattern in _MEANINGS if re.fullmatch(pattern, words)), "")
-
-
-def _spell_units(text: str) -> str:
-    for spelled, unit in _SPELLED_UNITS.items():
-        text = re.sub(rf"(?<![a-z])(?:{spelled})(?![a-z])", f" {unit}", text)
-    return text

@@ -5,14 +5,14 @@ import math
 import re
 from typing import NamedTuple
 
-from dh_chain.formats.table.grid import Grid, Record
+from dh_chain.formats.table.grid import Grid
 from dh_chain.formats.table.headings import GEOMETRY, TRAVEL, Heading, units_in
 from dh_chain.formats.table.notation import plain, without_markup
 from dh_chain.formats.table.prose import symbols_defined, units_named
 from dh_chain.formats.table.values import Numbers, is_blank, read_variable, split_range
 from dh_chain.model.validation import about
 from gyrokin_core.errors import InputError
-from gyrokin_core.io.tables.cells import check_spelling
+from gyrokin_core.io.tables.rows import Row
 from gyrokin_core.units import ANGLE, LENGTH, Scale
 
 _SCALES = {"a": LENGTH, "alpha": ANGLE, "d": LENGTH, "theta": ANGLE}
@@ -37,8 +37,7 @@ class _Row(NamedTuple):
 
 def read_links(grid: Grid) -> list[dict[str, str]]:
     """The links, with their numbers in metres and radians."""
-    _check_widths(grid)
-    rows = [_row(record, grid.headings) for record in grid.records]
+    rows = [_row(row, grid.headings, f"{grid.place} {row.line}") for row in grid.links]
     reader = _Reader(grid, rows)
     links: list[dict[str, str]] = []
     above: list[_Row] = []
@@ -50,54 +49,40 @@ def read_links(grid: Grid) -> list[dict[str, str]]:
     return links
 
 
-def _check_widths(grid: Grid) -> None:
-    """Refuse a record that has lost cells. One may leave out empty cells after the last of DH."""
-    keys = [heading.key for heading in grid.headings]
-    needed = 1 + max(keys.index(key) for key in GEOMETRY)
-    for place, cells in grid.records:
-        count = f"{len(cells)} cells, but the table has {len(keys)} columns"
-        if any(cells[len(keys) :]):
-            raise InputError(f"{place}: {count}")
-        if len(cells) < needed and not _TOTAL.fullmatch(plain(cells[0])):
-            raise InputError(f"{place} is cut short: {count}")
-    if len(grid.records) > 1:
-        *earlier, (place, last) = grid.records
-        is_shortest = all(len(last) < min(len(each.cells), len(keys)) for each in earlier)
-        lacks_max = is_shortest and keys[len(last) - 1 : len(last) + 1] == ["min", "max"]
-        end = len(last) - 1
-        trails_off = last[end] in ("", "-") and keys[end:][:1] in ([key] for key in GEOMETRY)
-        is_unlike = all(each.cells[end : end + 1] != last[end:] for each in earlier)
-        if lacks_max or (grid.ends_abruptly and (is_shortest or (trails_off and is_unlike))):
-            raise InputError(f"{place} is cut short: the file ends before the row does")
-
-
-def _row(record: Record, headings: list[Heading]) -> _Row:
+def _row(record: Row, headings: list[Heading], place: str) -> _Row:
+    """A row may leave out its empty cells after the last DH parameter."""
+    needed = 1 + max(index for index, each in enumerate(headings) if each.key in GEOMETRY)
+    count = f"{len(record.cells)} cells, but the table has {len(headings)} columns"
+    if record.extent > len(headings):
+        raise InputError(f"{place}: {count}")
+    if len(record.cells) < needed and not _TOTAL.fullmatch(plain(record.cells[0])):
+        raise InputError(f"{place} is cut short: {count}")
+    if headings[0].key not in GEOMETRY and re.match(r"#[^\W\d]", record.cells[0]):
+        raise InputError(
+            f"{place}: {record.cells[0]!r:.60} could be a name or a row that is commented out; "
+            "remove the #, or put a space after it"
+        )
     cells = {}
     for heading, cell in zip(headings, record.cells, strict=False):
         text = without_markup(cell) if heading.key == "name" else plain(cell)
-        if heading.key in _NUMERIC:
-            try:
-                check_spelling(cell)
-            except ValueError as error:
-                raise InputError(f"{record.place}: {heading.key}: {error}") from None
         if heading.key == "other_geometry":
             if re.search("[1-9]|pi", text):
-                raise InputError(f"{record.place}: {heading.text!r} is not a DH parameter")
-        elif heading.key and (not is_blank(text) or (heading.key, text) == ("type", "continuous")):
+                raise InputError(f"{place}: {heading.text!r} is not a DH parameter")
+        elif heading.key and not is_blank(text, heading.key):
             cells[heading.key] = text
     label = next(filter(None, record.cells), "")
     if "name" not in cells and not headings[0].key and re.match(r"#|[^\W\d]", record.cells[0]):
         cells["name"] = without_markup(label).replace("/", "_")
     if cells.get("name", "").lower() in ("r", "p", "revolute", "prismatic") and "type" not in cells:
         cells["type"] = cells.pop("name").lower()
-    return _Row(record.place, plain(cells.get("name", label)), cells)
+    return _Row(place, plain(cells.get("name", label)), cells)
 
 
 def _unit_of_cells(rows: list[_Row], key: str) -> tuple[str, ...]:
     """The unit that every number in a column carries, zeros and variables aside."""
     cells = (row.cells.get(key, "") for row in rows)
     numbers = (cell for cell in cells if re.search("[1-9]", cell) and not read_variable(cell))
-    units = {tuple(units_in(cell)) for cell in numbers}
+    units = {units_in(cell) for cell in numbers}
     return units.pop() if len(units) == 1 else ()
 
 
@@ -128,15 +113,15 @@ class _Reader:
             link["direction"] += "1"
         kind = self._take_variable(cells, link) or self._unmarked_type(row)
         moving = "d" if kind == "prismatic" else "theta"
-        values = {key: self._value(cells, key, key) for key in GEOMETRY if key in cells}
-        values.update({key: self._value(cells, key, moving) for key in TRAVEL if key in cells})
+        values = {key: self._value(cells[key], key, key) for key in GEOMETRY if key in cells}
+        values |= {key: self._value(cells[key], key, moving) for key in TRAVEL if key in cells}
         if "offset" in cells:
-            values[moving] = values.get(moving, 0.0) + self._value(cells, "offset", moving)
+            values[moving] = values.get(moving, 0.0) + self._value(
+                cells["offset"], "offset", moving
+            )
         if "range" in cells:
-            with about("range"):
-                ends = split_range(cells["range"])
-            limits = (self._value({"range": end}, "range", moving) for end in ends)
-            values["min"], values["max"] = sorted(limits)
+            ends = split_range(cells["range"])
+            values["min"], values["max"] = sorted(self._value(x, "range", moving) for x in ends)
         return {**link, "type": kind, **{key: repr(value) for key, value in values.items()}}
 
     def is_total(self, row: _Row, above: list[_Row]) -> bool:
@@ -154,13 +139,12 @@ class _Reader:
 
     def _holds_sum(self, row: _Row, above: list[_Row], key: str) -> bool:
         """A spreadsheet passes over cells such as `pi/2`, so the sum may be with them or not."""
-        scale, unit = _SCALES[key], self._unit(key, key)
         everything = numerals = 0.0
         for cell in (each.cells.get(key, "0") for each in above):
             with contextlib.suppress(InputError):
-                everything += (value := self._numbers.read(cell, scale, unit))
+                everything += (value := self._value(cell, key, key))
                 numerals += 0.0 if re.search("[a-z°]", cell) else value
-        total = self._numbers.read(row.cells[key], scale, unit)
+        total = self._value(row.cells[key], key, key)
         return any(
             math.isclose(total, s, rel_tol=2e-3, abs_tol=1e-9) for s in (everything, numerals)
         )
@@ -189,15 +173,10 @@ class _Reader:
             return "revolute"
         return "fixed" if self._has_variables or _FLANGE.fullmatch(row.label) else "revolute"
 
-    def _value(self, cells: dict[str, str], key: str, like: str) -> float:
-        """The number under `key`, which is a length or an angle as the parameter `like` is."""
-        cell, unit = cells[key], self._unit(key, like)
+    def _value(self, cell: str, key: str, like: str) -> float:
+        """A cell under `key`, which is a length or an angle as the parameter `like` is."""
         with about(key):
-            if key in ("alpha", "theta") or (key == "offset" and like == "theta"):
-                return self._numbers.read_angle(cell, unit, key)
-            return self._numbers.read(
-                re.sub(r" ?/ ?s(?:ec)?(?:\^?2)?$", "", cell), _SCALES[like], unit
-            )
+            return self._numbers.read(cell, _SCALES[like], self._unit(key, like), key)
 
     def _unit(self, key: str, like: str) -> str:
         """From the column's own heading, or those of its kind, or else the prose."""

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gyrokin_core.errors import InputError, unknown_name
+from dh_chain.formats.table.headings import GEOMETRY, units_in
+from gyrokin_core.errors import InputError
 from gyrokin_core.io.tables import cells
-from gyrokin_core.units import ANGLE, Scale
+from gyrokin_core.units import ANGLE, LENGTH, Scale
 
 _SYMBOL = re.compile(r"(?<![\w.])(?!pi\b)([a-z]+)(?:[_ ]?(\d+|(?<=_)[ij]))?(?![\w.])")
 _VARIABLE = re.compile(
@@ -19,7 +20,9 @@ _NUMERAL = re.compile(r"\d[\d.,']*\d(?: \d{3}\b[.,\d]*)?|\d \d{3}\b[.,\d]*|,\d+"
 _RANGE = re.compile(
     r"[\[(]?(.*?[\d°a-z]) ?(?:to|\.{2,3}|~|;|, |/(?= ?[-+])| - |,(?=\+))(.+?)[\])]?"
 )
-_NO_LIMIT = ("continuous", "unlimited", "infinite", "endless", "∞", "±∞", "+∞", "-∞")
+_NO_LIMIT = re.compile(r"continuous|unlimited|infinite|endless|[-+±]?∞|n/?a|none|null")
+_LARGEST_BARE = {"length": 10.0, "angle": math.tau + 1e-2, "travel": 15.0}
+"""In m and rad. A number with no unit that is larger was more likely meant in mm or degrees."""
 
 
 class Variable(NamedTuple):
@@ -31,9 +34,11 @@ class Variable(NamedTuple):
     """Whether it is a `q` or has a star. A bare `d4` may as well be a constant's name."""
 
 
-def is_blank(cell: str) -> bool:
-    """Whether a cell leaves its key to the default."""
-    return cells.is_empty(cell) or cell in ("---", *_NO_LIMIT)
+def is_blank(cell: str, key: str) -> bool:
+    """Whether a cell leaves its key to the default. `N/A` may be no limit, but is never a zero."""
+    return not cell.strip("-") or (
+        key not in (*GEOMETRY, "offset", "type", "name") and bool(_NO_LIMIT.fullmatch(cell))
+    )
 
 
 def read_variable(cell: str) -> Variable | None:
@@ -54,7 +59,7 @@ def split_range(cell: str) -> tuple[str, str]:
         return "-" + cell[1:], cell[1:]
     match = _RANGE.fullmatch(cell) or re.fullmatch(r"[\[(]([^,]+),([^,]+)[\])]", cell)
     if not match:
-        raise InputError(f"must be a range, such as ±170 or -90 to 120, not {cell!r:.60}")
+        raise InputError(f"range: must be a range, such as ±170 or -90 to 120, not {cell!r:.60}")
     return match[1].strip(), match[2].strip()
 
 
@@ -77,26 +82,29 @@ class Numbers:
         cell = re.sub(r"^(?!q|theta)[a-z]+_?\d* ?= ?", "", cell)
         return _SYMBOL.sub(value, cell).replace("--", "").replace("+-", "-") or cell
 
-    def read(self, cell: str, scale: Scale, unit: str) -> float:
+    def read(self, cell: str, scale: Scale, unit: str, key: str) -> float:
         """In metres or radians. `unit` is that of a bare number, or empty if none is known."""
-        if unit and unit not in scale.units:
-            raise InputError(unknown_name("unit", unit, scale.units))
         if re.fullmatch(r"[-+]? ?(?!pi|inf)[a-z]{1,5}_?\d+", cell):
             raise InputError(f"{cell} has no value; write the number, or a line '{cell} = ...'")
         text = _NUMERAL.sub(lambda numeral: self._respell(numeral[0], scale), cell)
-        return (scale.in_unit(unit) if unit else scale).read(text)
-
-    def read_angle(self, cell: str, unit: str, key: str) -> float:
-        """As `read`, but a bare number beyond a turn is not taken for radians."""
-        value = self.read(cell, ANGLE, unit)
-        if unit or abs(value) <= math.tau + 1e-2 or re.search("°|deg|rad|pi", cell):
-            return value
-        raise InputError(f"{cell} is not an angle in radians; head the column '{key} (deg)'")
+        text = re.sub(r" ?/ ?s(?:ec)?(?:\^?2)?$", "", text)
+        value = (scale.in_unit(unit) if unit else scale).read(text)
+        kind = (
+            "length" if scale is LENGTH else "angle" if key in (*GEOMETRY, "offset") else "travel"
+        )
+        is_bare = not (unit or units_in(cell) or "pi" in cell or key == "max_acceleration")
+        if is_bare and _LARGEST_BARE[kind] < abs(value) < math.inf:
+            si, other = ("m", "mm") if scale is LENGTH else ("rad", "deg")
+            raise InputError(
+                f"{cell} has no unit, and is large for {si}; "
+                f"head the column '{key} ({other})' or '{key} ({si})'"
+            )
+        return value
 
     def _respell(self, numeral: str, scale: Scale) -> str:
         decimal = self._decimal
         if decimal is None and self._has_semicolons:
-            if "." in numeral and cells.has_either_mark(numeral) and scale is not ANGLE:
+            if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", numeral) and scale is not ANGLE:
                 raise InputError(
                     f"in a file with semicolons {numeral} could be {float(numeral):g} or "
                     f"{numeral.replace('.', '')}; write it as one of those"

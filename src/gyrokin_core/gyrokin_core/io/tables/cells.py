@@ -5,23 +5,16 @@ import re
 from collections.abc import Iterable
 from datetime import datetime, timezone
 
+from gyrokin_core.units import scale_of
+
 _EMPTY = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "null", "none"}
-_MARKS = {0x2212: "-", 0x00A0: " ", 0x202F: " "}  # The minus sign, and hard spaces.
-_FOREIGN_NUMBERS = {
-    "an accountant's negative; write it with a minus sign first": r"\(\d[\d.,]*\)|\d[\d.,]*-",
-    "in full-width digits; write it in plain ones": r".*[\uff10-\uff19].*",
-}
 _NUMERAL = re.compile(r"[-+]?[.,]?\d[\d.,' \u2019]*(?:[eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' \u2019])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
 _WITH_UNIT = re.compile(
     r"([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?) ?(?![eE]|pi)([a-zA-Zµμ°%][^\s:+]*)"
 )
 _VALUE = re.compile(r"[-+]?\d[^a-zA-Z]*(?:T[\d:.+-]+Z?)?|.*(?:\bpi\b|π).*|nan", re.IGNORECASE)
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|-|°.*|(?:[mcnuµμ]?(?:m|s|sec|g|t|rad)|deg(?:rees?)?|radians?|seconds?"
-    r"|[dr]ps|gauss|tesla|hz|a\.?u\.?)(?:[/*].*| s\S*)?",
-    re.IGNORECASE,
-)
+_OTHER_UNIT = re.compile(r"[(\[].*[)\]]|-|°.*|\w+/s\S*|hz|px|a\.?u\.?", re.IGNORECASE)
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _MOMENT = re.compile(
     r"(?:(\d{4})[-/](\d\d)[-/](\d\d)[T _]|\d\d?[-/.]\d\d?[-/.]\d{4},? )?"
@@ -30,32 +23,10 @@ _MOMENT = re.compile(
 )
 
 
-def clean(cell: str) -> str:
-    """The cell without padding, and with signs and spaces as ASCII has them."""
-    return (cell if cell.isascii() else cell.translate(_MARKS)).strip()
-
-
-def is_empty(cell: str) -> bool:
-    """Whether the cell is blank, or holds a dash or a word that stands for that."""
-    return cell.lower() in _EMPTY
-
-
 def split_unit(cell: str) -> tuple[str, str]:
     """`9.81 m/s^2` as its numeral and its unit. Any other cell comes whole, with no unit."""
     match = _WITH_UNIT.fullmatch(cell)
     return (match[1], match[2]) if match else (cell, "")
-
-
-def check_spelling(cell: str) -> None:
-    """Raise ValueError for a way to write a number that no sensor or DH table has."""
-    for complaint, pattern in _FOREIGN_NUMBERS.items():
-        if re.fullmatch(pattern, cell):
-            raise ValueError(f"{cell[:40]!r} is {complaint}")
-
-
-def has_either_mark(numeral: str) -> bool:
-    """Whether its point or comma could be decimal or separate thousands, as in `1.250`."""
-    return _EITHER_MARK.fullmatch(numeral) is not None
 
 
 def is_numeral(cell: str) -> bool:
@@ -65,7 +36,7 @@ def is_numeral(cell: str) -> bool:
 
 def is_unit(cell: str) -> bool:
     """Whether the cell could stand in a row of units."""
-    return _UNIT.fullmatch(cell) is not None
+    return bool(cell) and bool(scale_of(cell) or _OTHER_UNIT.fullmatch(cell))
 
 
 def is_value(cell: str) -> bool:
@@ -89,9 +60,6 @@ def standardize(cell: str, decimal: str | None) -> str:
 
     Raises ValueError for `1,234` in a file whose `decimal` mark is unknown.
     """
-    numeral, unit = split_unit(cell)
-    if unit:
-        return standardize(numeral, decimal) + cell[len(numeral) :]
     if not is_numeral(cell):
         return cell
     if _EITHER_MARK.fullmatch(cell):
@@ -112,9 +80,8 @@ def to_number(cell: str) -> float:
     try:
         return float(cell.encode())  # As text, digits of every script would pass.
     except ValueError:
-        if is_empty(cell):
+        if cell.lower() in _EMPTY:
             return math.nan
-        check_spelling(cell)
         if moment := _MOMENT.fullmatch(cell):
             return _seconds(moment)
         raise ValueError(f"{cell[:40]!r} is not a number") from None

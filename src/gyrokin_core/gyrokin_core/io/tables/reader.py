@@ -1,7 +1,7 @@
 """Reading a table a block at a time, so that its size does not matter."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,18 +9,14 @@ import numpy as np
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError, unknown_name
 from gyrokin_core.io.tables import cells
-from gyrokin_core.io.tables.layout import Column, Layout, columns_of, find_layout, is_units
-from gyrokin_core.io.tables.rows import (
-    SPACES,
-    ZEROS,
-    Row,
-    cells_of,
-    line_blocks,
-    numbered_lines,
-    uncommented,
-)
+from gyrokin_core.io.tables.headings import Column, parse_heading
+from gyrokin_core.io.tables.layout import Layout, columns_of, find_layout, has_values, is_units
+from gyrokin_core.io.tables.rows import LABELS, ZEROS, Row, line_blocks, split_rows
 
-_SAMPLE_LINES = 300  # The header must be among these.
+HEADER_LINES = 300
+"""The header and the first values must be within this many lines."""
+
+_MONITOR_TIME = Column("monitor time", "s")
 
 
 class Table:
@@ -29,95 +25,120 @@ class Table:
     It may consist of several files joined, each under a header with the same columns in any order.
 
     Attributes:
-        columns: The name and unit of each column.
-        has_header: False if the file names no columns; they are then `1`, `2` and so on.
-        has_rows: False if nothing follows the header.
-        preamble: The lines above the values: titles, comments and the header.
-        first_row: The first line of values.
-        separator: What parts the cells.
-        decimal: The decimal mark; None if no number near the top shows it.
+        header: The name and unit of each heading; empty if there is no header.
+        columns: The header, if it fits the rows; otherwise `1`, `2` and so on. The stamps of a
+            serial monitor come last.
+        fault: Why the header does not name the columns; empty if it does.
+        top: The lines down to the first values: titles, comments and the header.
+        parts: The tables that are read as this one, such as the files of a rotated log.
     """
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
+        self.path, self.parts = Path(path), [self]
         with contextlib.closing(line_blocks(self.path)) as blocks:
             _, lines = next(blocks, (1, []))
-        layout = find_layout(lines[:_SAMPLE_LINES])
-        if layout is None:
-            raise InputError(f"{self.path}: holds no table")
-        self._layout = layout
-        self.columns, self.has_header = layout.columns, layout.has_header
-        self.separator, self.decimal = layout.separator, layout.decimal
-        self.has_rows = layout.first_line <= len(lines)
-        self.preamble = tuple(lines[: layout.first_line - 1])
-        self.first_row = "".join(lines[layout.first_line - 1 : layout.first_line])
-        self._line_size = max(1, sum(map(len, lines)) + len(lines)) / max(1, len(lines))
+        limit = f" in its first {HEADER_LINES} lines" if len(lines) > HEADER_LINES else ""
+        if not (layout := find_layout(lines[:HEADER_LINES])):
+            raise InputError(f"{self.path}: holds no table with rows of numbers{limit}")
+        self._layout, self.header = layout, layout.header
+        self.columns, self.fault = self.header, ""
+        if len(self.header) != layout.width:
+            self.columns = tuple(Column(str(index + 1)) for index in range(layout.width))
+            misfit = f"its header has {len(self.header)} names, but its rows {layout.width} cells"
+            self.fault = misfit if self.header else f"it has no header{limit}"
+        if layout.body[-1].stamp:
+            self.columns += (_MONITOR_TIME,)
+        self.top = lines[: layout.body[0].line]
+        self._line_size = sum(map(len, lines)) / len(lines) + 1.0
+
+    def describe(self) -> str:
+        """Its columns, for a message."""
+        if self.fault:
+            return f"{self.fault}, so its columns are 1 to {self._layout.width}"
+        return f"its columns: {', '.join(column.name for column in self.columns):.300}"
 
     def index(self, name: str) -> int:
         """The position of the column with this name, in any case, or of this number from 1."""
         names = [column.name for column in self.columns]
-        found = [index for index, have in enumerate(names) if have.lower() == name.strip().lower()]
+        wanted = {name.strip().lower(), parse_heading(name.strip()).name.lower()}
+        found = [index for index, have in enumerate(names) if have.lower() in wanted]
         if len(found) > 1:
-            raise InputError(f"{self.path}: {len(found)} columns are named {name!r}")
+            raise InputError(f"{self.path}: {len(found)} columns are named {name!r}; give a number")
         if found:
             return found[0]
         if name in map(str, range(1, len(names) + 1)):
             return int(name) - 1
-        raise InputError(f"{self.path}: {unknown_name('column', name, names)}")
+        cause = self.describe() if self.fault else unknown_name("column", name, names)
+        raise InputError(f"{self.path}: {cause}")
 
     def estimate_rows(self) -> int:
-        """Roughly how many rows there are, from the size of the file."""
-        return round(self.path.stat().st_size / self._line_size)
+        """Roughly how many rows there are, from the size of the files."""
+        return round(sum(part.path.stat().st_size for part in self.parts) / self._line_size)
+
+    def head(self, columns: Sequence[int]) -> Floats:
+        """These columns of the first rows that can be read and have no gap: some thousands."""
+        block = next(self._blocks(columns), (np.empty((0, len(columns))), []))[0]
+        return block[(np.abs(block) < 1e30).all(axis=1)]
 
     def numbers(
-        self, columns: Sequence[int], on_damage: Callable[[str], None] | None = None
+        self, columns: Sequence[int], problems: dict[str, str] | None = None
     ) -> Iterator[Floats]:
         """These columns as (rows, columns) blocks. Empty cells are NaN; dates and times, seconds.
 
-        A row that cannot be read raises InputError, or is left out and described to `on_damage`.
+        Rows that cannot be read are left out and counted in `problems`. Raises InputError if they
+        are the majority, or at the first one if `problems` is None.
         """
-        if self._layout.lacks_heading:
-            raise InputError(
-                f"{self.path}: the rows have more cells than the header's "
-                f"{self._layout.header_cells}, so it is not clear which is which; "
-                "add the missing heading"
-            )
-        part = _Part(self.path, self._layout, columns)
-        for first_line, lines in self._body_blocks():
-            block = part.parse_regular(lines)
-            if block is None:
-                block = part.parse_rows(lines, first_line, on_damage)
+        read, left_out, first = 0, 0, ""
+        for block, damage in (each for part in self.parts for each in part._blocks(columns)):
+            if damage:
+                left_out, first = left_out + len(damage), first or damage[0]
+                if problems is None:
+                    raise InputError(first)
+                problems[f"rows in {self.path.name}"] = (
+                    f"left out {left_out:,} that cannot be read; the first is {first}"
+                )
             if len(block):
+                read += len(block)
                 yield block
+        if left_out > read:
+            raise InputError(f"most rows cannot be read; the first is {first}")
 
-    def _body_blocks(self) -> Iterator[tuple[int, list[str]]]:
+    def _blocks(self, columns: Sequence[int]) -> Iterator[tuple[Floats, list[str]]]:
+        parser = _Parser(self.path, self._layout, self.columns, columns)
         for first_line, lines in line_blocks(self.path):
-            above = max(0, self._layout.first_line - first_line)
-            if lines[above:]:
-                yield first_line + above, lines[above:]
+            above = max(0, self._layout.body[0].line - first_line)
+            block = parser.parse_regular(lines[above:])
+            if block is None:
+                yield parser.parse_rows(lines[above:], first_line + above)
+            else:
+                yield block, []
 
 
-class _Part:
-    """Where the wanted columns lie under the latest header, as a pass goes down the file."""
+class _Parser:
+    """Reads the wanted columns, and follows them under each new header down the file."""
 
-    def __init__(self, path: Path, layout: Layout, wanted: Sequence[int]) -> None:
+    def __init__(
+        self, path: Path, layout: Layout, columns: Sequence[Column], wanted: Sequence[int]
+    ) -> None:
         self._path, self._layout = path, layout
-        self._wanted = [layout.columns[index] for index in wanted]
-        self._names = [column.name.lower() for column in layout.columns]
-        self._places, self._width = list(wanted), len(layout.columns)
-        self._first_places, self._header_cells = list(wanted), layout.header_cells
-        self._header: list[str] = []  # The row before, if that was a header.
+        self._wanted = [columns[index] for index in wanted]
+        self._names = [column.name.lower() for column in layout.header]
+        self._first_places = [index if index < layout.width else -1 for index in wanted]
+        self._places, self._width = list(self._first_places), layout.width
+        self._most_cells = layout.most_cells
+        short = sum(len(row.cells) < layout.width for row in layout.body[:-1])
+        self._is_ragged = short > len(layout.body) / 10  # Rows leave out their empty last cells.
+        self._header: Row | None = None  # The row before, if that was a header.
 
     def parse_regular(self, lines: list[str]) -> Floats | None:
         """Parse a block with NumPy, ten times faster; None if any row needs a closer look."""
-        separator = None if self._layout.separator == SPACES else self._layout.separator
-        text = "\n".join(lines)
+        separator, text = self._layout.separator.strip(" ") or None, "\n".join(lines)
         if separator is None:
             widths = {len(line.split()) for line in lines}
         else:
             widths = {line.removesuffix(separator).count(separator) + 1 for line in lines}
-        unusual = not (text.strip() and text.isascii()) or any(c in text for c in '"#%/' + ZEROS)
-        if widths != {self._width} or unusual:
+        unusual = not (text.strip() and text.isascii()) or any(c in text for c in '"#%/>' + ZEROS)
+        if widths != {self._width} or unusual or separator == LABELS or -1 in self._places:
             return None
         if self._layout.decimal == ",":
             if "." in text:
@@ -130,58 +151,53 @@ class _Part:
         except ValueError:
             return None
 
-    def parse_rows(
-        self, lines: list[str], first_line: int, on_damage: Callable[[str], None] | None
-    ) -> Floats:
-        values = []
-        for row in self._rows(lines, first_line):
-            try:
-                text = self._pick(row.cells)
-                values.append(list(map(self._number, text, self._wanted)))
-            except ValueError as error:
-                message = f"{self._path}, line {row.line}: {error}"
-                if on_damage is None:
-                    raise InputError(message) from None
-                on_damage(message)
-        return np.array(values, dtype=np.float64).reshape(len(values), len(self._wanted))
+    def parse_rows(self, lines: list[str], first_line: int) -> tuple[Floats, list[str]]:
+        """The values of the rows that can be read, and what is wrong with each other one."""
+        values, damage = [], []
+        for row in split_rows(lines, self._layout.separator, first_line):
+            if self._header and is_units(row):
+                self._follow(columns_of(self._header, row), row.line)
+            elif self._is_header(row):
+                self._header, self._most_cells = row, len(row.cells)
+                self._follow(columns_of(row), row.line)
+            elif not row.is_comment:
+                self._header = None
+                try:
+                    values.append(list(map(self._number, self._pick(row), self._wanted)))
+                except ValueError as error:
+                    damage.append(f"{self._path}, line {row.line}: {error}")
+        return np.array(values, dtype=np.float64).reshape(len(values), len(self._wanted)), damage
 
-    def _rows(self, lines: list[str], first_line: int) -> Iterator[Row]:
-        """The rows of values. Each header among them is followed instead."""
-        separator = self._layout.separator
-        for number, line in numbered_lines(lines, first_line):
-            row = cells_of(line, separator)
-            text = row or uncommented(line, separator) or []
-            if self._header and is_units(text):
-                self._follow(columns_of(self._header, text), number)
-            elif self._is_header(text, commented=not row):
-                self._header, self._header_cells = text, len(text)
-                self._follow(columns_of(text, []), number)
-            elif any(row):
-                self._header = []
-                yield Row(number, row)
-
-    def _pick(self, row: list[str]) -> list[str]:
+    def _pick(self, row: Row) -> list[str]:
         """The wanted cells of a row. Raises ValueError if it does not fit the header."""
-        if row[-1].endswith(ZEROS):
+        count = len(row.cells)
+        if row.text.endswith(ZEROS):
             raise ValueError("cut short by a block of zero bytes, as a power cut leaves")
-        too_long = len(row) > self._header_cells and any(row[self._width :])
-        if too_long or (len(row) < self._width and not self._layout.ragged):
-            raise ValueError(f"{len(row)} cells, but the table has {self._width} columns")
-        return [row[place] if place < len(row) else "" for place in self._places]
+        if self._layout.separator == LABELS:
+            if [parse_heading(label).name.lower() for label in row.labels] != self._names:
+                raise ValueError("its labels are not those of the other rows")
+        elif (count > self._most_cells and row.extent > self._width) or (
+            count < self._width and not self._is_ragged
+        ):
+            raise ValueError(f"{count} cells, but the table has {self._width} columns")
+        padded = [*row.cells, *[""] * (self._width - count), row.stamp]
+        return [padded[place] for place in self._places]
 
-    def _is_header(self, row: list[str], commented: bool) -> bool:
+    def _is_header(self, row: Row) -> bool:
         """A row of names: most of the first header's, or else as many new ones."""
-        if not self._layout.has_header or any(map(cells.is_value, row)):
+        if len(self._names) != self._layout.width or has_values(row):
             return False
-        names = {column.name.lower() for column in columns_of(row, [])} - {""}
+        names = {column.name.lower() for column in columns_of(row)} - {""}
         known = 2 * len(names.intersection(self._names)) > len(set(self._names) - {""})
-        return known or (not commented and len(names) >= max(3, len(self._names)))
+        return known or (not row.is_comment and len(names) >= max(3, len(self._names)))
 
     def _follow(self, columns: tuple[Column, ...], line: int) -> None:
         names = [column.name.lower() for column in columns]
         where = f"{self._path}, line {line}: another header starts here"
         self._width, self._places = len(columns), list(self._first_places)
         for index, wanted in enumerate(self._wanted):
+            if wanted is _MONITOR_TIME:
+                continue
             if names != self._names:
                 if names.count(wanted.name.lower()) != 1:
                     raise InputError(f"{where}, with no one column {wanted.name!r}; split the file")

@@ -2,53 +2,79 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from gyrokin_core.errors import InputError
-from gyrokin_core.io.tables import cells
 from gyrokin_core.io.text import open_text
 
 LONGEST_LINE = 1 << 16
 """The limit on the characters in a line."""
 
+ZEROS = "\0"
+"""Ends a line that a block of zero bytes cut short, as a power cut leaves."""
+
 SPACES = " "
 """The separator that stands for any run of blanks."""
+WIDE_GAPS = "  "
+"""That of columns which are lined up with blanks, and whose cells may hold single ones."""
+LABELS = ":"
+"""That of lines such as `ax:0.01 ay:0.02`, in which each value has its own heading."""
 
-ZEROS = "\0"
-"""In a line, what stands for a block of zero bytes, as a power cut leaves."""
+_BARS, _LATEX = "|", "&"
+_SEPARATORS = ("\t", ";", _BARS, _LATEX, ",", SPACES)  # The comma is late, as it may be decimal.
+_PLAIN = str.maketrans("│┃║\N{MINUS SIGN}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "|||-  ")
 
-_BARS = ("|", "\N{BOX DRAWINGS LIGHT VERTICAL}")
-_LATEX = "&"
-SEPARATORS = ("\t", ";", *_BARS, _LATEX, ",", SPACES)  # Late, as a comma may be a decimal mark.
-
-_COMMENT = re.compile(r'\s*"?(?:#(?!N/A| *[,;\t|&])+|//+|%+|```)\s*')
-_HASHED_NAME = re.compile(r'\s*"?#(?:\w| \d+\b(?![.:/-]))')
+_COMMENT = re.compile(r'\s*"?(?:#(?!N/A|[A-Z/0]+[!?]| *[,;\t|&])+|//+|%+|```)\s*')
+_RULE = re.compile(r"sep=.*|\s*[-=+|:\u2500-\u257f]+[-=+|:\u2500-\u257f\s]*")
+_LATEX_FRAME = re.compile(
+    r"\\begin\{\w+\}(?:\{[^&\\]*\})?|\\(?:hline|(?:top|mid|bottom)rule)|\\\\.*"
+)
 _CHECKSUM = re.compile(r"(?m)^([^$\n]*\$[A-Z]{4,6},[^*\n]*)\*[0-9A-F]{2,4}$")  # Of NMEA sentences.
-_RULE = re.compile(r"sep=.*|\s*\\[^&]*|\s*[-=+|:\u2500-\u257f]+[-=+|:\u2500-\u257f\s]*")
+_MONITOR_STAMP = re.compile(r"(\d\d:\d\d:\d\d[.:]\d{3}) -> ?")  # The Arduino IDE's.
+_LABELLED = re.compile(r"\b([^\W\d][^:=,;|\t]{0,40}?) ?[:=]\s*([-+]?[\d.]+(?:e[-+]?\d+)?\b|nan)")
 _SPACED_CELL = re.compile(r'"([^"]*)"|(\S+(?:\s[(\[][^)\]]{0,30}[)\]])?)')
+_DECIMAL_COMMAS = re.compile(r"\s*(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?(?:\s+|$)){2,}")
 _BLOCK_CHARACTERS = 1 << 19
 _MOST_LINES_IN_A_CELL = 4
-_FEWEST_VALUES_IN_A_HASHED_ROW = 3
 
 
 class Row(NamedTuple):
-    """The cells of a row, and its line in the file, counted from 1."""
+    """A line, counted from 1, and its cells. A comment's cells are those after its mark."""
 
     line: int
+    text: str
     cells: list[str]
+    is_comment: bool = False
+    labels: tuple[str, ...] = ()
+    """The headings that the row itself gives to its cells."""
+    stamp: str = ""
+    """The time of day that a serial monitor put before it."""
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+    @property
+    def extent(self) -> int:
+        """The number of cells up to the last that is filled."""
+        return max((index + 1 for index, cell in enumerate(self.cells) if cell), default=0)
+
+    @property
+    def numbers(self) -> int:
+        """How many cells have a digit."""
+        return sum(bool(re.search(r"\d", cell)) for cell in self.cells)
 
 
 def line_blocks(path: Path) -> Generator[tuple[int, list[str]], None, None]:
     """Whole lines, a block at a time, with the number of the first."""
     first_line = 1
     with open_text(path) as file:
-        while text := _mark_zeros(file.read(_BLOCK_CHARACTERS)):
-            while len(text) - text.rfind("\n") <= LONGEST_LINE and not text.endswith("\n"):
-                if not (rest := file.readline(LONGEST_LINE)):
-                    break
-                text = text.removesuffix(ZEROS * rest.startswith(ZEROS)) + _mark_zeros(rest)
+        while text := file.read(_BLOCK_CHARACTERS) + file.readline(LONGEST_LINE):
+            if ZEROS in text:  # A lone zero is only the end of a C string.
+                text = re.sub("\0+", lambda run: f"{ZEROS}\n" if run[0][1:] else "", text)
             text = _CHECKSUM.sub(r"\1", text) if "$" in text else text
             lines = text.replace("\N{BYTE ORDER MARK}", "").removesuffix("\n").split("\n")
             if max(map(len, lines)) >= LONGEST_LINE:
@@ -57,60 +83,65 @@ def line_blocks(path: Path) -> Generator[tuple[int, list[str]], None, None]:
             first_line += len(lines)
 
 
-def _mark_zeros(text: str) -> str:
-    """A lone zero is only the end of a C string."""
-    return re.sub("\0+", lambda run: ZEROS * (len(run[0]) > 1), text) if "\0" in text else text
+def find_separator(lines: list[str]) -> str:
+    """The first separator that parts the numbers of at least half as many lines as any other."""
+    rows = {
+        separator: [row for row in split_rows(lines, separator) if not row.is_comment]
+        for separator in (*_SEPARATORS, WIDE_GAPS)
+    }
+    rows[","] = [row for row in rows[","] if not _DECIMAL_COMMAS.fullmatch(row.text)]
+    counts = {each: sum(row.numbers > 1 for row in rows[each]) for each in _SEPARATORS}
+    found = next(each for each in _SEPARATORS if 2 * counts[each] >= max(counts.values()))
+    rows[WIDE_GAPS] = [row for row in rows[WIDE_GAPS] if WIDE_GAPS in row.text.strip()]
+
+    def regularity(separator: str) -> int:
+        widths = Counter(len(row.cells) for row in rows[separator] if len(row.cells) > 1)
+        return max(widths.values(), default=0)
+
+    return max((WIDE_GAPS, SPACES), key=regularity) if found == SPACES else found
 
 
 def split_rows(lines: list[str], separator: str, first_line: int = 1) -> Iterator[Row]:
-    """Split lines into cells, leaving out comments, rules and empty rows."""
-    for number, line in numbered_lines(lines, first_line):
-        if any(row := cells_of(line, separator)):
-            yield Row(number, row)
+    """Split lines into cells, leaving out rules and empty rows."""
+    for number, text in _joined(lines, first_line):
+        line, stamp = text if text.isascii() else text.translate(_PLAIN), ""
+        if monitor := _MONITOR_STAMP.match(line):
+            line, stamp = line[monitor.end() :], monitor[1]
+        if _RULE.fullmatch(line) or not line.strip(ZEROS):
+            continue
+        pairs = _LABELLED.findall(line) if separator == LABELS else []
+        cells = [value for _, value in pairs] or _split(line, separator)
+        row = Row(number, text, cells, False, tuple(label for label, _ in pairs), stamp)
+        is_name = re.match(r'\s*"?#\w', line) and row.numbers >= 3  # As in `#1,0.3,0,0.4`.
+        if (mark := _COMMENT.match(line)) and not is_name:
+            row = Row(number, text, _split(line[mark.end() :], separator), is_comment=True)
+        if any(row.cells):
+            yield row
 
 
-def cells_of(line: str, separator: str) -> list[str]:
-    """The cells of a line; none for a comment or a rule. A row may have a name such as `#1`."""
-    if _RULE.fullmatch(line):
-        return []
-    if not _COMMENT.match(line):
-        return _split(line, separator)
-    row = _split(line, separator) if _HASHED_NAME.match(line) else []
-    return row if sum(map(cells.is_value, row)) >= _FEWEST_VALUES_IN_A_HASHED_ROW else []
-
-
-def uncommented(line: str, separator: str) -> list[str] | None:
-    """The cells after a comment's mark; None if the line has no such mark."""
-    comment = _COMMENT.match(line)
-    return _split(line[comment.end() :], separator) if comment else None
-
-
-def numbered_lines(lines: list[str], first_line: int) -> Iterator[tuple[int, str]]:
-    """Join lines that a spreadsheet broke inside a quoted cell, and part those that zeros joined.
-
-    What was being written when the power failed still ends in ZEROS.
-    """
+def _joined(lines: list[str], first_line: int) -> Iterator[tuple[int, str]]:
+    """Join the lines that a spreadsheet broke inside a quoted cell."""
     start = 0
     while start < len(lines):
         stop = start + 1
         if lines[start].count('"') % 2 and re.search(r'(?:^|[,;\t|])"[^"]*$', lines[start]):
             following = range(stop, min(start + _MOST_LINES_IN_A_CELL, len(lines)))
             stop = next((index + 1 for index in following if lines[index].count('"') % 2), stop)
-        *cut_short, line = " ".join(lines[start:stop]).split(ZEROS)
-        yield from ((first_line + start, part + ZEROS) for part in cut_short if part.strip())
-        yield first_line + start, line
+        yield first_line + start, " ".join(lines[start:stop])
         start = stop
 
 
 def _split(line: str, separator: str) -> list[str]:
-    if separator in _BARS and (framed := line.strip()).startswith(separator):
-        line = framed[1:].removesuffix(separator)
+    if separator == _BARS and (framed := line.strip()).startswith(_BARS):
+        line = framed[1:].removesuffix(_BARS)
     elif separator == _LATEX:
-        line = re.sub(r"\\\\.*|\\hline", "", line)
+        line = _LATEX_FRAME.sub("", line)
     if separator == SPACES:
-        row = [quoted or bare for quoted, bare in _SPACED_CELL.findall(line)]
+        cells = [quoted or bare for quoted, bare in _SPACED_CELL.findall(line)]
+    elif separator == WIDE_GAPS:
+        cells = re.split(r"\s{2,}|\t|(?<=\d) (?=[-+]?\d)", line.strip())
     elif '"' in line and ZEROS not in line:
-        row = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     else:
-        row = line.split(separator)
-    return [cells.clean(cell) for cell in row]
+        cells = line.split(separator)
+    return [cell.strip() for cell in cells]

@@ -1,0 +1,27 @@
+"""What the columns of a measurement may be called."""
+
+from gyrokin_core.io.tables import Quantity
+from gyrokin_core.io.tables.quantities import QUATERNION
+from gyrokin_core.units import ANGLE, LENGTH, Scale
+
+_NAMES = (("a", "b", "c"), ("alpha", "beta", "gamma"), ("\u03b1", "\u03b2", "\u03b3"))
+
+ANGLES = Quantity(
+    "angles",
+    "angle-unit",
+    "angles",
+    ANGLE,
+    (*_NAMES, *(names[:2] for names in _NAMES)),
+    called=r"^(angle)?$",
+)
+TRACK = Quantity(
+    "position",
+    "",
+    "track",
+    Scale("a place in a picture", dict.fromkeys(["px", "pixel", "pixels", *LENGTH.units], 1.0)),
+    (("x", "y"), ("u", "v")),
+    called=r"^(tip|pos|position|pixel\*?|mass \w)?$",
+    inferior=(".",),
+)
+MEASURED = (QUATERNION, ANGLES, TRACK)
+"""In the order of preference."""

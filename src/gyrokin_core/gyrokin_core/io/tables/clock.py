@@ -1,0 +1,259 @@
+"""Which column of a table tells the time, in what unit; and the rows with their times."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gyrokin_core.arrays import Floats
+from gyrokin_core.errors import InputError
+from gyrokin_core.io.tables.columns import Selection
+from gyrokin_core.io.tables.headings import without_unit, words
+from gyrokin_core.io.tables.quantities import Flags
+from gyrokin_core.io.tables.reader import Table
+from gyrokin_core.units import TIME, scale_of
+
+_TIME_NAMES = (  # Searched in a heading's words, the most trusted first.
+    r"header stamp$|sample time fine",
+    r"^(t|ts|time|time ?stamps?|stamp|secs?|seconds|millis|micros|nanos|[mun]?s|tow|ticks?)$",
+    r"time|stamp|elapsed|epoch|zeit|temps|tiempo|^date$|\bt$",
+)
+_NOT_THE_TIME = re.compile(r"delta|\bdt\b|diff|interval|zone")
+_COUNTER = re.compile(r"count|^(sample|packet|frame)s?( n\w*)?$|^(index|seq|n)$")
+_UNIT_OF_NAME = {"millis": "ms", "micros": "us", "nanos": "ns"}
+_RATE_REMARK = re.compile(
+    r"(?:sampl\w*|update|data|output)[ _]?(?:rate|freq\w*)\W*(?:hz\W*)?(\d+(?:[.,]\d+)?) ?(k?)",
+    re.IGNORECASE,
+)
+_GUESSED_UNITS = ("s", "ms", "us", "ns")
+_UNIX_TIMES = (5e8, 5e9)  # Seconds: 1985 to 2128.
+_LONGEST_PERIOD = 0.25  # Seconds. The thousandfold range of rates from 4 Hz up has one unit.
+_WRAPS = (2.0**16, 2.0**32, 86_400.0, 3600.0)  # Counters, timers, hh:mm:ss and mm:ss.
+
+
+class Clock(NamedTuple):
+    """How a table's rows get their times. With no columns, the rows themselves are the ticks."""
+
+    columns: tuple[int, ...]
+    weights: tuple[float, ...]
+    """The ticks in one of each column: 1, and for nanoseconds beside seconds, 1e-9."""
+    ticks_per_second: float
+    description: str
+    is_guessed: bool = False
+    """Whether the unit rests only on the size of the steps."""
+    repeats: bool = False
+    """Whether many rows share a time."""
+
+
+class _UnusableError(Exception):
+    """Why a column cannot serve as the clock."""
+
+
+def find_clock(
+    data: Selection,
+    flags: Flags,
+    problems: dict[str, str],
+    default_unit: str = "",
+    longest_step: float = math.inf,
+) -> Clock:
+    """The best clock for these columns, by the flags `time`, `time_unit` and `rate` if given.
+
+    Args:
+        data: Of several time columns, the one whose heading is most like these is taken.
+        flags: What the user said.
+        problems: Hears of a better column that could not be used.
+        default_unit: That of times whose heading has none, and which are no Unix times. If it is
+            empty, the unit is the one that makes the rate 4 Hz to 4 kHz.
+        longest_step: The seconds between rows, above which a column is of no use.
+    """
+    table, named = data.table, flags.get("time")
+    if (rate := flags.get("rate")) is not None:
+        if not 0.0 < rate < math.inf:
+            raise InputError(f"--rate must be above 0 Hz, not {rate}")
+        return Clock((), (), rate, f"evenly spaced at {rate:g} Hz, as given")
+    faults, clocks = [], []
+    for column in [table.index(named)] if named else _time_columns(data):
+        try:
+            clocks.append(
+                _stamps(table, column, flags.get("time_unit"), default_unit, longest_step)
+            )
+        except _UnusableError as fault:
+            if not clocks:
+                faults.append(f"{table.path}: column {table.columns[column].name!r} {fault}")
+        if clocks and not clocks[-1].repeats:
+            break
+    clock = min(clocks, key=lambda each: each.repeats, default=None)
+    if not (clock := clock or (None if named else _stated_rate(table))):
+        cause = faults[0] if faults else f"{table.path}: no column tells the time (see --time)"
+        raise InputError(f"{cause}; give --rate HZ to take the samples as evenly spaced")
+    if faults:
+        problems["time"] = f"{faults[0]}; the time is {clock.description}"
+    return clock
+
+
+def timed_blocks(
+    table: Table, clock: Clock, columns: Sequence[int], problems: dict[str, str]
+) -> Iterator[tuple[Floats, Floats]]:
+    """Blocks of seconds, unwrapped, and these columns. Rows that are left out are counted."""
+    rows, untimed, previous, wrapped = 0, 0, np.nan, 0.0
+    for block in table.numbers([*clock.columns, *columns], problems):
+        stamps, values = np.hsplit(block, [len(clock.columns)])
+        rows += len(block)
+        if not (timed := (np.abs(stamps) < 1e30).all(axis=1)).all():
+            stamps, values, untimed = stamps[timed], values[timed], untimed + int(np.sum(~timed))
+            problems[f"times in {table.path.name}"] = f"left out {untimed:,} rows that have no time"
+        if not len(values):
+            continue
+        ticks = stamps @ clock.weights if clock.columns else np.arange(rows - len(block), rows, 1.0)
+        steps, wraps = np.diff(ticks, prepend=previous), np.zeros(len(ticks))
+        for period in _WRAPS:
+            longest = min(clock.ticks_per_second, period / 100.0)
+            wraps[(steps > -period) & (steps < longest - period)] = period
+        offsets = wrapped + np.cumsum(wraps)
+        previous, wrapped = ticks[-1], offsets[-1]
+        yield (ticks + offsets) / clock.ticks_per_second, values
+
+
+def read_series(
+    clock: Clock, selections: Sequence[Selection], problems: dict[str, str], most_rows: float
+) -> tuple[Floats, ...]:
+    """A whole table as its seconds and, in SI, an (N, components) array for each selection.
+
+    Rows with a gap or damage are left out, and counted in `problems`. Raises InputError if none
+    is left, or if there are more than `most_rows`.
+    """
+    table, columns = selections[0].table, [index for each in selections for index in each.columns]
+    factors = np.concatenate([each.factors() for each in selections])
+    blocks, count = [np.empty((0, 1 + len(columns)))], 0
+    for times, values in timed_blocks(table, clock, columns, problems):
+        if (count := count + len(times)) > most_rows:
+            raise InputError(f"{table.path}: has more than the limit of {most_rows:,} rows")
+        blocks.append(np.column_stack([times, values * factors])[np.isfinite(values).all(axis=1)])
+    rows = np.vstack(blocks)
+    names = ", ".join(table.columns[index].name for index in columns)
+    gaps = f"{count - len(rows):,} of {count:,} rows lack a number in one of {names}"
+    if not len(rows):
+        raise InputError(f"{table.path}: {gaps}")
+    if len(rows) < count:
+        problems[f"gaps in {table.path.name}"] = f"{gaps}, and are left out"
+    ends = np.cumsum([len(each.columns) for each in selections[:-1]], dtype=int)
+    return rows[:, 0], *np.hsplit(rows[:, 1:], ends)
+
+
+def usual_step(steps: Floats) -> float:
+    """The step that nine in ten of those that advance do not exceed; infinite if none does."""
+    rising = np.sort(steps[steps > 0.0])
+    return float(rising[int(0.9 * (len(rising) - 1))]) if len(rising) else np.inf
+
+
+def _name_and_unit(table: Table, index: int) -> tuple[str, str]:
+    column = table.columns[index]
+    name, unit = without_unit(words(column.name), TIME)
+    return name, column.unit or unit or TIME.unit_named(name) or _UNIT_OF_NAME.get(name, "")
+
+
+def _time_columns(data: Selection) -> list[int]:
+    """The columns that may hold times, the likeliest first."""
+    table, ranks = data.table, {}
+    beside = set(words(table.columns[data.columns[0]].name).split())
+    for index in range(len(table.columns)):
+        name, unit = _name_and_unit(table, index)
+        trust = [rank for rank, pattern in enumerate(_TIME_NAMES) if re.search(pattern, name)]
+        is_other = _NOT_THE_TIME.search(name) or "°" in unit or scale_of(unit) not in (None, TIME)
+        if trust and not is_other and not _is_fraction(table, index - 1, index):
+            ranks[index] = (trust[0], -len(beside.intersection(name.split())))
+    return sorted(ranks, key=ranks.__getitem__)
+
+
+def _is_fraction(table: Table, whole: int, part: int) -> bool:
+    """Whether one column holds whole seconds, and the other the ns or us within each."""
+    if whole < 0 or part >= len(table.columns):
+        return False
+    units = [TIME.unit_named(_name_and_unit(table, index)[1]) for index in (whole, part)]
+    if units not in (["s", "ns"], ["s", "us"]):
+        return False
+    seconds, parts = table.head([whole, part]).T
+    return not (seconds % 1.0).any() and bool((parts * TIME.size(units[1] or "") < 1.0).all())
+
+
+def _stamps(table: Table, column: int, given: str | None, default: str, longest: float) -> Clock:
+    columns, weights = [column], [1.0]
+    if _is_fraction(table, column, column + 1):
+        columns.append(column + 1)
+        weights.append(TIME.size(_name_and_unit(table, column + 1)[1]))
+    ticks = table.head(columns) @ weights
+    steps, stated = np.diff(ticks), _name_and_unit(table, column)[1]
+    step = _typical_step(ticks)
+    unit, origin, is_guessed = given, "as given", False
+    if not unit and TIME.is_unit(stated):
+        unit, origin = stated, "from the header"
+    elif not unit:
+        unit = _unit_of_dates(float(np.median(ticks)), step)
+        origin = "as Unix times" if unit else "as usual for this file"
+        if not (unit := unit or ("" if stated else default)):
+            unit, origin = _unit_of_step(step), "judging by its values"
+            is_guessed = not (unit == "s" and (ticks % 1.0).any())
+    size = TIME.size(unit)
+    resolution = np.min(steps[steps > 0.0], initial=np.inf) * size
+    if _LONGEST_PERIOD < resolution < np.inf and step * size < 0.5 * resolution:
+        raise _UnusableError(
+            f"is rounded to {resolution:.3g} s, as by a spreadsheet, though the rate is about "
+            f"{1.0 / (step * size):.3g} Hz"
+        )
+    if step * size > longest:
+        raise _UnusableError(f"steps by {step * size:.3g} s, which is too slow (see --time-unit)")
+    names = " and ".join(table.columns[each].name for each in columns)
+    repeats = bool(np.sum(steps == 0.0) > 0.1 * len(ticks))
+    per_second = float(f"{1.0 / size:.12g}")
+    description = f"{names}, in {unit}, {origin}"
+    return Clock(tuple(columns), tuple(weights), per_second, description, is_guessed, repeats)
+
+
+def _typical_step(ticks: Floats) -> float:
+    """The mean step without the gaps, so that repeated stamps do not hide the rhythm."""
+    if not len(ticks):
+        raise _UnusableError("holds no times")
+    if not len(steps := np.diff(ticks)):
+        return 0.0
+    if not steps.any():
+        raise _UnusableError(
+            f"reads {ticks[0]:.6g} in every row, as when a spreadsheet rounds long stamps"
+        )
+    if np.sum(steps < 0.0) > np.sum(steps > 0.0):
+        raise _UnusableError("runs backward, so sort the rows with the oldest first")
+    return float(np.mean(steps[(steps >= 0.0) & (steps <= 3.0 * usual_step(steps))]))
+
+
+def _unit_of_dates(value: float, step: float) -> str:
+    """The unit in which the ticks are Unix times with a plausible step; empty if there is none."""
+    for unit in _GUESSED_UNITS:
+        size = TIME.units[unit]
+        if _UNIX_TIMES[0] < value * size < _UNIX_TIMES[1] and 1e-5 < step * size <= 1.0:
+            return unit
+    return ""
+
+
+def _unit_of_step(step: float) -> str:
+    if _LONGEST_PERIOD < step < 1.05:
+        raise _UnusableError(
+            f"goes up by {step:.3g} a row, so it could count samples, seconds or milliseconds "
+            "(see --time-unit)"
+        )
+    return next((x for x in _GUESSED_UNITS if step * TIME.units[x] <= _LONGEST_PERIOD), "ns")
+
+
+def _stated_rate(table: Table) -> Clock | None:
+    """From a comment such as `// Sample rate: 50Hz`. A counter shows the samples that were lost."""
+    remark = _RATE_REMARK.search("\n".join(table.top[:-1]))
+    if not remark or (rate := float(remark[1].replace(",", ".")) * (1e3 if remark[2] else 1)) < 1:
+        return None
+    for index, column in enumerate(table.columns):
+        if _COUNTER.search(words(column.name)):
+            steps = np.diff(table.head([index])[:, 0])
+            if 2 * np.sum(steps == 1.0) > len(steps):
+                return Clock(
+                    (index,), (1.0,), rate, f"{column.name}, at the file's stated {rate:g} Hz"
+                )
+    return Clock((), (), rate, f"evenly spaced at the file's stated {rate:g} Hz")

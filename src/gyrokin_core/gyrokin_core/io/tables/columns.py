@@ -1,0 +1,183 @@
+"""Which columns of which table hold a quantity."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gyrokin_core.arrays import Floats
+from gyrokin_core.errors import InputError
+from gyrokin_core.io.tables.headings import Column, without_unit, words
+from gyrokin_core.io.tables.quantities import Flags, Quantity
+from gyrokin_core.io.tables.reader import Table
+from gyrokin_core.units import Scale, scale_of
+
+_QUALIFIER = r"(?:raw|cal\w*|filt\w*|smooth\w*|imu|sensor|\d+)"
+_BY_NAME, _AFTER_A_PREFIX, _BY_UNIT, _NOT_AT_ALL = range(4)  # How columns show their quantity.
+
+
+class Selection(NamedTuple):
+    """The columns that hold a quantity, with the unit that is stated for each, if any."""
+
+    table: Table
+    quantity: Quantity
+    columns: tuple[int, ...]
+    units: tuple[str, ...]
+    signs: tuple[float, ...]
+
+    def __str__(self) -> str:
+        names = [self.table.columns[index].name for index in self.columns]
+        signed = (
+            f"-{name}" if sign < 0 else name for name, sign in zip(names, self.signs, strict=True)
+        )
+        return f"{self.table.path.name}: {', '.join(signed)}"
+
+    def factors(self, default: float = 1.0) -> Floats:
+        """What multiplies each column into SI. One with no unit has the others', or `default`."""
+        scale, stated = self.quantity.scale, set(self.units) - {""}
+        try:
+            sizes = {unit: scale.size(unit) for unit in stated if self.quantity.unit_flag}
+            if len(set(sizes.values())) > 1 and "" in self.units:
+                raise InputError("one has no unit, and the others differ")
+        except InputError as error:
+            raise InputError(f"{self}: {error}; give --{self.quantity.unit_flag}") from None
+        shared = next(iter(sizes.values()), default)
+        return np.array([sizes.get(unit, shared) for unit in self.units]) * self.signs
+
+
+def find_columns(
+    tables: Sequence[Table],
+    quantity: Quantity,
+    flags: Flags,
+    prefer: Callable[[Table], Any] = lambda _: 0,
+) -> Selection | None:
+    """The columns that the quantity's flag names, or else those whose headings fit it best.
+
+    The flag is `X,Y,Z`, a word of the headings, `FILE`, or `FILE:` before one of the first two.
+    Of sets that fit equally, that in the table with the least `prefer` wins.
+
+    Raises:
+        InputError: If two sets are left, or if the flag's columns are not there.
+    """
+    named = given = flags.get(quantity.flag) or ""
+    for table in tables:
+        if given.partition(":")[0] in (table.path.name, str(table.path)):
+            tables, named = [table], given.partition(":")[2]
+    if "," in named:
+        found = _named_columns(tables, quantity, named)
+    else:
+        ranked = defaultdict(list)
+        for stem, each in (pair for table in tables for pair in _sets(table, quantity)):
+            rank = _rank(stem, each)
+            if f" {words(named)}" in f" {stem} " and (given or rank[0] != _NOT_AT_ALL):
+                ranked[rank, prefer(each.table), not stem].append(each)
+        advice = f"--{quantity.flag} {quantity.metavar}"
+        if not ranked:
+            if given:
+                raise InputError(f"{given!r} picks no set of columns; give {advice}")
+            return None
+        found, *rivals = ranked[min(ranked)]
+        for table in (each.table for each in (found, *rivals) if each.table.fault):
+            raise InputError(f"{table.path}: {table.describe()}; mend it, or give {advice}")
+        if rivals:
+            raise InputError(
+                f"the {quantity.noun} could be ({found}) or ({rivals[0]}); choose with {advice}"
+            )
+    unit = flags.get(quantity.unit_flag.replace("-", "_"))
+    return found._replace(units=(unit,) * len(found.columns)) if unit else found
+
+
+def require_columns(
+    tables: Sequence[Table], choices: Sequence[Quantity], flags: Flags
+) -> Selection:
+    """The first of these quantities that has its flag given, or else the first that is found."""
+    for quantity in [each for each in choices if flags.get(each.flag)] or choices:
+        if found := find_columns(tables, quantity, flags):
+            return found
+    place, seen = tables[0].path, tables[0].describe()
+    if len(tables) > 1:
+        place, seen = place.parent, f"the files: {', '.join(x.path.name for x in tables):.300}"
+    nouns = " or ".join(each.noun for each in choices)
+    advice = " or ".join(f"--{each.flag} {each.metavar}" for each in choices)
+    raise InputError(f"{place}: found no {nouns} ({seen}); name the columns with {advice}")
+
+
+def stray_column(tables: Sequence[Table], quantity: Quantity) -> str | None:
+    """The name of a column that reads like one component of the quantity."""
+    for column in (column for table in tables for column in table.header):
+        for stem, _, unit in _readings(column, quantity.components[0], quantity.scale):
+            if stem and _fit(stem, unit, quantity) == _BY_NAME:
+                return column.name
+    return None
+
+
+def _named_columns(tables: Sequence[Table], quantity: Quantity, named: str) -> Selection:
+    names = [name.strip() for name in named.split(",")]
+    if len(names) not in map(len, quantity.components):
+        raise InputError(f"--{quantity.flag} takes the columns {quantity.metavar}, not {named!r}")
+    if len(tables) > 1:
+        raise InputError(f"there are several files, so name one: --{quantity.flag} FILE:{named}")
+    table = tables[0]
+    indices = tuple(table.index(name.removeprefix("-")) for name in names)
+    columns = [table.columns[index] for index in indices]
+    units = tuple(x.unit or without_unit(words(x.name), quantity.scale)[1] for x in columns)
+    signs = tuple(-1.0 if name.startswith("-") else 1.0 for name in names)
+    return Selection(table, quantity, indices, units, signs)
+
+
+def _sets(table: Table, quantity: Quantity) -> Iterator[tuple[str, Selection]]:
+    """Each set of columns whose headings differ only in the component, with its stem."""
+    families = (tuple("wxyz"), tuple("01234"), *quantity.components)  # `qx,qy,qz,qw` is no vector.
+    for components in quantity.components:
+        siblings = next((x for x in families if {*components} <= {*x}), components)
+        groups: dict[str, list[dict[str, tuple[int, str]]]] = defaultdict(lambda: [{}])
+        for index, column in enumerate(table.header):
+            for stem, component, unit in _readings(column, siblings, quantity.scale):
+                if component in groups[stem][-1]:
+                    groups[stem].append({})
+                groups[stem][-1][component] = (index, unit)
+        for stem, group in ((key, each) for key, copies in groups.items() for each in copies):
+            if group.keys() == set(components):
+                columns, units = zip(*map(group.__getitem__, components), strict=True)
+                yield stem, Selection(table, quantity, columns, units, (1.0,) * len(columns))
+
+
+def _readings(
+    column: Column, components: Sequence[str], scale: Scale
+) -> Iterator[tuple[str, str, str]]:
+    """Each way to read a heading as a stem, a component and a unit."""
+    text, unit = without_unit(re.sub(" axis", "", words(column.name)), scale)
+    names = "|".join(components)
+    for match in re.finditer(rf"(?=(\b(?:{names})|(?:{names})\b))", text):
+        before, after = text[: match.start()], text[match.end(1) :]
+        star = "*" if (before[-1:] + after[:1]).strip() else ""
+        stem, inner_unit = without_unit(" ".join(f"{before}{star}{after}".split()), scale)
+        yield stem, match[1], column.unit or unit or inner_unit
+
+
+def _rank(stem: str, found: Selection) -> tuple[int, ...]:
+    """How well a set of columns fits its quantity; the least is the best."""
+    quantity, file = found.quantity, words(found.table.path.stem)
+    unit = next(filter(None, found.units), "")
+    fit = _fit(stem, unit, quantity)
+    if not stem and not re.search(quantity.called, ""):
+        stem, fit = file, _fit(file, unit, quantity)
+    return fit, *(int(bool(re.search(each, stem))) for each in quantity.inferior)
+
+
+def _fit(stem: str, unit: str, quantity: Quantity) -> int:
+    """A symbol is too little to go by where the unit is another quantity's, as in `gx (m/s^2)`."""
+    is_foreign = scale_of(unit) and quantity.scale.units and not quantity.scale.unit_named(unit)
+    if re.search(quantity.never, stem) or (is_foreign and not stem):
+        return _NOT_AT_ALL
+    if re.search(quantity.called, stem):
+        return _BY_NAME
+    if quantity.symbols and not is_foreign:
+        symbol = f"[{quantity.symbols}]"
+        if re.fullmatch(rf"({_QUALIFIER} )*{symbol}(\*.*|( {_QUALIFIER})*)", stem):
+            return _BY_NAME
+        if re.search(rf"\b{symbol}\*", stem):
+            return _AFTER_A_PREFIX
+    return _BY_UNIT if quantity.by_unit and scale_of(unit) is quantity.scale else _NOT_AT_ALL

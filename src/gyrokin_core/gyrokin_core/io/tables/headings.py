@@ -1,0 +1,47 @@
+"""Taking a heading apart: its name, the words of that, and its unit."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+from gyrokin_core.units import Scale, scale_of
+
+_LONGEST = 200
+_BRACKETED = re.compile(r"[\s_]*[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]")
+_AXIS = re.compile(r"\d+|[wxyz]", re.IGNORECASE)  # `gyro[0]` and `Accel (X)` have no unit.
+_WORD = re.compile(r"[A-Z]?[a-zß-ÿ\u03b1-\u03c9]+|[A-Z]+(?![a-z])|\d+|°")
+_MOST_WORDS_IN_A_UNIT = 4
+
+
+class Column(NamedTuple):
+    """A column's heading: `Gyro X (deg/s)` has the name `Gyro X` and the unit `deg/s`."""
+
+    name: str
+    unit: str = ""
+
+
+def parse_heading(heading: str, below: str = "") -> Column:
+    """The unit is a known one in brackets, or whatever brackets end the heading, or `below`."""
+    heading = heading[:_LONGEST].lstrip("#")
+    brackets = [each for each in _BRACKETED.finditer(heading) if each.start() > 0]
+    known = [each for each in brackets if scale_of(each[1])]
+    last = [
+        each for each in brackets if each.end() == len(heading) and not _AXIS.fullmatch(each[1])
+    ]
+    for match in known or last:
+        return Column(heading[: match.start()] + heading[match.end() :], match[1].strip())
+    return Column(heading, re.sub(r"^[(\[](.*)[)\]]$|^-$", r"\1", below))
+
+
+def words(name: str) -> str:
+    """`rotationRate_X` is `rotation rate x`."""
+    return " ".join(_WORD.findall(unicodedata.normalize("NFKC", name[:_LONGEST]))).lower()
+
+
+def without_unit(text: str, scale: Scale) -> tuple[str, str]:
+    """Part `gyro x deg s`, or `gyro x in dps`, into `gyro x` and the unit `deg/s`."""
+    parts = text.split()
+    for start in range(max(1, len(parts) - _MOST_WORDS_IN_A_UNIT), len(parts)):
+        if unit := scale.unit_named(" ".join(parts[start:])):
+            return " ".join(parts[:start]).removesuffix(" in"), unit
+    return text, ""
