@@ -39,8 +39,11 @@ class Extremes:
         """For each of the six axes that clips: its limit in SI units, and the samples there."""
         found = {}
         for axis, both_signs in enumerate(self._counts):
+            sensor = self._counts[:3] if axis < 3 else self._counts[3:]
+            if not both_signs.any():
+                continue
             ranges = np.log((_GYRO_RANGES if axis < 3 else _ACCEL_RANGES) / _SMALLEST[axis]) / _BIN
-            piles = [_spike(x) or _crowd(x, ranges.astype(np.int64)) for x in both_signs]
+            piles = [_spike(x) or _crowd(x, sensor, ranges.astype(np.int64)) for x in both_signs]
             if clipped := [pile for pile in piles if pile]:
                 limit = _SMALLEST[axis] * math.exp((min(clipped)[0] + 0.5) * _BIN)
                 found[axis] = limit, sum(count for _, count in clipped)
@@ -57,12 +60,11 @@ def _spike(counts: Ints) -> tuple[int, int] | None:
     return None
 
 
-def _crowd(counts: Ints, ranges: Ints) -> tuple[int, int] | None:
-    """The bin of a range and the count near it, if few readings are below and hardly any above."""
+def _crowd(counts: Ints, sensor: Ints, ranges: Ints) -> tuple[int, int] | None:
+    """The bin of a range and the count near it, if few are below, and hardly any axis is above."""
     for centre in ranges.tolist():
-        below, near, above = map(
-            np.sum, np.split(counts[centre - _BELOW :], [_BELOW - _NEAR, _BELOW + _NEAR])
-        )
-        if near >= 2 * below + 4 * _FEWEST and near > 20 * above:
-            return centre, int(near)
+        near = int(counts[centre - _NEAR : centre + _NEAR].sum())
+        is_crowded = near >= 2 * counts[centre - _BELOW : centre - _NEAR].sum() + 4 * _FEWEST
+        if is_crowded and near > 50 * sensor[..., centre + _NEAR :].sum():
+            return centre, near
     return None

@@ -47,13 +47,16 @@ class _Chunked:
 
 
 class Rest(_Chunked):
-    """The strength of gravity and the gyro's bias, from the seconds in which nothing moves."""
+    """Which way z points, and the strength of gravity and the gyro's bias while nothing moves."""
 
     def __init__(self, calibration: Calibration) -> None:
         super().__init__(calibration)
         self._seconds = Thinned(6, _MOST_SECONDS_AT_REST)
+        self._bins = self._bins_with_z_down = 0
 
     def examine(self, bins: Bins) -> None:
+        self._bins += len(bins.dt)
+        self._bins_with_z_down += int(np.sum(unit_vectors(bins.acc)[:, 2] < -0.7))
         rests = find_rests(bins)
         means = np.hstack([means_of(bins.gyr, rests), means_of(bins.acc, rests)])
         seconds = np.array([math.ceil(bins.dt[first:end].sum()) for first, end in rests], int)
@@ -61,6 +64,11 @@ class Rest(_Chunked):
 
     def conclude(self, report: Report) -> None:
         self.flush()
+        if self._bins_with_z_down > 0.5 * self._bins:
+            report.facts["axes"] = (
+                "z points down, as in forward-right-down axes or a sensor that is upside down. The "
+                "attitude is that of these axes; `fuse --world-frame ned` gives an autopilot's angles"
+            )
         if not self._seconds.seen:
             report.facts["gyro bias"] = "not measured, as the sensor never rests"
             return

@@ -63,12 +63,15 @@ def test_a_scale_error_is_measured_and_the_advice_removes_it(scales, said):
     assert not problems(GyroScale(Calibration(gyro_matrix=matrix)), gyr * scales, acc)
 
 
-def test_of_the_real_sensors_only_the_gyro_that_reads_low_is_named():
-    named = []
+def test_of_the_real_sensors_only_those_that_read_low_or_clip_are_named():
+    named, clipped = [], []
     for path in sorted(imu_data().glob("*/*.npz")):
         with np.load(path) as trial:
             readings = trial["gyr"], trial["acc"], float(trial["rate"])
         if problems(GyroScale(Calibration()), *readings):
             named.append(path.stem)
+        if problems(Clipping(), *readings):
+            clipped.append(path.stem)
+    assert clipped == ["tyrex_nexus5_nodist_runninghand"]  # Its accelerometer stops at 2 g.
     assert len(named) >= 5
     assert all("lsm9ds0" in name for name in named)

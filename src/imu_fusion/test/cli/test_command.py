@@ -163,6 +163,16 @@ def test_check_measures_the_bias_at_rest(run, tmp_path):
     assert "gravity reads 10.30" in problems["accelerometer scale"]
 
 
+def test_the_advice_for_forward_right_down_axes_gives_an_autopilots_attitude(run, tmp_path):
+    motion = tumble(mounting=Rotation.from_euler("x", np.pi), sway=0.4)
+    log = save_log(tmp_path / "log.csv", HEADER, *motion[:4])
+    outcome = run("check", log)
+    assert (outcome.problems, "inverted" in outcome.out) == ({}, False)
+    verb, *flags = outcome.out.split("`")[1].split()
+    enu_to_ned = Rotation.from_matrix([[0, 1, 0], [1, 0, 0], [0, 0, -1]])
+    assert degrees_off(run(verb, log, *flags).attitude, enu_to_ned * motion.attitude).max() < 1.0
+
+
 def test_a_calibration_mends_the_heading(run, tmp_path):
     motion = tumble(seconds=30.0, sway=2.5)
     mag = motion.mag @ [[1.2, 0.1, 0.0], [0.1, 0.9, 0.0], [0.0, 0.0, 1.0]] + [6e-5, -3e-5, 0.0]
