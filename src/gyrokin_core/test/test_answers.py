@@ -1,10 +1,14 @@
 """Every request is answered, though the clients' queues have ROS's default depth of ten."""
 
+import time
+from types import SimpleNamespace
+
 import pytest
 import rclpy
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_srvs.srv import Trigger
 
+from gyrokin_core.ros.answers import Answers
 from support.example import EXECUTORS, start
 
 pytestmark = pytest.mark.realtime
@@ -19,7 +23,7 @@ def service(module_ros, request):
 
 
 @pytest.mark.parametrize(("clients", "calls", "depth"), [(30, 1, 10), (1, 50, 10), (1, 1000, 1000)])
-def test_a_volley_of_requests_is_answered_whole(ros, service, clients, calls, depth):
+def test_a_burst_of_requests_is_answered_whole(ros, service, clients, calls, depth):
     qos = QoSProfile(depth=depth)
     callers = [ros.node.create_client(Trigger, service, qos_profile=qos) for _ in range(clients)]
     for caller in callers:
@@ -29,6 +33,21 @@ def test_a_volley_of_requests_is_answered_whole(ros, service, clients, calls, de
     for future in futures:
         ros.wait_for(future.done, "every answer", timeout=10)
     assert {future.result().message for future in futures} == {"pong"}
+
+
+def test_a_caller_that_waits_for_each_answer_is_held_once_at_most(ros):
+    sent, held = [], 0
+    service = SimpleNamespace(
+        srv_name="steady", send_response=lambda answer, _: sent.append(answer)
+    )
+    Answers(ros.node, service, warn=pytest.fail)
+    for number in range(1000):
+        service.send_response(number, SimpleNamespace(received_timestamp=time.time_ns()))
+        if len(sent) == number:
+            held += 1
+            ros.wait_for(lambda number=number: len(sent) > number)
+    assert sent == list(range(1000))
+    assert held <= 1
 
 
 def test_an_answer_that_cannot_be_delivered_is_reported_and_the_node_goes_on(ros, service):

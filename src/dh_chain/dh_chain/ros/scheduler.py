@@ -1,12 +1,6 @@
-"""Services that work in slices, taking turns with each other and with the cycle.
-
-rclpy's executors pass whatever a callback returns to the service's `send_response`. Here the
-callback returns its unfinished work, and `send_response` is wrapped to hold the answer back until
-that is done. Unlike a coroutine this costs a quick request nothing, under any executor.
-"""
+"""Services that work in slices, taking turns with each other and with the cycle."""
 
 import collections
-import functools
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -15,6 +9,7 @@ from dh_chain.ros.settings import Settings
 from dh_chain.solution import Reason
 from dh_chain.solving.jobs import Job
 from gyrokin_core.errors import InputError
+from gyrokin_core.ros.answers import Deferred
 from gyrokin_core.ros.node import GyrokinNode
 
 MOST_WAITING = 1000
@@ -30,8 +25,9 @@ Refusal = Callable[[Any, Reason, str], None]
 
 class _Call(NamedTuple):
     job: Job[None]
-    refuse: Callable[[Reason, str], None]
-    send: Callable[[], None]
+    response: Any
+    refuse: Refusal
+    deferred: Deferred
     started: float
 
 
@@ -42,25 +38,25 @@ class Scheduler:
         self.answered = 0
 
     def serve(self, kind: Any, name: str, handle: Handler, refuse: Refusal) -> None:
-        service = self._node.create_service(kind, name, lambda *both: (handle(*both), both[1]))
-        send = service.send_response
+        """Offer a service. A request that its first slice does not answer waits for more turns."""
 
-        def begin(work: tuple[Job[None], Any], header: object) -> None:
-            job, response = work
-            reply = functools.partial(self._send, send, response, header)
-            call = _Call(job, functools.partial(refuse, response), reply, time.monotonic())
-            if not self._advance(call):
-                self._enqueue(call)
+        def answer(request: Any, response: Any) -> Any:
+            job = handle(request, response)
+            if not _is_done_after_slice(job, response, refuse):
+                if len(self.waiting) < MOST_WAITING:
+                    return self._defer(_Call(job, response, refuse, Deferred(), time.monotonic()))
+                busy = f"busy with {MOST_WAITING} long requests; try again"
+                refuse(response, Reason.OUT_OF_ITERATIONS, busy)
+            self.answered += 1
+            return response
 
-        service.send_response = begin
+        self._node.create_service(kind, name, answer)
 
-    def _enqueue(self, call: _Call) -> None:
-        if len(self.waiting) >= MOST_WAITING:
-            self._give_up(call, f"busy with {MOST_WAITING} long requests; try again")
-            return
+    def _defer(self, call: _Call) -> Deferred:
         self.waiting.append(call)
         if len(self.waiting) == 1:
             self._node.executor.create_task(self._take_turns)
+        return call.deferred
 
     def _take_turns(self) -> None:
         """Work briefly, and then queue up again behind whatever else the executor has to do."""
@@ -68,29 +64,23 @@ class Scheduler:
         while self.waiting and (now := time.monotonic()) < end:
             call = self.waiting.popleft()
             if now - call.started > timeout:
-                self._give_up(call, f"not done within service_timeout, {timeout:g} s")
-            elif not self._advance(call):
+                late = f"not done within service_timeout, {timeout:g} s"
+                call.refuse(call.response, Reason.OUT_OF_ITERATIONS, late)
+            elif not _is_done_after_slice(call.job, call.response, call.refuse):
                 self.waiting.append(call)
+                continue
+            self.answered += 1
+            call.deferred.send(call.response)
         if self.waiting:
             self._node.executor.create_task(self._take_turns)
 
-    def _advance(self, call: _Call) -> bool:
-        """Do one slice, and return whether that answered the call."""
-        try:
-            next(call.job)
-        except StopIteration:
-            call.send()
-        except InputError as error:
-            call.refuse(Reason.BAD_REQUEST, str(error))
-            call.send()
-        else:
-            return False
+
+def _is_done_after_slice(job: Job[None], response: Any, refuse: Refusal) -> bool:
+    try:
+        next(job)
+    except StopIteration:
         return True
-
-    def _give_up(self, call: _Call, why: str) -> None:
-        call.refuse(Reason.OUT_OF_ITERATIONS, why)
-        call.send()
-
-    def _send(self, send: Callable[[Any, object], None], response: Any, header: object) -> None:
-        self.answered += 1
-        send(response, header)
+    except InputError as error:
+        refuse(response, Reason.BAD_REQUEST, str(error))
+        return True
+    return False

@@ -62,7 +62,7 @@ def try_to_answer(send_response: Callable[[Any, Any], None], response: Any, head
             send_response(response, header)
         except RCLError:  # As Humble's first releases report it.
             return False
-    return not any("failed to send response" in str(each.message) for each in caught)
+    return not any(each.category is RuntimeWarning for each in caught)
 
 
 def matched_publishers(subscription: Subscription) -> int | None:

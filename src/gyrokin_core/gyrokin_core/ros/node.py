@@ -41,7 +41,7 @@ class GyrokinNode(Node, Generic[SettingsT]):  # type: ignore[misc]
                 warm()
         self._wall_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self.health = Health(self, self.diagnose)
-        self.create_wall_timer(1.0, self.health.publish)
+        self.create_wall_timer(1.0, self._each_second)
 
     @property
     def settings(self) -> SettingsT:
@@ -60,16 +60,27 @@ class GyrokinNode(Node, Generic[SettingsT]):  # type: ignore[misc]
     def wind_down(self) -> None:
         """Called once when the node has been asked to stop. It can still publish, but not hear."""
 
+    def _each_second(self) -> None:
+        for answers in self._answers:
+            answers.retry()
+        self.health.publish()
+
     def destroy_node(self) -> None:
         for answers in self._answers:
             answers.flush()
         super().destroy_node()
 
     def create_service(self, *arguments: Any, **options: Any) -> Service:
-        """A service that loses no request and no answer, up to `MOST_OUTSTANDING` at once."""
+        """A service that loses no request and no answer, up to 4,000 at once.
+
+        Its callback may return a `Deferred`, and answer later.
+        """
         service = super().create_service(*arguments, **options | {"qos_profile": SERVICE_QOS})
-        self._answers.append(Answers(self, service))
+        self._answers.append(Answers(self, service, self._warn_of_lost_answer))
         return service
+
+    def _warn_of_lost_answer(self, problem: str) -> None:
+        self.health.warn("answer", problem, hold=5.0)
 
     def create_timer(self, period: float, callback: Callable[[], object], **options: Any) -> Timer:
         """A timer that, after a tick that outlasts its period, drops ticks for a quarter as long.
