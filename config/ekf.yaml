@@ -1,7 +1,10 @@
 # How robot_localization reads imu_fusion. Merge this into your own file, beside your odometry.
+# It needs imu_fusion's parameter base_frame set to robot_localization's base_link_frame.
 /**/ekf_filter_node:
   ros__parameters:
-    imu0: imu/data
+    # Not imu/data: robot_localization removes an IMU's mounting by subtracting Euler angles, which
+    # is wrong unless the IMU is mounted level. This topic is already in the base's frame.
+    imu0: imu_fusion/base_imu
     imu0_config: [
       false, false, false,  # x, y, z
       true,  true,  false,  # roll, pitch, yaw: turn yaw on only with a calibrated magnetometer
@@ -12,5 +15,5 @@
     imu0_differential: false
     imu0_relative: false
     imu0_queue_size: 50
-    # imu/data holds gravity, unless imu_fusion's remove_gravity_vector is set.
+    # The topic holds gravity, unless imu_fusion's remove_gravity_vector is set.
     imu0_remove_gravitational_acceleration: true

@@ -26,7 +26,7 @@ from imu_fusion.samples.preprocessor import Preprocessor
 from imu_fusion.samples.readings import ABSENT, EVERY_SENSOR, REWOUND, UNTRUSTED, WIDTH, Samples
 from imu_fusion.smoother import smoothed
 
-_DEFAULTS, _AUTOMATIC = Options(), Conversion()
+_DEFAULTS, _AUTOMATIC, _PERFECT = Options(), Conversion(), Calibration()
 _LEAST_NOISE = Noise(gyro_variance=1e-7, accel_variance=1e-5)
 _HISTORY = 16_384  # Readings that can be processed again, once they have shown their unit.
 _pack_reading = struct.Struct(f"{WIDTH}d").pack_into
@@ -59,7 +59,7 @@ class Filter:
     ) -> None:
         self.options, self.start_yaw = options, start_yaw
         self._history = np.empty((_HISTORY, WIDTH))
-        self._set_up(conversion, calibration or Calibration())
+        self._set_up(conversion, calibration or _PERFECT)
 
     def update(
         self,

@@ -19,7 +19,7 @@ def warm() -> None:
     estimator = Filter()
     attitude = estimator.update(0.0, ZERO, _AT_REST)
     estimator.update_many(0.01, [ZERO], [_AT_REST])
-    agreement.integrate(agreement.AXES, np.zeros((1, 1, 3)))
+    agreement.integrate(np.eye(3)[None], np.zeros((1, 1, 3)), np.empty((1, 1, 3, 3)))
     BaseFrame(Mounting()).convert(0.0, attitude, ZERO, ZERO)
     upward(attitude)
 

@@ -30,6 +30,7 @@ from imu_fusion.checks.findings import Finding, Severity
 from imu_fusion.checks.spans import Spans
 
 _FEWEST_WINS = 8
+_PROBES = 8
 _LEAST_RESIDUAL = 0.07  # Less is within what the filter learns.
 _BETTER = 2.5  # How many times smaller a hypothesis must make the residual, to win a span.
 _GROSS = 1.3  # A scale beyond this, either way, leaves no usable attitude.
@@ -61,13 +62,13 @@ def compare(gravity: Spans, field: Spans, calibration: Calibration) -> list[Find
         return _gravity_residuals(gravity, rows, gyros[hypotheses])
 
     def by_field(hypotheses: Ints, rows: Ints) -> Floats:
-        turns = integrate(gyros[_SCALED[hypotheses]], field.steps[rows])
+        turns = _turns(gyros[_SCALED[hypotheses]], field.steps[rows])
         return _field_residuals(field.before[None, rows], field.after[None, rows], turns)
 
     def by_field_axes(hypotheses: Ints, rows: Ints) -> Floats:
         remapping = AXES[hypotheses].swapaxes(1, 2)
         before, after = field.before[rows] @ remapping, field.after[rows] @ remapping
-        return _field_residuals(before, after, integrate(gyros[:1], field.steps[rows]))
+        return _field_residuals(before, after, _turns(gyros[:1], field.steps[rows]))
 
     if best := _best_hypothesis(by_gravity, len(gyros), gravity.count):
         return [_blame_gyro(best, "gravity")]
@@ -87,11 +88,16 @@ def confirms_rates(gravity: Spans, calibration: Calibration) -> bool:
     return bool(np.sum(residuals < 0.25) >= max(_FEWEST_WINS, 0.5 * gravity.count))
 
 
-@jit
-def integrate(matrices: Floats, steps: Floats) -> Floats:
+def _turns(matrices: Floats, steps: Floats) -> Floats:
     """(matrices, spans, 3, 3): for each matrix K and span of rotation vectors, how the rotations
     K step turn a vector that is fixed in the world, in the sensor's axes."""
     turns = np.empty((len(matrices), len(steps), 3, 3))
+    integrate(matrices, steps, turns)
+    return turns
+
+
+@jit
+def integrate(matrices: Floats, steps: Floats, turns: Floats) -> None:
     for index, span in np.ndindex(len(matrices), len(steps)):
         matrix, turn = matrices[index], IDENTITY
         x, y, z = vector(matrix[0]), vector(matrix[1]), vector(matrix[2])
@@ -101,12 +107,11 @@ def integrate(matrices: Floats, steps: Floats) -> Floats:
             turn = multiply(from_rotation_vector(back), turn)
         for axis, values in enumerate(to_matrix(turn)):
             store(turns[index, span, axis], values)
-    return turns
 
 
 def _gravity_residuals(spans: Spans, rows: Ints, gyro_matrices: Floats) -> Floats:
     before, after = spans.before[rows], spans.after[rows]
-    predicted = np.einsum("hsij,sj->hsi", integrate(gyro_matrices, spans.steps[rows]), before)
+    predicted = np.einsum("hsij,sj->hsi", _turns(gyro_matrices, spans.steps[rows]), before)
     errors: Floats = np.linalg.norm(predicted - after, axis=2)
     return errors / np.linalg.norm(after - before, axis=1)
 
@@ -132,10 +137,10 @@ def _best_hypothesis(residuals_of: _Residuals, hypotheses: int, spans: int) -> i
     is_large = plain > _LEAST_RESIDUAL
     if is_large.sum() < _FEWEST_WINS:
         return 0
-    # To save time, a hypothesis is followed up only if it wins a third of a dozen probes.
-    probes = np.flatnonzero(is_large)[:: max(is_large.sum() // 12, 1)]
+    # To save time, a hypothesis is followed up only if it wins a quarter of a few probes.
+    probes = np.flatnonzero(is_large)[np.linspace(0, is_large.sum() - 1, _PROBES).astype(int)]
     probed = residuals_of(np.arange(hypotheses), probes)
-    candidates = np.flatnonzero(np.mean(_BETTER * probed < plain[probes], axis=1) >= 1 / 3)
+    candidates = np.flatnonzero(np.mean(_BETTER * probed < plain[probes], axis=1) >= 0.25)
     residuals = residuals_of(candidates, every_span)
     wins = np.sum(is_large & (_BETTER * residuals < plain), axis=1)
     losses = np.sum((residuals > _LEAST_RESIDUAL) & (_BETTER * plain < residuals), axis=1)

@@ -135,7 +135,7 @@ class Monitor:
             stated.accel_gravity == AUTO and accel == units.NO_GRAVITY
         )
         converts = accel in _ACCEL_UNITS and stated.accel_unit == AUTO and not restores
-        is_wrong = accel > units.IN_SI and not (converts or restores)
+        is_wrong = accel > units.FAR_FROM_G and not (converts or restores)
         is_wrong |= gyro_finding is not None and gyro_finding.severity == Severity.FATAL
         scales = (units.DEGREE if in_degrees else 1.0, _ACCEL_UNITS[accel][1] if converts else 1.0)
         if (*scales, restores, is_wrong) == self._applied:
@@ -150,6 +150,11 @@ class Monitor:
         result, strength = self.accel_result, self._evidence.accel.strength
         if result <= units.IN_SI or result == units.NO_GRAVITY:
             return None
+        if result == units.FAR_FROM_G:
+            cause = (
+                f"the force has long been {strength:.3g} m/s^2, which says little about the tilt"
+            )
+            return Finding("force", Severity.WARNING, cause)
         if self._corrections.restores_gravity:  # Without gravity, nothing shows the unit.
             return None
         if self._stated.accel_unit != AUTO:

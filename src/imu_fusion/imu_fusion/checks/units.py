@@ -20,7 +20,7 @@ from imu_fusion.samples.intervals import Intervals
 
 UNDECIDED = 0
 # Results for the accelerometer.
-IN_SI, IN_G, IN_MILLI_G, NO_GRAVITY, IN_G_OR_NO_GRAVITY, UNKNOWN_UNIT = range(1, 7)
+IN_SI, FAR_FROM_G, IN_G, IN_MILLI_G, NO_GRAVITY, IN_G_OR_NO_GRAVITY, UNKNOWN_UNIT = range(1, 8)
 # Results for the gyro.
 IN_RADIANS, IN_DEGREES = 1, 2
 
@@ -80,10 +80,10 @@ def examine_force(detector: AccelDetector, intervals: Intervals, row: int) -> No
     vote = _classify(strength, along_up)
     detector.streak = detector.streak + 1 if vote == detector.last_vote else 0
     detector.last_vote = vote
-    if not detector.streak and vote != IN_SI:
+    if vote != IN_SI and detector.was_si and strength > 0.0:
+        vote = FAR_FROM_G  # The unit is known, so this is real, as in a fall or a centrifuge.
+    elif vote != IN_SI and not detector.streak:
         vote = IN_G_OR_NO_GRAVITY  # Motion without gravity passes through 1 too, but does not stay.
-    elif detector.was_si and vote in (IN_G, IN_MILLI_G):
-        vote = UNKNOWN_UNIT  # A real force of 0.1 g or 100 g must not be converted.
     votes, is_ambiguous = detector.votes, vote == IN_G_OR_NO_GRAVITY
     for result in range(len(votes)):
         votes[result] *= _FADING

@@ -7,7 +7,9 @@ from gyrokin_core.ros.node import GyrokinNode
 from imu_fusion.checks.findings import Finding, Severity
 from imu_fusion.estimates import Status
 from imu_fusion.ros.pipeline import Pipeline
-from imu_fusion.samples.cdr import NO_READING, Imu
+from imu_fusion.samples.cdr import Imu
+from imu_fusion.samples.messages import has_force, has_rates
+from imu_fusion.samples.readings import GYR_CHANNEL
 from imu_fusion.samples.timing import BURSTY_SHARE
 
 
@@ -34,10 +36,11 @@ class Monitor:
 
     def _check_content(self, imu: Imu) -> bool:
         """Whether the messages hold all that is needed of them."""
-        lack, has_no_force = "", imu.acc_covariance[0] == NO_READING[0] and not any(imu.acc)
-        if imu.gyr_covariance[0] == NO_READING[0] and not any(imu.gyr):
+        lack, preprocessor = "", self._pipeline.filter.preprocessor
+        expects_force = not self._node.settings.accel_topic
+        if not (has_rates(imu) or preprocessor.channels[GYR_CHANNEL].counts.used):
             lack = "no rates: set gyro_topic to the gyro's topic"
-        elif has_no_force and not self._node.settings.accel_topic:
+        elif expects_force and not (has_force(imu) or preprocessor.accelerometer.counts.used):
             lack = "no acceleration: set accel_topic to the accelerometer's topic"
         if lack:
             self._health.error("content", f"the IMU's messages hold {lack}")

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from gyrokin_core.arrays import Floats, as_floats
 from gyrokin_core.errors import InputError
 from gyrokin_core.jit import jit_lean
-from gyrokin_core.records import store, vector
+from gyrokin_core.records import quaternion, store, vector
 from imu_fusion.kernels.estimator import MAX_STEP
 from imu_fusion.samples import readings
 from imu_fusion.samples.readings import BLOCK_SIZE, EVERY_SENSOR, STAMP, STEP, blank, upward
@@ -89,5 +89,4 @@ def _copy_vectors(table: Floats, column: int, vectors: Floats) -> None:
 @jit_lean
 def _fill_upward(ups: Floats, orientations: Floats) -> None:
     for row in range(len(ups)):
-        x, y, z = vector(orientations[row, 1:])
-        store(ups[row], upward((orientations[row, 0], x, y, z)))
+        store(ups[row], upward(quaternion(orientations[row])))

@@ -15,7 +15,7 @@ from typing import Annotated
 import numpy as np
 
 from gyrokin_core.arrays import Floats
-from gyrokin_core.jit import jit, jit_part
+from gyrokin_core.jit import jit_part
 from gyrokin_core.records import Floats3, Floats4, Record, accumulate, quaternion, store, vector
 from gyrokin_core.rotations import (
     IDENTITY,
@@ -97,14 +97,9 @@ def brought_forward(
     return value if is_clock_behind(test) else rotate(conjugate(present), in_world)
 
 
-@jit
-def _is_clearly_more(scatter: float, other: float) -> bool:
-    return scatter > 2.0 * other + _CLEAR_SCATTER
-
-
 @jit_part
 def is_clock_behind(test: LagTest) -> bool:
-    return _is_clearly_more(test.at_stamp.total, test.at_arrival.total)
+    return test.at_stamp.total > 2.0 * test.at_arrival.total + _CLEAR_SCATTER
 
 
 @jit_part
@@ -115,13 +110,12 @@ def reset(test: LagTest) -> None:
 
 def is_late(test: LagTest) -> bool:
     """Whether readings have trailed by more than the estimator learns, with stamps to believe."""
-    totals = (test.at_stamp.total, test.at_arrival.total)
-    return test.longest_lag > SHORT_LAG and not _is_clearly_more(*totals)
+    return test.longest_lag > SHORT_LAG and not is_clock_behind(test)
 
 
 def is_undecided(test: LagTest) -> bool:
     """Whether readings are taken as late only for want of motion that would tell."""
-    return is_late(test) and not _is_clearly_more(test.at_arrival.total, test.at_stamp.total)
+    return is_late(test) and test.at_arrival.total <= 2.0 * test.at_stamp.total + _CLEAR_SCATTER
 
 
 def in_stamp_order(blocks: Iterable[Floats], late_sensors: int) -> Iterator[Floats]:
@@ -131,8 +125,8 @@ def in_stamp_order(blocks: Iterable[Floats], late_sensors: int) -> Iterator[Floa
         rows = np.vstack([pending, block])
         is_gyro = carrying(rows, RATES) & np.isfinite(rows[:, STAMP])
         now = rows[np.maximum.accumulate(np.where(is_gyro, np.arange(len(rows)), 0)), STAMP]
-        # Unlike the stamps, this never runs backward.
-        elapsed = np.cumsum(np.nan_to_num(np.diff(now, prepend=now[:1])).clip(0.0, LONGEST_LAG))
+        steps = np.nan_to_num(np.abs(np.diff(now, prepend=now[:1])))
+        elapsed = np.cumsum(steps.clip(max=LONGEST_LAG))  # Unlike the stamps, it never goes back.
         lags = now - rows[:, STAMP] + SIMULTANEOUS
         moves = carrying(rows, late_sensors) & ~is_gyro & (lags > 0.0) & (lags < LONGEST_LAG)
         places = elapsed - np.where(moves, lags, 0.0)

@@ -64,7 +64,9 @@ class ImuTopic:
 
     def reading(self, header: Header, imu: Imu, arrival: float, step: float) -> Reading:
         """`arrival` is in seconds, and `step` is NaN unless the stamps are to be ignored."""
-        carries = RATES | FORCE | VERTICAL if self.with_force else RATES
+        carries = RATES if has_rates(imu) else 0
+        if self.with_force and has_force(imu):
+            carries |= FORCE | VERTICAL
         are_unknown = imu.gyr_covariance[0] >= _UNKNOWN_RATE_VARIANCE
         if are_unknown and self._rates_were_known:
             carries |= DISCONTINUITY
@@ -84,7 +86,17 @@ class ImuTopic:
 
 def force_reading(header: Header, imu: Imu) -> Reading:
     """The reading of an accelerometer that has a topic of its own."""
-    return side_reading(FORCE | VERTICAL, header, imu.acc, up_of(imu))
+    return side_reading(FORCE | VERTICAL if has_force(imu) else 0, header, imu.acc, up_of(imu))
+
+
+def has_rates(imu: Imu) -> bool:
+    """False if the message marks its rates as absent, and holds zeros in their place."""
+    return imu.gyr_covariance[0] != NO_READING[0] or any(imu.gyr)
+
+
+def has_force(imu: Imu) -> bool:
+    """Likewise for its acceleration."""
+    return imu.acc_covariance[0] != NO_READING[0] or any(imu.acc)
 
 
 def side_reading(carries: int, header: Header, values: Vector, up: Vector = ABSENT) -> Reading:

@@ -64,9 +64,7 @@ class Channel(Record):
 @jit_part
 def corrected(channel: Channel, reading: Vector) -> Vector:
     """The reading's value in the gyro's axes, or absent if it is not usable."""
-    x, y, z = reading
-    x, y, z = float(x), float(y), float(z)  # These overflow without a warning.
-    square, counts = x * x + y * y + z * z, channel.counts
+    square, counts = dot(reading, reading), channel.counts
     if channel.least_square < square < channel.most_square:
         counts.used += 1
         v, rows = subtract(reading, vector(channel.offset)), channel.matrix

@@ -125,8 +125,7 @@ def process(state: State, channels: Sequence[Channel], reading: Floats) -> bool:
 
 @jit_part
 def _raw(reading: Floats, index: int) -> Vector:
-    column = layout.FIRST_CHANNEL + 3 * index
-    return (reading[column], reading[column + 1], reading[column + 2])
+    return vector(reading[layout.FIRST_CHANNEL + 3 * index :])
 
 
 @jit_part

@@ -31,12 +31,18 @@ class Preprocessor:
     The gyro's and the accelerometer's calibrations are left to the estimator, which refines them.
 
     Attributes:
+        estimator_calibration: What an estimator that is fed these samples starts from.
         cell, channels: The compiled state, for a kernel that takes single readings.
         state, accelerometer, magnetometer: Records within those, which count what has happened.
     """
 
     def __init__(self, conversion: Conversion, calibration: Calibration) -> None:
         self.conversion, self.calibration = conversion, calibration
+        self.estimator_calibration = (
+            dataclasses.replace(calibration, hard_iron=ZERO)
+            if any(calibration.hard_iron)
+            else calibration
+        )
         self.cell, self.channels = allocate(State), _new_channels()
         self.state = self.cell[0]
         self.accelerometer = self.channels[readings.ACC_CHANNEL]
@@ -121,13 +127,8 @@ class Preprocessor:
         flags = np.array([sample.flag_bits], np.uint8)
         return Samples(times, dt, *sample.values[GYR_CHANNEL:, None].copy(), flags)  # type: ignore[call-arg,arg-type]
 
-    @property
-    def estimator_calibration(self) -> Calibration:
-        """What an estimator that is fed these samples starts from."""
-        return dataclasses.replace(self.calibration, hard_iron=ZERO)
-
     def refined(self, learnt: Calibration) -> Calibration:
-        """The calibration, with what such an estimator has learnt since."""
+        """The calibration, with what the estimator has learnt since."""
         left_over = np.linalg.solve(self.magnetometer.matrix, learnt.hard_iron)
         return dataclasses.replace(
             self.calibration,

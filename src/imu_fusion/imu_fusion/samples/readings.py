@@ -115,7 +115,6 @@ def carrying(readings: Floats, bits: int) -> Bools:
 def upward(orientation: Quaternion) -> Vector:
     """The `UP` that a device's own orientation gives; absent if that is unset or the identity."""
     w, x, y, z = orientation
-    w, x, y, z = float(w), float(x), float(y), float(z)  # These overflow without a warning.
     if abs(w * w + x * x + y * y + z * z - 1.0) < 0.1 and abs(w) != 1.0:
         return rotate(conjugate(normalize(orientation)), Z_AXIS)
     return ABSENT

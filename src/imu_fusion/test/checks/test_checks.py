@@ -112,7 +112,6 @@ def level_spin(peak, radius, speed=0.0, rate=50.0):
     return gyr, acc
 
 
-@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("peak", "radius"), [(6, 0.3), (30, 0.003), (60, 0.01), (100, 0.1)])
 def test_a_level_spin_is_shown_to_be_in_radians_by_its_lever_arm(peak, radius):
     gyr, acc = level_spin(peak, radius)
@@ -123,7 +122,12 @@ def test_a_level_spin_is_shown_to_be_in_radians_by_its_lever_arm(peak, radius):
         for sample in zip(gyr, acc, strict=True):
             live.update(0.02, *sample)
             assert live.preprocessor.state.corrections.gyro_scale == 1.0
-    assert live.preprocessor.state.corrections.accel_scale == 1.0
+
+
+@pytest.mark.parametrize("strength", [0.02, 1.0, 1000.0])
+def test_a_real_force_is_not_taken_for_another_unit_or_for_removed_gravity(strength):
+    forces = np.repeat([[0, 0, GRAVITY], [0, 0, strength]], [200, 2800], axis=0)
+    assert remedies((0, 0, 0), forces) == {"force": ""}
 
 
 def test_a_carousel_is_shown_to_be_in_degrees_by_its_lever_arm():

@@ -14,14 +14,14 @@ import yaml
 from hypothesis import HealthCheck, given, settings, strategies
 from scipy.spatial.transform import Rotation
 
-from gyrokin_core.io.bags import bag_format, open_bag
+from gyrokin_core.io.bags import IMU, bag_format, header, open_bag, write_bag
 from imu_fusion import Calibration, fuse, smooth
 from imu_fusion.calibration_file import load_calibration, save_calibration
 from imu_fusion.cli import main
 from imu_fusion.recordings import Recording
 from support.data import imu_data
-from support.imu_files import HEADER, damaged, save_bag, save_log, stamps_ns
-from support.tumble import degrees_off, tumble
+from support.imu_files import HEADER, damaged, imu_fields, save_bag, save_log, stamps_ns
+from support.tumble import degrees_off, degrees_tilted, tumble
 
 MOTION = tumble()
 
@@ -88,6 +88,27 @@ def test_a_bag_is_written_with_the_stamps_and_frame_of_its_input(run, tmp_path, 
     assert degrees_off(Rotation.from_quat(xyzw), MOTION.attitude).max() < 1.0
 
 
+@pytest.mark.parametrize("with_transform", [True, False])
+def test_an_accelerometer_in_another_frame_is_rotated_or_refused(run, tmp_path, with_transform):
+    pytest.importorskip("rosbags")
+    roll = Rotation.from_euler("x", 0.5 * np.pi)
+    with write_bag(tmp_path / "bag") as bag:
+        stamps = stamps_ns(MOTION)
+        if with_transform:
+            pose = {"header": header(stamps[0], "imu"), "child_frame_id": "accel"}
+            transforms = [pose | {"transform": {"rotation": roll.as_quat()}}]
+            bag.write("/tf_static", "tf2_msgs/msg/TFMessage", stamps[0], {"transforms": transforms})
+        for stamp, gyr, acc in zip(stamps, MOTION.gyr, roll.inv().apply(MOTION.acc), strict=True):
+            force = imu_fields(stamp, acc=acc) | {"header": header(stamp, "accel")}
+            bag.write("/accel/sample", IMU, stamp, force)
+            bag.write("/gyro/sample", IMU, stamp + 1, imu_fields(stamp, gyr=gyr))
+    outcome = run("fuse", tmp_path / "bag")
+    if not with_transform:
+        assert (outcome.status, "--accel-rpy" in outcome.err) == (1, True)
+        outcome = run("fuse", tmp_path / "bag", "--accel-rpy", 1.5708, 0, 0)
+    assert degrees_tilted(outcome.attitude, MOTION.attitude).max() < 0.5
+
+
 def test_a_plot_shows_a_name_as_text(run, log, tmp_path):
     odd = log.rename(tmp_path / r"$\frac{$.csv")
     assert run("fuse", odd, "--plot", tmp_path / "plot.svg").status == 0
@@ -104,8 +125,8 @@ def test_the_input_is_never_overwritten(run, log, tmp_path):
 
 def test_an_interrupted_run_leaves_nothing(tmp_path):
     log = save_log(tmp_path / "log.csv", HEADER, *MOTION[:4])
-    header, rows = log.read_text().split("\n", 1)
-    log.write_text(f"{header}\n{rows * 300}")
+    heading, rows = log.read_text().split("\n", 1)
+    log.write_text(f"{heading}\n{rows * 300}")
     program = "import sys; from imu_fusion.cli import main; sys.exit(main())"
     command = [sys.executable, "-c", program, "fuse", log, "-o", tmp_path / "out.csv"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:

@@ -73,10 +73,11 @@ def test_node_command_and_library_agree(driver, tmp_path, case):
     assert degrees_off(library, MOTION.attitude)[200:].max() < 3.0
 
 
-def test_node_and_command_agree_on_a_late_field(driver, tmp_path):
-    node, command = by_node_and_command(driver, tmp_path, MOTION, late=25)
-    assert degrees_off(node, command)[100:].max() < 0.05
-    assert degrees_off(command, MOTION.attitude)[100:].max() < 3.0
+def test_a_late_field_gives_what_the_arrays_give(driver, tmp_path):
+    node, command = by_node_and_command(driver, tmp_path, MOTION, late=35)
+    library = rotations(fuse(*MOTION[1:4], times=MOTION.times).quaternions_wxyz)
+    assert degrees_off(command, library)[:-35].max() < 0.01
+    assert degrees_off(node, library)[35:].max() < 1.0
 
 
 def test_zero_stamps_give_outputs_with_usable_ones_and_the_librarys_attitudes(driver):

@@ -103,7 +103,16 @@ def test_a_depth_camera_with_separate_topics_and_qos_overrides(ros):
         driver.mag = accel  # The driver's second stream.
         every_third = [each if index % 3 == 0 else None for index, each in enumerate(forces)]
         outputs = driver.play(rates, every_third, window=1)
-    assert degrees_tilted(attitudes(outputs), MOTION.attitude)[20:].max() < 1.0
+        assert degrees_tilted(attitudes(outputs), MOTION.attitude)[20:].max() < 1.0
+
+        rolled = MOTION.acc[:, [0, 2, 1]] * (1, 1, -1)
+        forces = [
+            imu(EPOCH + t, (0, 0, 0), a, "accel") for t, a in zip(MOTION.times, rolled, strict=True)
+        ]
+        ros.wait_for(lambda: accel.publish(forces[0]) or "set accel_rpy" in process.output)
+        driver.set(accel_rpy=[np.pi / 2, 0.0, 0.0])
+        outputs = driver.play(rates, forces, window=1)
+    assert degrees_tilted(attitudes(outputs), MOTION.attitude).max() < 1.0
 
 
 def test_zero_stamps_follow_simulated_time_as_it_runs_pauses_and_steps(ros):
@@ -171,9 +180,9 @@ def test_the_drawing_shows_the_body_its_arrows_and_the_truth_in_frames_of_its_ow
     ros.wait_for(lambda: any(each.text.startswith("no sample for") for each in live[-1].markers))
 
 
-def test_the_ekf_snippet_takes_orientation_and_rates_from_this_nodes_output():
+def test_the_ekf_snippet_takes_the_bases_orientation_and_rates():
     (entry,) = yaml.safe_load((ROOT / "config/ekf.yaml").read_text()).values()
     parameters = entry["ros__parameters"]
-    assert parameters["imu0"] == "imu/data"
+    assert parameters["imu0"] == "imu_fusion/base_imu"
     assert len(parameters["imu0_config"]) == 15
     assert parameters["imu0_remove_gravitational_acceleration"]

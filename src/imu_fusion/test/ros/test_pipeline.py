@@ -93,13 +93,50 @@ def test_a_field_that_is_late_is_told_from_one_whose_clock_is_behind(lateness, c
     assert degrees_off(estimate, motion.attitude[-1]) < 2.0
 
 
-def test_a_separate_accelerometer_that_stops_is_carried_by_the_gyro_and_the_attitude_doubted():
+@pytest.mark.parametrize("seed", range(3))
+def test_a_late_field_is_right_from_its_first_reading_in_a_steady_turn(seed):
+    pipeline, times = new_pipeline(), 0.02 * np.arange(150)
+    truth = Rotation.from_rotvec(np.outer(1.0 + 1.5 * times, [0, 0, 1]))
+    fields = truth.inv().apply([0, 20, -42]) + np.random.default_rng(seed).normal(0, 0.2, (150, 3))
+    for index, time in enumerate(times + 10.0):
+        if index >= 35:
+            put_field(pipeline, time - 0.7, tuple(fields[index - 35]))
+        _, fused = pipeline.step(header(time), imu((0.0, 0.0, 1.5)), 0.0)
+        estimate = Rotation.from_quat(np.roll(fused.orientation, -1))
+        assert index < 35 or degrees_off(estimate, truth[index]) < 4.0
+
+
+@pytest.mark.parametrize("lost_as", ["NaN", "a gap"])
+def test_the_first_output_after_lost_samples_has_a_covariance_that_holds_its_error(lost_as):
+    pipeline, motion = new_pipeline(), tumble(4.0, 50.0)
+    for index in range(141):
+        if index < 100 or index == 140 or lost_as == "NaN":
+            gyr = motion.gyr[index] if index < 100 or index == 140 else (math.nan,) * 3
+            output = pipeline.step(header(10 + 0.02 * index), imu(gyr, motion.acc[index]), 0.0)
+    estimate = Rotation.from_quat(np.roll(output[1].orientation, -1))
+    sigma = math.degrees(math.sqrt(sum(output[1].orientation_covariance[:5:4])))
+    assert degrees_tilted(estimate, motion.attitude[140]) < 3.0 * sigma
+
+
+def test_a_separate_accelerometer_that_stops_is_carried_by_the_gyro_and_the_attitude_unknown():
     pipeline = new_pipeline()
     pipeline.put_acceleration(header(1.0), imu())
     for index in range(151):
         _, fused = pipeline.step(header(1.0 + 0.01 * index), imu((0.2, 0, 0), (0, 0, 0)), 0.0)
     assert 2 * math.acos(fused.orientation[0]) == pytest.approx(0.3, abs=0.01)
     assert min(fused.orientation_covariance[::4]) > 1.0
+
+
+def test_a_sensor_that_a_message_marks_as_absent_is_not_taken_for_zero():
+    pipeline, motion, zero = new_pipeline(), tumble(2.0), (0.0, 0.0, 0.0)
+    for time, gyr, acc in zip(10.0 + motion.times, motion.gyr, motion.acc, strict=True):
+        force_only = imu(zero, acc)._replace(gyr_covariance=NO_READING)
+        assert pipeline.step(header(time), force_only, 0.0) is None
+        _, fused = pipeline.step(
+            header(time), imu(gyr, zero)._replace(acc_covariance=NO_READING), 0.0
+        )
+    estimate = Rotation.from_quat(np.roll(fused.orientation, -1))
+    assert degrees_tilted(estimate, motion.attitude[-1]) < 0.5
 
 
 def play_apart(pipeline, motion, start, field_offset=0.0):
