@@ -125,7 +125,8 @@ class Filter:
         if outcome <= stream.ESTIMATE:
             return outcome == stream.ESTIMATE
         if outcome == stream.NEW_RUN:
-            self.estimate(self.preprocessor.latest_sample)
+            self._new_estimator()
+            stream.estimate(self.preprocessor.cell, self._cell)
         self._check()
         return self.status & (Status.INITIALIZED | Status.SKIPPED) == Status.INITIALIZED
 

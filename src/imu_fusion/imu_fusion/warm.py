@@ -7,7 +7,9 @@ from gyrokin_core.constants import GRAVITY
 from gyrokin_core.mountings import Mounting
 from gyrokin_core.vectors import ZERO
 from imu_fusion.checks import agreement
+from imu_fusion.estimator import new_state
 from imu_fusion.filter import Filter
+from imu_fusion.samples import stream
 from imu_fusion.samples.base_frame import BaseFrame
 from imu_fusion.samples.readings import upward
 
@@ -18,8 +20,9 @@ def warm() -> None:
     """Call every kernel that the node uses."""
     estimator = Filter()
     attitude = estimator.update(0.0, ZERO, _AT_REST)
+    stream.estimate(estimator.preprocessor.cell, new_state(estimator.options))
     estimator.update_many(0.01, [ZERO], [_AT_REST])
-    agreement.integrate(np.eye(3)[None], np.zeros((1, 1, 3)), np.empty((1, 1, 3, 3)))
+    agreement.integrate(np.eye(3)[None], np.zeros((1, 1, 3)))
     BaseFrame(Mounting()).convert(0.0, attitude, ZERO, ZERO)
     upward(attitude)
 

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gyrokin_core.errors import InputError
+from gyrokin_core.mountings import Mounting
 from gyrokin_core.rotations import from_rpy
 from imu_fusion import Calibration, Filter
 from imu_fusion.calibration_file import (
@@ -18,7 +19,7 @@ from imu_fusion.calibration_file import (
     save_learnt,
     update_calibration,
 )
-from imu_fusion.samples.readings import EVERY_SENSOR, MAG, blank
+from imu_fusion.samples.readings import EVERY_SENSOR, MAG, MAG_CHANNEL, blank
 
 STORED = Calibration(
     gyro_bias=(0.01, -0.02, 1e-5),
@@ -147,7 +148,7 @@ def test_a_folder_that_is_missing_is_named(tmp_path):
 def test_iron_that_the_filter_learns_is_stored_in_the_magnetometers_frame():
     def corrected(calibration):
         driver, reading = Filter(calibration=calibration), blank(1, EVERY_SENSOR, 1.0)
-        driver.preprocessor.mount_magnetometer(from_rpy(0.3, -1.0, 2.0))
+        driver.preprocessor.mount(MAG_CHANNEL, Mounting(rotation=from_rpy(0.3, -1.0, 2.0)))
         reading[0, MAG : MAG + 3] = (2e-5, 1e-5, -4e-5)
         return driver.preprocessor, driver.preprocess(reading).mag[0]
 

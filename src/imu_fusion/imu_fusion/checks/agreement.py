@@ -16,14 +16,7 @@ import numpy as np
 from gyrokin_core.arrays import Floats, Ints
 from gyrokin_core.jit import jit
 from gyrokin_core.records import store, vector
-from gyrokin_core.rotations import (
-    IDENTITY,
-    from_matrix,
-    from_rotation_vector,
-    multiply,
-    to_matrix,
-    to_rpy,
-)
+from gyrokin_core.rotations import IDENTITY, from_rotation_vector, multiply, to_matrix
 from gyrokin_core.vectors import dot
 from imu_fusion.calibration import Calibration
 from imu_fusion.checks.findings import Finding, Severity
@@ -62,13 +55,13 @@ def compare(gravity: Spans, field: Spans, calibration: Calibration) -> list[Find
         return _gravity_residuals(gravity, rows, gyros[hypotheses])
 
     def by_field(hypotheses: Ints, rows: Ints) -> Floats:
-        turns = _turns(gyros[_SCALED[hypotheses]], field.steps[rows])
+        turns = integrate(gyros[_SCALED[hypotheses]], field.steps[rows])
         return _field_residuals(field.before[None, rows], field.after[None, rows], turns)
 
     def by_field_axes(hypotheses: Ints, rows: Ints) -> Floats:
         remapping = AXES[hypotheses].swapaxes(1, 2)
         before, after = field.before[rows] @ remapping, field.after[rows] @ remapping
-        return _field_residuals(before, after, _turns(gyros[:1], field.steps[rows]))
+        return _field_residuals(before, after, integrate(gyros[:1], field.steps[rows]))
 
     if best := _best_hypothesis(by_gravity, len(gyros), gravity.count):
         return [_blame_gyro(best, "gravity")]
@@ -88,16 +81,16 @@ def confirms_rates(gravity: Spans, calibration: Calibration) -> bool:
     return bool(np.sum(residuals < 0.25) >= max(_FEWEST_WINS, 0.5 * gravity.count))
 
 
-def _turns(matrices: Floats, steps: Floats) -> Floats:
+def integrate(matrices: Floats, steps: Floats) -> Floats:
     """(matrices, spans, 3, 3): for each matrix K and span of rotation vectors, how the rotations
     K step turn a vector that is fixed in the world, in the sensor's axes."""
     turns = np.empty((len(matrices), len(steps), 3, 3))
-    integrate(matrices, steps, turns)
+    _fill(matrices, steps, turns)
     return turns
 
 
 @jit
-def integrate(matrices: Floats, steps: Floats, turns: Floats) -> None:
+def _fill(matrices: Floats, steps: Floats, turns: Floats) -> None:
     for index, span in np.ndindex(len(matrices), len(steps)):
         matrix, turn = matrices[index], IDENTITY
         x, y, z = vector(matrix[0]), vector(matrix[1]), vector(matrix[2])
@@ -111,7 +104,7 @@ def integrate(matrices: Floats, steps: Floats, turns: Floats) -> None:
 
 def _gravity_residuals(spans: Spans, rows: Ints, gyro_matrices: Floats) -> Floats:
     before, after = spans.before[rows], spans.after[rows]
-    predicted = np.einsum("hsij,sj->hsi", _turns(gyro_matrices, spans.steps[rows]), before)
+    predicted = np.einsum("hsij,sj->hsi", integrate(gyro_matrices, spans.steps[rows]), before)
     errors: Floats = np.linalg.norm(predicted - after, axis=2)
     return errors / np.linalg.norm(after - before, axis=1)
 
@@ -170,21 +163,16 @@ def _blame_gyro(hypothesis: int, witness: str) -> Finding:
 
 
 def _blame_magnetometer(hypothesis: int, residuals: Floats) -> Finding:
-    """Turning cannot tell a field from its opposite, so of the two the rotation is named."""
-    cause = "the magnetometer's axes are not the gyro's"
+    """No mounting is advised: turning cannot tell a field from its opposite, but its dip can."""
     typical = np.median(residuals, axis=1)
     if np.sum(typical < _BETTER * typical[hypothesis]) > 2:
-        cause += (
-            ", or the gyro's vertical axis is reversed: the field turns the wrong way; "
-            "`imu-fusion calibrate` finds the axes from turns about all three"
-        )
-        return Finding("magnetometer axes", Severity.WARNING, cause)
-    axes = AXES[hypothesis] * np.linalg.det(AXES[hypothesis])
-    x, y, z = map(tuple, axes.tolist())
-    angles = ", ".join(f"{angle + 0.0:.4f}" for angle in to_rpy(from_matrix((x, y, z))))
-    cause += (
-        f": the field turns as if it were {_spell(axes)}, or the opposite of that; "
-        f"run `imu-fusion calibrate`, or set mag_rpy to [{angles}]"
+        symptom = ", or the gyro's vertical axis is reversed: the field turns the wrong way"
+    else:
+        axes = AXES[hypothesis] * np.linalg.det(AXES[hypothesis])
+        symptom = f": the field turns as if it were {_spell(axes)}, or the opposite of that"
+    cause = (
+        f"the magnetometer's axes are not the gyro's{symptom}; "
+        "`imu-fusion calibrate` finds the axes from turns about all three"
     )
     return Finding("magnetometer axes", Severity.WARNING, cause)
 

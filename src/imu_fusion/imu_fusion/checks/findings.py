@@ -3,6 +3,9 @@
 import enum
 from typing import NamedTuple
 
+from imu_fusion.samples.mounts import Mounts
+from imu_fusion.samples.readings import ACC_CHANNEL, MAG_CHANNEL
+
 
 class InputWarning(UserWarning):
     """The readings are being converted, or look wrong."""
@@ -39,5 +42,23 @@ class Finding(NamedTuple):
 
     def refuses(self, given: object) -> bool:
         """Whether it is fatal, and its parameter has not been set among the `given` attributes."""
-        is_overruled = getattr(given, self.parameter, "") not in ("", "auto")
+        is_overruled = getattr(given, self.parameter, None) not in (None, "", "auto")
         return self.severity == Severity.FATAL and not is_overruled
+
+
+def unmounted(mounts: Mounts) -> list[Finding]:
+    """The sensors that are left out, because it is not known how they are turned."""
+    sensors = (
+        (ACC_CHANNEL, "accelerometer", Severity.FATAL, "accel_rpy"),
+        (MAG_CHANNEL, "magnetometer", Severity.WARNING, "mag_rpy"),
+    )
+    found = []
+    for channel, name, severity, parameter in sensors:
+        if channel in mounts.missing:
+            cause = (
+                f"the {name} is in another frame, {mounts.missing[channel]!r:.100}, and is left "
+                f"out, as no transform joins that to {mounts.gyro_frame!r:.100}. Publish one, or "
+                "state its three angles, which are 0 if the axes agree"
+            )
+            found.append(Finding(f"{name} frame", severity, cause, parameter))
+    return found

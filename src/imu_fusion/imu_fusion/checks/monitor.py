@@ -1,8 +1,9 @@
 """Runs the checks on a preprocessor's intervals, and sets the corrections that they call for."""
 
+import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
-from gyrokin_core.constants import GRAVITY
 from gyrokin_core.jit import jit_lean
 from gyrokin_core.records import Record, allocate
 from imu_fusion.checks import agreement, spans, units
@@ -14,7 +15,7 @@ from imu_fusion.samples.preprocessing import State
 from imu_fusion.samples.preprocessor import Preprocessor
 from imu_fusion.samples.readings import UP_CHANNEL
 
-_ACCEL_UNITS = {units.IN_G: ("g", GRAVITY), units.IN_MILLI_G: ("mg", GRAVITY / 1000.0)}
+_ACCEL_UNITS = {units.IN_G: "g", units.IN_MILLI_G: "mg"}
 _ACCEL_PROOF = 150.0  # votes
 _MOSTLY = 0.85
 _FAST = 3.0  # rad/s: faster than most ground robots turn, but a slow bend in deg/s
@@ -22,7 +23,6 @@ _VERY_FAST = 6.5  # rad/s: over one revolution a second
 
 
 class Evidence(Record):
-    run: float
     are_units_wrong: bool
     accel: units.AccelDetector
     gyro: units.GyroDetector
@@ -37,13 +37,10 @@ def _examine(cell: Sequence[Evidence], preprocessors: Sequence[State]) -> tuple[
     intervals = state.intervals
     for number in range(intervals.checked, intervals.count):
         row = number % len(intervals.run)
-        if number == 0:
-            evidence.gyro.length = 0
-        elif intervals.run[row] != evidence.run:
+        if number and not spans.is_one_run(intervals, number - 1, number):
             units.restart(evidence.accel, evidence.gyro)
-        evidence.run = intervals.run[row]
         units.examine_force(evidence.accel, intervals, row)
-        units.examine_rates(evidence.gyro, intervals, row)
+        units.examine_rates(evidence.gyro, intervals, number)
         if not evidence.are_units_wrong:
             spans.collect(evidence.gravity, evidence.field, state, number)
     intervals.checked = intervals.count
@@ -55,6 +52,7 @@ class Monitor:
     another. Samples that are wrong and cannot be corrected are flagged as untrusted.
 
     Attributes:
+        conversion: What is applied: that which was stated, with the units that have been proven.
         revisions: How often the corrections have changed.
         accel_result, gyro_result: What units.py has found.
     """
@@ -66,22 +64,20 @@ class Monitor:
         self._evidence = self._cell[0]
         self.accel_result = self.gyro_result = units.UNDECIDED
         self._unexplained_rate, self.revisions = 0.0, 0
-        self._applied = (1.0, 1.0, self._stated.accel_gravity == "removed", False)
-        self._corrections.restores_gravity = self._applied[2]
+        self.conversion = self._stated
+        self._corrections.restores_gravity = self._restores_gravity
         self.rewind()
 
     def update(self) -> bool:
         """Check the new intervals, and return whether the corrections have changed."""
+        intervals = self._preprocessor.state.intervals
         if not self._stated.check_input:
-            intervals = self._preprocessor.state.intervals
             intervals.checked = intervals.count
             return False
         before = (self.accel_result, self.gyro_result, self._unexplained_rate)
         accel, gyro, rate = _examine(self._cell, self._preprocessor.cell)
         if rate > _FAST and not gyro and self._stated.gyro_unit == AUTO:
-            gyro = self._evidence.gyro.result = unit_by_lever_arm(
-                self._preprocessor.state.intervals
-            )
+            gyro = self._evidence.gyro.result = unit_by_lever_arm(intervals)
         self.accel_result, self.gyro_result, self._unexplained_rate = accel, gyro, rate
         return (accel, gyro, rate) != before and self._apply()
 
@@ -97,8 +93,8 @@ class Monitor:
         accel, gyro = self._evidence.accel, self._evidence.gyro
         if any(latency.is_undecided(each.lag_test) for each in self._preprocessor.channels):
             return False
-        is_gyro_proven = abs(gyro.for_radians - gyro.for_degrees) >= units.GYRO_PROOF
-        return not self._stated.check_input or (accel.votes.max() > _ACCEL_PROOF and is_gyro_proven)
+        is_proven = accel.votes.max() > _ACCEL_PROOF and units.is_proven(gyro)
+        return is_proven or not self._stated.check_input
 
     @property
     def gyro_unit_is_known(self) -> bool:
@@ -127,22 +123,25 @@ class Monitor:
         found = (self._accel_finding(), self._gravity_finding(), self._gyro_finding())
         return [finding for finding in found if finding]
 
+    @property
+    def _restores_gravity(self) -> bool:
+        stated = self._stated.accel_gravity
+        return stated == "removed" or (stated == AUTO and self.accel_result == units.NO_GRAVITY)
+
     def _apply(self) -> bool:
-        stated, accel = self._stated, self.accel_result
-        gyro_finding = self._gyro_finding()
-        in_degrees = gyro_finding is not None and gyro_finding.severity == Severity.MENDED
-        restores = stated.accel_gravity == "removed" or (
-            stated.accel_gravity == AUTO and accel == units.NO_GRAVITY
-        )
-        converts = accel in _ACCEL_UNITS and stated.accel_unit == AUTO and not restores
-        is_wrong = accel > units.FAR_FROM_G and not (converts or restores)
-        is_wrong |= gyro_finding is not None and gyro_finding.severity == Severity.FATAL
-        scales = (units.DEGREE if in_degrees else 1.0, _ACCEL_UNITS[accel][1] if converts else 1.0)
-        if (*scales, restores, is_wrong) == self._applied:
+        """Act on the findings that concern a parameter, and return whether anything changed."""
+        found, stated = [each for each in self.unit_findings() if each.parameter], self._stated
+        proven: Any = {x.parameter: x.value for x in found if x.severity == Severity.MENDED}
+        is_wrong = any(each.severity == Severity.FATAL for each in found)
+        corrections, evidence = self._corrections, self._evidence
+        before = (self.conversion, corrections.restores_gravity, evidence.are_units_wrong)
+        after = (dataclasses.replace(stated, **proven), self._restores_gravity, is_wrong)
+        if after == before:
             return False
-        self._applied, self.revisions = (*scales, restores, is_wrong), self.revisions + 1
-        self._corrections.gyro_scale, self._corrections.accel_scale = scales
-        self._corrections.restores_gravity, self._evidence.are_units_wrong = restores, is_wrong
+        self.conversion, corrections.restores_gravity, evidence.are_units_wrong = after
+        corrections.gyro_scale = self.conversion.gyro_factor / stated.gyro_factor
+        corrections.accel_scale = self.conversion.accel_factor / stated.accel_factor
+        self.revisions += 1
         self.rewind()
         return True
 
@@ -155,12 +154,12 @@ class Monitor:
                 f"the force has long been {strength:.3g} m/s^2, which says little about the tilt"
             )
             return Finding("force", Severity.WARNING, cause)
-        if self._corrections.restores_gravity:  # Without gravity, nothing shows the unit.
+        if self._restores_gravity:  # Without gravity, nothing shows the unit.
             return None
         if self._stated.accel_unit != AUTO:
             cause = f"in the unit that was given, gravity comes to {strength:.3g} m/s^2"
         elif result in _ACCEL_UNITS:
-            unit = _ACCEL_UNITS[result][0]
+            unit = _ACCEL_UNITS[result]
             cause = f"gravity reads {strength:.3g}, so acceleration is in {unit}, and is converted"
             return Finding("accel unit", Severity.MENDED, cause, "accel_unit", unit)
         elif result == units.IN_G_OR_NO_GRAVITY:
@@ -174,7 +173,7 @@ class Monitor:
 
     def _gravity_finding(self) -> Finding | None:
         state, is_auto = self._preprocessor.state, self._stated.accel_gravity == AUTO
-        if self._corrections.restores_gravity:
+        if self._restores_gravity:
             if state.taken and not self._preprocessor.channels[UP_CHANNEL].counts.used:
                 cause = (
                     "gravity has been removed, and there is no orientation from the device to put "

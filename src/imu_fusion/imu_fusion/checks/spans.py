@@ -7,12 +7,13 @@ from gyrokin_core.constants import GRAVITY
 from gyrokin_core.jit import jit_part
 from gyrokin_core.records import Record, store, vector
 from gyrokin_core.vectors import ZERO, Vector, add, norm, scale, subtract
+from imu_fusion.samples.intervals import Intervals
 from imu_fusion.samples.preprocessing import State
 
 _LENGTH, _STRIDE = 15, 4  # intervals
 _MOST_SPANS = 200  # Of each sensor; by then the matter is decided.
 _LEAST_SWING = 0.3  # rad
-_FORCE_TOLERANCE = 0.1  # The share by which the force may differ from g, at a span's ends.
+_FORCE_TOLERANCE = 0.1 * GRAVITY  # By which the force may differ from g, at a span's ends.
 
 
 class Spans(Record):
@@ -28,15 +29,15 @@ class Spans(Record):
 def collect(gravity: Spans, field: Spans, state: State, end: int) -> None:
     """Keep the span that ends with the interval of this number, if it shows anything."""
     intervals, start = state.intervals, end - _LENGTH
-    first, last = start % len(intervals.run), end % len(intervals.run)
-    if start < 0 or start % _STRIDE or intervals.run[first] != intervals.run[last]:
+    if start % _STRIDE or not is_one_run(intervals, start, end):
         return
-    before, after = _force_in_g(state, first), _force_in_g(state, last)
-    if max(abs(norm(before) - 1.0), abs(norm(after) - 1.0)) < _FORCE_TOLERANCE:
-        before, after = scale(before, 1.0 / norm(before)), scale(after, 1.0 / norm(after))
+    before, after = mean_force(intervals, start), mean_force(intervals, end)
+    if max(abs(norm(before) - GRAVITY), abs(norm(after) - GRAVITY)) < _FORCE_TOLERANCE:
+        before, after = direction(before), direction(after)
         if gravity.count < _MOST_SPANS and norm(subtract(after, before)) > _LEAST_SWING:
             _write(gravity, state, start, before, after)
             gravity.count += 1
+    first, last = start % len(intervals.run), end % len(intervals.run)
     if field.count < _MOST_SPANS and intervals.field_count[first] * intervals.field_count[last]:
         before = scale(vector(intervals.field[first]), 1.0 / intervals.field_count[first])
         after = scale(vector(intervals.field[last]), 1.0 / intervals.field_count[last])
@@ -45,9 +46,29 @@ def collect(gravity: Spans, field: Spans, state: State, end: int) -> None:
 
 
 @jit_part
-def _force_in_g(state: State, row: int) -> Vector:
-    intervals = state.intervals
-    return scale(vector(intervals.delta_velocity[row]), 1.0 / (GRAVITY * intervals.duration[row]))
+def is_one_run(intervals: Intervals, start: int, end: int) -> bool:
+    """Whether no break in time lies between the intervals of these numbers."""
+    run = intervals.run
+    return bool(start >= 0 and run[start % len(run)] == run[end % len(run)])
+
+
+@jit_part
+def mean_force(intervals: Intervals, number: int) -> Vector:
+    row = number % len(intervals.run)
+    return scale(vector(intervals.delta_velocity[row]), 1.0 / intervals.duration[row])
+
+
+@jit_part
+def direction(force: Vector) -> Vector:
+    return scale(force, 1.0 / max(norm(force), 1e-9))
+
+
+@jit_part
+def stated_step(intervals: Intervals, number: int) -> tuple[Vector, float]:
+    """The gyro's angle and the time from the middle of the interval before to that of this one."""
+    row = number % len(intervals.run)
+    angle = add(vector(intervals.stated_angle[row - 1]), vector(intervals.stated_angle[row]))
+    return scale(angle, 0.5), 0.5 * (intervals.duration[row - 1] + intervals.duration[row])
 
 
 @jit_part(inline=False)
@@ -56,15 +77,10 @@ def _write(spans: Spans, state: State, start: int, before: Vector, after: Vector
     store(spans.before[spans.count], before)
     store(spans.after[spans.count], after)
     total = ZERO
-    for index in range(_LENGTH):  # From the middle of one interval to that of the next.
-        step = scale(add(_angle(state, start + index), _angle(state, start + index + 1)), 0.5)
+    for index in range(_LENGTH):
+        angle, duration = stated_step(state.intervals, start + index + 1)
+        drift = scale(vector(state.gyro_bias), duration)
+        step = subtract(scale(angle, state.corrections.gyro_scale), drift)
         store(spans.steps[spans.count, index], step)
         total = add(total, step)
     return norm(total)
-
-
-@jit_part
-def _angle(state: State, number: int) -> Vector:
-    intervals, row = state.intervals, number % len(state.intervals.run)
-    angle = scale(vector(intervals.stated_angle[row]), state.corrections.gyro_scale)
-    return subtract(angle, scale(vector(state.gyro_bias), intervals.duration[row]))

@@ -13,9 +13,10 @@ from typing import Annotated
 from gyrokin_core.arrays import Floats
 from gyrokin_core.constants import GRAVITY
 from gyrokin_core.jit import jit_part
-from gyrokin_core.records import Floats3, Record, store, vector
+from gyrokin_core.records import Record, vector
 from gyrokin_core.rotations import from_rotation_vector, rotate
-from gyrokin_core.vectors import Vector, add, norm, scale, subtract
+from gyrokin_core.vectors import norm, scale, subtract
+from imu_fusion.checks.spans import direction, is_one_run, mean_force, stated_step
 from imu_fusion.samples.intervals import Intervals
 
 UNDECIDED = 0
@@ -25,10 +26,9 @@ IN_SI, FAR_FROM_G, IN_G, IN_MILLI_G, NO_GRAVITY, IN_G_OR_NO_GRAVITY, UNKNOWN_UNI
 IN_RADIANS, IN_DEGREES = 1, 2
 
 DEGREE = math.pi / 180.0
-GYRO_PROOF = 4.0
-"""The lead in votes after which the gyro is no longer examined."""
 
 _WINDOW = 8  # intervals
+_GYRO_PROOF = 4.0  # The lead in votes after which the gyro is no longer examined.
 _FADING = 1.0 - 1.0 / 300.0  # What is left of an accelerometer's vote after an interval.
 _FAINT = 0.6  # m/s^2: too little to be gravity in any unit
 _CLEAR_SWING = 0.05  # rad of gravity's direction, well above its noise
@@ -52,23 +52,12 @@ class GyroDetector(Record):
     for_radians: float
     for_degrees: float
     unexplained_rate: float  # The fastest that lasted through a window and gave no vote.
-    last_angle: Floats3
-    # The window so far. Distances are between unit vectors, and the largest is kept.
-    length: int
-    first_up: Floats3
-    up_by_radians: Floats3  # That direction, propagated by the rates in either unit.
-    up_by_degrees: Floats3
-    swing: float  # The measured direction's distance from the first,
-    radians_residual: float  # and from each of the propagated ones.
-    degrees_residual: float
-    force_error: float  # How far the force's mean or RMS is from g, as a share of it.
-    least_rate: float
 
 
 @jit_part
 def restart(accel: AccelDetector, gyro: GyroDetector) -> None:
     """After a break in time, when a driver may have been set up anew, let results change soon."""
-    gyro.length, gyro.for_radians, gyro.for_degrees, accel.was_si = 0, 0.0, 0.0, False
+    gyro.for_radians, gyro.for_degrees, accel.was_si = 0.0, 0.0, False
     for result in range(len(accel.votes)):
         accel.votes[result] = min(accel.votes[result], float(_WINDOW))
 
@@ -111,62 +100,45 @@ def _classify(strength: float, along_up: float) -> int:
 
 
 @jit_part
-def examine_rates(detector: GyroDetector, intervals: Intervals, row: int) -> None:
-    """Propagate gravity from the middle of the last interval to the middle of this one."""
-    if abs(detector.for_radians - detector.for_degrees) >= GYRO_PROOF:
+def is_proven(detector: GyroDetector) -> bool:
+    return abs(detector.for_radians - detector.for_degrees) >= _GYRO_PROOF
+
+
+@jit_part
+def examine_rates(detector: GyroDetector, intervals: Intervals, end: int) -> None:
+    """Vote on the window, if any, that ends with the interval of this number.
+
+    Each figure is the window's worst, and distances are between unit vectors.
+    """
+    start = end - _WINDOW
+    if start % _WINDOW or is_proven(detector) or not is_one_run(intervals, start, end):
         return
-    duration, angle = intervals.duration[row], vector(intervals.stated_angle[row])
-    force = scale(vector(intervals.delta_velocity[row]), 1.0 / duration)
-    up = scale(force, 1.0 / max(norm(force), 1e-9))
-    turn = scale(add(angle, vector(detector.last_angle)), -0.5)
-    store(detector.last_angle, angle)
-    if detector.length:
-        by_radians = _propagate(detector.up_by_radians, turn, up)
-        by_degrees = _propagate(detector.up_by_degrees, scale(turn, DEGREE), up)
-        detector.radians_residual = max(detector.radians_residual, by_radians)
-        detector.degrees_residual = max(detector.degrees_residual, by_degrees)
-        detector.swing = max(detector.swing, norm(subtract(up, vector(detector.first_up))))
-        mean, rms = norm(force) / GRAVITY, math.sqrt(intervals.square[row] / duration) / GRAVITY
-        detector.force_error = max(detector.force_error, 1.0 - mean, rms - 1.0)
-        detector.least_rate = min(detector.least_rate, norm(angle) / duration)
-    if detector.length == _WINDOW:
-        _vote_on_rates(detector)
-    if detector.length % _WINDOW == 0:
-        _begin_window(detector, up)
-    detector.length += 1
+    first_up = up_by_radians = up_by_degrees = direction(mean_force(intervals, start))
+    swing, by_radians, by_degrees, force_error, least_rate = 0.0, 0.0, 0.0, 0.0, math.inf
+    for number in range(start + 1, end + 1):
+        turn, duration = stated_step(intervals, number)
+        up_by_radians = rotate(from_rotation_vector(scale(turn, -1.0)), up_by_radians)
+        up_by_degrees = rotate(from_rotation_vector(scale(turn, -DEGREE)), up_by_degrees)
+        force, row = mean_force(intervals, number), number % len(intervals.run)
+        swing = max(swing, norm(subtract(direction(force), first_up)))
+        by_radians = max(by_radians, norm(subtract(direction(force), up_by_radians)))
+        by_degrees = max(by_degrees, norm(subtract(direction(force), up_by_degrees)))
+        rms = math.sqrt(intervals.square[row] / intervals.duration[row])
+        force_error = max(force_error, 1.0 - norm(force) / GRAVITY, rms / GRAVITY - 1.0)
+        least_rate = min(least_rate, norm(turn) / duration)
 
-
-@jit_part
-def _propagate(direction: Floats, turn: Vector, measured: Vector) -> float:
-    """Turn a direction by a rotation vector, and return its distance from the measured one."""
-    store(direction, rotate(from_rotation_vector(turn), vector(direction)))
-    return norm(subtract(vector(direction), measured))
-
-
-@jit_part
-def _begin_window(detector: GyroDetector, up: Vector) -> None:
-    for direction in (detector.first_up, detector.up_by_radians, detector.up_by_degrees):
-        store(direction, up)
-    detector.length, detector.least_rate = 0, math.inf
-    detector.swing = detector.force_error = 0.0
-    detector.radians_residual = detector.degrees_residual = 0.0
-
-
-@jit_part
-def _vote_on_rates(detector: GyroDetector) -> None:
-    by_radians, by_degrees = detector.radians_residual, detector.degrees_residual
-    tolerance = 0.4 * detector.swing if detector.swing > _CLEAR_SWING else 0.0
+    tolerance = 0.4 * swing if swing > _CLEAR_SWING else 0.0
     detector.for_degrees *= 0.95  # So that rare flukes never add up.
     if by_radians < tolerance:
         detector.for_radians += 1.0
     elif by_degrees < min(tolerance, 0.2 * by_radians):
         detector.for_degrees += 1.0
-    elif by_radians > 1.0 and by_degrees < 0.25 and detector.force_error < 0.1:
+    elif by_radians > 1.0 and by_degrees < 0.25 and force_error < 0.1:
         # In rad/s the sensor would have tipped over, yet a steady 1 g has stayed where it was. A
         # level spin cannot do that: a force within 10% of g leans at most 25 degrees off the axis.
         detector.for_degrees += 0.5
-    elif detector.swing < _LEVEL_SWING or detector.least_rate > _FASTEST_BY_HAND:
-        detector.unexplained_rate = max(detector.unexplained_rate, detector.least_rate)
+    elif swing < _LEVEL_SWING or least_rate > _FASTEST_BY_HAND:
+        detector.unexplained_rate = max(detector.unexplained_rate, least_rate)
     if detector.for_degrees > 1.5 + 2.0 * detector.for_radians:
         detector.result = IN_DEGREES
     elif detector.for_radians > 1.5 + 2.0 * detector.for_degrees:

@@ -93,7 +93,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _base_of(recording: Recording, frame: str) -> BaseFrame | None:
     if not frame:
         return None
-    if not (mounting := recording.imu_in(frame)):
+    if not (mounting := recording.mounts.imu_in(frame)):
         own = recording.source.frame_id
         raise InputError(f"no transform joins {frame!r} to the IMU's {own!r}; give --mount-rpy")
     return BaseFrame(mounting)

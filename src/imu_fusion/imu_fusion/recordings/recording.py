@@ -10,12 +10,9 @@ import numpy as np
 
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.bags import bag_format
-from gyrokin_core.mountings import Mounting
-from gyrokin_core.rotations import Quaternion, from_rpy
 from gyrokin_core.units import ACCELERATION, ANGULAR_RATE
 from imu_fusion.calibration import Calibration
-from imu_fusion.checks import units
-from imu_fusion.checks.findings import Finding, Severity
+from imu_fusion.checks.findings import Finding, Severity, unmounted
 from imu_fusion.estimates import Fused
 from imu_fusion.filter import Filter
 from imu_fusion.kernels.estimator import MAX_STEP
@@ -24,8 +21,18 @@ from imu_fusion.recordings.bag_source import BagSource
 from imu_fusion.recordings.log_source import LogSource
 from imu_fusion.recordings.source import Overrides, Report, Source
 from imu_fusion.recordings.ulog_source import UlogSource
-from imu_fusion.samples.conventions import ACCEL_UNITS, AUTO, GYRO_UNITS, Conversion, given_mounting
-from imu_fusion.samples.readings import FIELD, NANOSECONDS, RATES, Samples, carrying
+from imu_fusion.samples.conventions import ACCEL_UNITS, AUTO, GYRO_UNITS, Conversion
+from imu_fusion.samples.mounts import Mounts
+from imu_fusion.samples.readings import (
+    ACC_CHANNEL,
+    FIELD,
+    MAG_CHANNEL,
+    NANOSECONDS,
+    RATES,
+    VELOCITY_CHANNEL,
+    Samples,
+    carrying,
+)
 
 _AUTOMATIC = Overrides()
 _SLOWEST, _FASTEST = 1.0 / MAX_STEP, 1e5
@@ -42,6 +49,7 @@ class Recording:
         report: What was found. It gains entries as the samples are read.
         obstacle: Why the recording cannot be fused; empty if it can.
         length: Roughly how many samples it has.
+        mounts: Where its sensors are.
         filter: What preprocesses, checks and fuses its readings.
     """
 
@@ -65,7 +73,7 @@ class Recording:
         usable = False
         self.filter.rewind()
         for readings in self.filter.preprocessor.in_order(self.source.readings()):
-            if not self._field_is_usable:
+            if MAG_CHANNEL in self.mounts.missing:
                 readings = readings[carrying(readings, ~FIELD)]
             samples = self.filter.preprocess(readings)
             if self.source.has_exact_stamps:
@@ -92,11 +100,6 @@ class Recording:
             for samples in read(self):
                 yield Fused(samples, self.filter.estimate(samples))
         self._note(self.filter.findings)
-
-    def imu_in(self, frame: str) -> Mounting | None:
-        """The IMU's pose in a frame of the robot: as given, or else as the recording has it."""
-        given = given_mounting(self._overrides.mount_xyz, self._overrides.mount_rpy)
-        return given or self.source.mounting(frame, self.source.frame_id)
 
     def _open(self, overrides: Overrides) -> None:
         self.report, self.obstacle, self._overrides = Report(), "", overrides
@@ -127,61 +130,37 @@ class Recording:
             if finding.refuses(self._overrides):
                 self.obstacle = self.obstacle or finding.for_command
 
-    def _rotation(self, rpy: Sequence[float] | None, frame: str) -> Quaternion | None:
-        """That of a sensor in the gyro's frame: as given, or else as the recording has it."""
-        if rpy:
-            return from_rpy(*rpy)
-        mounting = self.source.mounting(self.source.frame_id, frame)
-        return mounting.rotation if mounting else None
-
-    def _no_transform(self, frame: str, sensor: str) -> str:
-        return (
-            f"it is in {frame!r}, and no transform joins that to {self.source.frame_id!r}; give "
-            f"--{sensor}-rpy (the node's {sensor}_rpy), as 0 0 0 if their axes agree"
-        )
-
     def _mount_sensors(self) -> None:
-        source, preprocessor = self.source, self.filter.preprocessor
-        if rotation := self._rotation(self._overrides.accel_rpy, source.accel_frame):
-            preprocessor.mount_accelerometer(rotation)
-        else:
-            cause = self._no_transform(source.accel_frame, "accel")
-            self.obstacle = f"the accelerometer cannot be used, as {cause}"
-            self.report.problems["accelerometer frame"] = self.obstacle
-        if rotation := self._rotation(self._overrides.mag_rpy, source.mag_frame):
-            preprocessor.mount_magnetometer(rotation)
-        self._field_is_usable = bool(rotation or preprocessor.calibration.mag_axes)
-        if not self._field_is_usable:
-            cause = self._no_transform(source.mag_frame, "mag")
-            self.report.problems["magnetometer frame"] = f"the field is left out, as {cause}"
+        source = self.source
+        self.mounts = Mounts(self.filter.preprocessor, self._overrides, source.mounting)
+        self.mounts.gyro_frame = source.frame_id
+        self.mounts.place(ACC_CHANNEL, source.accel_frame)
+        self.mounts.place(VELOCITY_CHANNEL, source.odometry_frame)
+        if not self.mounts.place(MAG_CHANNEL, source.mag_frame):
             del self.report.facts["magnetometer"]
-        preprocessor.mount_on_robot(self.imu_in(source.odometry_frame))
+        self._note(unmounted(self.mounts))
 
     def _describe_units(self) -> None:
         checks, conversion = self.filter.checks, self.filter.preprocessor.conversion
-        judged = {"gyro": checks.gyro_result, "accel": checks.accel_result}
-        found = {
-            "gyro": "deg/s" if checks.gyro_result == units.IN_DEGREES else "rad/s",
-            "accel": {units.IN_G: "g", units.IN_MILLI_G: "mg"}.get(checks.accel_result, "m/s^2"),
-        }
         parts = []
-        for sensor, scale in (("gyro", ANGULAR_RATE), ("accel", ACCELERATION)):
-            unit = getattr(conversion, f"{sensor}_unit")
-            origin = "as given" if getattr(self._overrides, f"{sensor}_unit") else "from the header"
-            if unit == AUTO:
-                unit, origin = (
-                    found[sensor],
-                    "judging by the readings" if judged[sensor] else "assumed",
-                )
-            elif (name := scale.unit_named(unit)) in (*GYRO_UNITS[1:], *ACCEL_UNITS[1:]):
-                self.report.parameters[f"{sensor}_unit"] = name
+        for name, scale, (si, *others), is_proven in (
+            ("gyro_unit", ANGULAR_RATE, GYRO_UNITS, checks.gyro_result),
+            ("accel_unit", ACCELERATION, ACCEL_UNITS, checks.accel_result),
+        ):
+            unit = getattr(checks.conversion, name).replace(AUTO, si)
+            if getattr(conversion, name) == AUTO:
+                origin = "judging by the readings" if is_proven else "assumed"
+            else:
+                origin = "as given" if getattr(self._overrides, name) else "from the header"
+            if scale.unit_named(unit) in others:
+                self.report.parameters[name] = scale.unit_named(unit)
             parts.append(f"{unit}, {origin}")
         if field_unit := self.source.stated_units.get("mag"):
             parts.append(f"{field_unit}, from the header")
         self.report.facts["units"] = "; ".join(parts)
         if conversion.accel_gravity in ("inverted", "removed"):
             self.report.parameters["accel_gravity"] = conversion.accel_gravity
-        if conversion.check_input and conversion.accel_unit == AUTO and not judged["accel"]:
+        if conversion.check_input and conversion.accel_unit == AUTO and not checks.accel_result:
             self.report.problems["units"] = "too few samples to judge them by; see --accel-unit"
 
     def _try_clock(self) -> tuple[bool, list[Finding]]:

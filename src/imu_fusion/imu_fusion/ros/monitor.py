@@ -4,7 +4,7 @@ from typing import Any
 
 from gyrokin_core.ros.intake import HOLD
 from gyrokin_core.ros.node import GyrokinNode
-from imu_fusion.checks.findings import Finding, Severity
+from imu_fusion.checks.findings import Finding, Severity, unmounted
 from imu_fusion.estimates import Status
 from imu_fusion.ros.pipeline import Pipeline
 from imu_fusion.samples.cdr import Imu
@@ -20,7 +20,7 @@ class Monitor:
         self._node, self._health = node, node.health
         self._subjects: set[str] = set()
 
-    def watch(self, pipeline: Pipeline) -> None:
+    def start(self, pipeline: Pipeline) -> None:
         """Turn to a new pipeline, and withdraw the passing complaints about the last."""
         for subject in ("other IMUs", "skipped", "jump"):
             self._health.clear(subject)
@@ -29,7 +29,7 @@ class Monitor:
 
     def check(self, latest: Imu | None) -> dict[str, object]:
         """Once a second: update the node's health, and return the values to show beside it."""
-        findings = self._pipeline.filter.findings
+        findings = self._pipeline.filter.findings + unmounted(self._pipeline.mounts)
         self._report(findings if latest and self._check_content(latest) else [])
         self._check_frames()
         return self._check_filter() | self._check_stamps()

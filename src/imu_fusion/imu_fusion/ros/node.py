@@ -8,7 +8,6 @@ from sensor_msgs.msg import Imu
 from std_srvs.srv import Trigger
 
 from gyrokin_core.errors import InputError
-from gyrokin_core.mountings import Mounting
 from gyrokin_core.ros import internals
 from gyrokin_core.ros.intake import HOLD
 from gyrokin_core.ros.node import GyrokinNode
@@ -20,15 +19,14 @@ from imu_fusion.filter import Filter
 from imu_fusion.ros.extras import AttitudeTransform, DebugAngles
 from imu_fusion.ros.monitor import Monitor
 from imu_fusion.ros.pipeline import Pipeline
-from imu_fusion.ros.robot import Frames, Wheels
-from imu_fusion.ros.sensors import Accelerometer, Magnetometer
+from imu_fusion.ros.sensors import Frames, Magnetometer, Wheels
 from imu_fusion.ros.settings import Settings
 from imu_fusion.ros.topics import OUTPUT, Input, create_output
 from imu_fusion.ros.visuals import Visuals
 from imu_fusion.samples import cdr
-from imu_fusion.samples.base_frame import BaseFrame
-from imu_fusion.samples.conventions import X_AXIS_YAWS, given_mounting
+from imu_fusion.samples.conventions import X_AXIS_YAWS
 from imu_fusion.samples.messages import ImuTopic
+from imu_fusion.samples.mounts import Mounts
 from imu_fusion.warm import warm
 
 _TF_PATIENCE = 50  # Samples that may go by before a missing transform is worth a warning.
@@ -39,19 +37,20 @@ class ImuFusionNode(GyrokinNode[Settings]):
         super().__init__("imu_fusion", Settings, warm)
         settings = self.settings
         self._published = 0
-        self._frame: str | None = None
         self._latest: cdr.Imu | None = None
-        self._base: BaseFrame | None = None
         self._transform: AttitudeTransform | None = None
         self._angles: DebugAngles | None = None
         self._frames = Frames(self)
-        self._magnetometer = Magnetometer(self, self._frames) if settings.use_mag else None
-        accel = settings.accel_topic
-        self._accelerometer = Accelerometer(self, self._frames, accel) if accel else None
-        self._sensors = [each for each in (self._accelerometer, self._magnetometer) if each]
         gyro = Input(self, Imu, settings.gyro_topic, self._on_imu)
-        odometry = settings.odometry_topic
-        self._wheels = Wheels(self, odometry, gyro, self._imu_in) if odometry else None
+        self._inputs = {"gyro_topic": gyro}
+        if settings.accel_topic:
+            self._inputs["accel_topic"] = Input(self, Imu, settings.accel_topic, self._on_accel)
+            gyro.lead(self._inputs["accel_topic"])
+        self._sensors: list[Magnetometer | Wheels] = []
+        if settings.use_mag:
+            self._sensors.append(Magnetometer(self, gyro))
+        if settings.odometry_topic:
+            self._sensors.append(Wheels(self, gyro, settings.odometry_topic))
         self._monitor = Monitor(self)
         self._start_filter(settings)
         self._open_extras(settings)
@@ -61,11 +60,6 @@ class ImuFusionNode(GyrokinNode[Settings]):
         self._send = internals.bytes_sender(self._output)
         if settings.base_frame:
             self._send_base = internals.bytes_sender(create_output(self, "~/base_imu"))
-        self._inputs = {"gyro_topic": gyro}
-        if self._accelerometer:
-            self._inputs["accel_topic"] = self._accelerometer.input
-        for sensor in self._sensors:
-            gyro.lead(sensor.input)
         self.create_command(Trigger, "~/reset", lambda _: self._reset())
         self.create_command(Trigger, "~/save_calibration", lambda _: self._save_calibration())
 
@@ -94,17 +88,12 @@ class ImuFusionNode(GyrokinNode[Settings]):
         values = counts | self._monitor.check(self._latest)
         for sensor in self._sensors:
             values |= sensor.check()
-        values |= self._wheels.check() if self._wheels else {}
-        self._frames.rest()
+        self._frames.stop_if_idle()
         return values
 
     def _on_imu(self, data: bytes) -> None:
         header, self._latest = cdr.read_imu(data)
         pipeline, settings = self._pipeline, self.settings
-        if header.frame != self._frame and pipeline.topic.chosen in ("", header.frame):
-            self._frame, self._base = header.frame, None
-            for sensor in self._sensors:
-                sensor.set_gyro_frame(header.frame)
         if not (output := pipeline.step(header, self._latest, self._arrival())):
             return
         header, fused = output
@@ -119,25 +108,20 @@ class ImuFusionNode(GyrokinNode[Settings]):
         if self._visuals:
             self._visuals.update(header.stamp, fused, pipeline.acc, pipeline.field)
 
+    def _on_accel(self, data: bytes) -> None:
+        self._pipeline.put_acceleration(*cdr.read_imu(data))
+
     def _publish_base(self, header: cdr.Header, fused: cdr.Imu) -> None:
         frame = self.settings.base_frame
-        if not self._base and (mounting := self._imu_in(frame)):
-            self._base = BaseFrame(mounting)
-            self.health.clear("base_frame")
-        if self._base:
+        if of_base := self._pipeline.of_base(fused, frame):
             header = cdr.new_header(header.sec, header.nanosec, frame)
-            self._send_base(cdr.write_imu(header, self._pipeline.of_base(fused, self._base)))
+            self._send_base(cdr.write_imu(header, of_base))
         elif self._published > _TF_PATIENCE:
             message = (
                 f"~/base_imu is silent, as no transform joins {frame!r} to the IMU's frame "
                 f"{header.frame!r:.100}: publish one, or set mount_rpy"
             )
             self.health.warn("base_frame", message, hold=HOLD)
-
-    def _imu_in(self, frame: str) -> Mounting | None:
-        """The IMU's pose in a frame of the robot: as given, or else as TF has it."""
-        given = given_mounting(self.settings.mount_xyz, self.settings.mount_rpy)
-        return given or (self._frames.find(frame, self._frame) if self._frame else None)
 
     def _arrival(self) -> float:
         """When the sample in hand arrived, in seconds on the node's clock."""
@@ -153,16 +137,12 @@ class ImuFusionNode(GyrokinNode[Settings]):
         yaw = X_AXIS_YAWS[settings.world_frame]
         estimator = Filter(settings.options, given, conversion=settings.conversion, start_yaw=yaw)
         estimator.preprocessor.set_rewind_threshold(settings.rewind_threshold)
-        topic = ImuTopic(frame=settings.imu_frame)
-        self._pipeline = Pipeline(estimator, topic, settings.style)
-        self._monitor.watch(self._pipeline)
-        self._frame = None
-        if self._accelerometer:
-            self._accelerometer.start(self._pipeline, settings.accel_rpy)
-        if self._magnetometer:
-            self._magnetometer.start(self._pipeline, settings.mag_rpy)
-        if self._wheels:
-            self._wheels.start(estimator)
+        mounts = Mounts(estimator.preprocessor, settings, self._frames.find)
+        self._pipeline = Pipeline(
+            estimator, ImuTopic(frame=settings.imu_frame), mounts, settings.style
+        )
+        for part in (self._monitor, *self._sensors):
+            part.start(self._pipeline)
 
     def _load_calibration(self, settings: Settings) -> Calibration:
         path = _calibration_path(settings)

@@ -15,10 +15,12 @@ from imu_fusion.ros import covariances
 from imu_fusion.samples import cdr
 from imu_fusion.samples.base_frame import BaseFrame
 from imu_fusion.samples.cdr import NO_READING, Covariance, Header, Imu
-from imu_fusion.samples.messages import ImuTopic, force_reading
-from imu_fusion.samples.readings import ACC_CHANNEL, GYR_CHANNEL, MAG_CHANNEL
+from imu_fusion.samples.messages import ImuTopic, Reading, force_reading
+from imu_fusion.samples.mounts import Mounts
+from imu_fusion.samples.readings import ACC_CHANNEL, GYR_CHANNEL, MAG_CHANNEL, VELOCITY_CHANNEL
 
 _COVARIANCE_PERIOD = 0.045  # Seconds for which covariances are reused.
+_ODOMETRY_PATIENCE = 20  # Messages that wait for a transform, before the IMU is taken as upright.
 
 
 class Style(NamedTuple):
@@ -39,8 +41,11 @@ class Pipeline:
         field: The latest field that was used, corrected and in the IMU's axes.
     """
 
-    def __init__(self, estimator: Filter, topic: ImuTopic, style: Style) -> None:
-        self.filter, self.topic, self.style = estimator, topic, style
+    def __init__(self, estimator: Filter, topic: ImuTopic, mounts: Mounts, style: Style) -> None:
+        self.filter, self.topic, self.mounts, self.style = estimator, topic, mounts, style
+        self._unplaced: dict[int, tuple[str, Reading]] = {}
+        self._odometry_waited = 0
+        self._base: BaseFrame | None = None
         self.acc = ZERO
         self.field: Vector | None = None
         self._sample = estimator.preprocessor.state.sample
@@ -52,10 +57,22 @@ class Pipeline:
         self._covariances_from: object = None
         self._covariances_age = math.inf
 
+    def put(self, channel: int, frame: str, reading: Reading) -> None:
+        """Take a reading that comes apart from the rates, once its frame's pose is known."""
+        is_usable = self.mounts.place(channel, frame)
+        if not is_usable and channel == VELOCITY_CHANNEL:
+            self._odometry_waited += 1
+            is_usable = self._odometry_waited > _ODOMETRY_PATIENCE
+        if is_usable:
+            self._unplaced.pop(channel, None)
+            self.filter.take(reading)
+        else:
+            self._unplaced[channel] = (frame, reading)
+
     def put_acceleration(self, header: Header, imu: Imu) -> None:
         """Take accelerations from such messages from now on, in place of the gyro's own."""
         self.topic.with_force = False
-        self.filter.take(force_reading(header, imu))
+        self.put(ACC_CHANNEL, header.frame, force_reading(header, imu))
         self._separate_covariance = imu.acc_covariance
 
     def step(self, header: Header, imu: Imu, arrival: float) -> tuple[Header, Imu] | None:
@@ -63,6 +80,8 @@ class Pipeline:
         style, estimator, sample = self.style, self.filter, self._sample
         if not self.topic.accepts(header.frame):
             return None
+        if header.frame != self.mounts.gyro_frame:
+            self._set_gyro_frame(header.frame)
         reading = self.topic.reading(header, imu, arrival, style.constant_dt or math.nan)
         if not estimator.take(reading):
             self._covariances_age = math.inf  # A skipped sample widens them.
@@ -92,8 +111,12 @@ class Pipeline:
         of_attitude, of_gyr, of_acc = self._covariances
         return header, Imu(attitude, of_attitude, gyr, of_gyr, force, of_acc)
 
-    def of_base(self, fused: Imu, base: BaseFrame) -> Imu:
-        """The latest fused message, for the frame that the IMU is fixed to."""
+    def of_base(self, fused: Imu, frame: str) -> Imu | None:
+        """The latest fused message for a frame of the robot, if the IMU's pose in it is known."""
+        if not self._base and (mounting := self.mounts.imu_in(frame)):
+            self._base = BaseFrame(mounting)
+        if not (base := self._base):
+            return None
         motion = (float(self._sample.dt), fused.orientation, fused.gyr, fused.acc)
         attitude, gyr, acc = base.convert(*motion)
         of_gyr, of_acc = (
@@ -102,20 +125,21 @@ class Pipeline:
         )
         return Imu(attitude, fused.orientation_covariance, gyr, of_gyr, acc, of_acc)
 
+    def _set_gyro_frame(self, gyro_frame: str) -> None:
+        self.mounts.gyro_frame, self._base = gyro_frame, None
+        for channel, (frame, reading) in list(self._unplaced.items()):
+            self.put(channel, frame, reading)
+
     def _fresh_covariances(
         self, of_gyr: Covariance, of_acc: Covariance
     ) -> tuple[Covariance, Covariance, Covariance]:
-        preprocessor, noise = self.filter.preprocessor, self.filter.noise
-        gyro_scale = preprocessor.conversion.gyro_factor * preprocessor.state.corrections.gyro_scale
-        of_gyr = covariances.completed(of_gyr, gyro_scale, noise.gyro_variance)
+        applied, noise = self.filter.checks.conversion, self.filter.noise
+        of_gyr = covariances.completed(of_gyr, applied.gyro_factor, noise.gyro_variance)
         if of_gyr != NO_READING:
             of_gyr = _flat(np.reshape(of_gyr, (3, 3)) + self.filter.angular_velocity_covariance)
-        accel_scale = preprocessor.state.corrections.accel_scale
-        of_acc = covariances.completed(
-            of_acc, preprocessor.conversion.accel_factor * accel_scale, noise.accel_variance
-        )
+        of_acc = covariances.completed(of_acc, applied.accel_factor, noise.accel_variance)
         if self._separate_covariance:
-            of_acc = covariances.turned(of_acc, preprocessor.accel_to_gyro)
+            of_acc = covariances.turned(of_acc, self.filter.preprocessor.accel_to_gyro)
         return self._orientation_covariance(), of_gyr, of_acc
 
     def _orientation_covariance(self) -> Covariance:

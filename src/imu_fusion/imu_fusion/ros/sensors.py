@@ -1,125 +1,79 @@
-"""Sensors on topics of their own: how each is mounted, and why its readings go unused."""
+"""The magnetometer's and the odometry's topics, why they go unused, and their frames on TF."""
 
-from collections.abc import Callable
 from typing import Any
 
-from sensor_msgs.msg import Imu, MagneticField
+from geometry_msgs.msg import TwistStamped, TwistWithCovarianceStamped
+from nav_msgs.msg import Odometry
+from rclpy.subscription import Subscription
+from sensor_msgs.msg import MagneticField
 
+from gyrokin_core.mountings import Mounting, Mountings
+from gyrokin_core.ros import tf
 from gyrokin_core.ros.node import GyrokinNode
-from gyrokin_core.rotations import Quaternion, from_rpy
-from imu_fusion.estimates import Status
+from imu_fusion.estimates import OdometryVerdict, Status
 from imu_fusion.ros.pipeline import Pipeline
-from imu_fusion.ros.robot import Frames
 from imu_fusion.ros.topics import Input
 from imu_fusion.samples import cdr
 from imu_fusion.samples.messages import side_reading
-from imu_fusion.samples.readings import FIELD
+from imu_fusion.samples.readings import FIELD, MAG_CHANNEL, ODOMETRY, VELOCITY_CHANNEL
 
+_KINDS = dict(
+    zip(cdr.VELOCITY_TYPES, (Odometry, TwistStamped, TwistWithCovarianceStamped), strict=True)
+)
+_DISCOVERY_PERIOD = 0.2  # s
 _NO_HEADING = "so yaw follows the gyro alone"
 
 
-class _MountedSensor:
-    """Uses a reading only once the sensor's rotation in the gyro's frame is known."""
+class Frames:
+    """Finds mountings on TF. They are fixed, and hearing all of /tf costs more than the filter,
+    so it listens only while one is being asked for in vain."""
 
-    def __init__(self, node: GyrokinNode[Any], frames: Frames, kind: type, topic: str) -> None:
-        self._node, self._frames = node, frames
-        self.input = Input(node, kind, topic, self._on_message)
-        self._early = b""
+    def __init__(self, node: GyrokinNode[Any]) -> None:
+        self._node, self._mountings = node, Mountings()
+        self._subscriptions: list[Subscription] = []
+        self._is_wanted = False
 
-    def set_gyro_frame(self, frame: str) -> None:
-        """Learn the gyro's frame, and take up a reading that was waiting for it."""
-        self._gyro_frame: str | None = frame
-        if self._early:
-            early, self._early = self._early, b""
-            self._on_message(early)
+    def find(self, parent: str, child: str) -> Mounting | None:
+        found = self._mountings.find(parent, child)
+        if found is None:
+            self._is_wanted = True
+            self._subscriptions = self._subscriptions or tf.listen(self._node, self._mountings.add)
+        return found
 
-    def _start(self, mount: Callable[[Quaternion], None], rpy: tuple[float, ...]) -> None:
-        """Without `rpy`, the rotation comes from the frames that the messages name."""
-        self._mount, self._is_given, self._gyro_frame = mount, bool(rpy), None
-        self._mounted, self._unmounted, self._unknown_frame = ("", ""), 0, ""
-        if rpy:
-            mount(from_rpy(*rpy))
-
-    def _on_message(self, data: bytes) -> None:
-        raise NotImplementedError
-
-    def _is_mounted(self, data: bytes, frame: str) -> bool:
-        if self._gyro_frame is None:
-            self._early = data
-            return False
-        frames = (self._gyro_frame, frame)
-        if self._is_given or frames == self._mounted:
-            return True
-        if mounting := self._frames.find(*frames):
-            self._mount(mounting.rotation)
-            self._mounted, self._early = frames, b""
-            return True
-        self._unmounted, self._unknown_frame, self._early = self._unmounted + 1, frame, data
-        return False
-
-    def _how_to_mount(self, parameter: str) -> str:
-        return (
-            f"publish the transform from {self._gyro_frame!r:.100} to "
-            f"{self._unknown_frame!r:.100}, or set {parameter}, "
-            "to [0.0, 0.0, 0.0] if the axes agree"
-        )
+    def stop_if_idle(self) -> None:
+        """Stop listening, if nothing was missed since the last call."""
+        while self._subscriptions and not self._is_wanted:
+            self._node.destroy_subscription(self._subscriptions.pop())
+        self._is_wanted = False
 
 
-class Accelerometer(_MountedSensor):
-    def __init__(self, node: GyrokinNode[Any], frames: Frames, topic: str) -> None:
-        super().__init__(node, frames, Imu, topic)
+class Magnetometer:
+    def __init__(self, node: GyrokinNode[Any], gyro: Input) -> None:
+        self._node, self._input = node, Input(node, MagneticField, "imu/mag", self._on_field)
+        gyro.lead(self._input)
 
-    def start(self, pipeline: Pipeline, rpy: tuple[float, ...]) -> None:
-        self._pipeline, self._reported = pipeline, 0
-        self._start(pipeline.filter.preprocessor.mount_accelerometer, rpy)
-
-    def check(self) -> dict[str, object]:
-        """Once a second: report whether the accelerations are going unused."""
-        if self._unmounted > self._reported and self._mounted[1] != self._unknown_frame:
-            remedy = self._how_to_mount("accel_rpy")
-            self._node.health.error(
-                "accel frame", f"the accelerometer is in another frame: {remedy}"
-            )
-        else:
-            self._node.health.clear("accel frame")
-        self._reported = self._unmounted
-        return {}
-
-    def _on_message(self, data: bytes) -> None:
-        header, imu = cdr.read_imu(data)
-        self._pipeline.topic.with_force = False
-        if self._is_mounted(data, header.frame):
-            self._pipeline.put_acceleration(header, imu)
-
-
-class Magnetometer(_MountedSensor):
-    def __init__(self, node: GyrokinNode[Any], frames: Frames) -> None:
-        super().__init__(node, frames, MagneticField, "imu/mag")
-
-    def start(self, pipeline: Pipeline, rpy: tuple[float, ...]) -> None:
-        self._filter, self._counts = pipeline.filter, (0, 0, 0, 0)
-        self._start(self._filter.preprocessor.mount_magnetometer, rpy)
-        self._is_given |= self._filter.preprocessor.calibration.mag_axes is not None
+    def start(self, pipeline: Pipeline) -> None:
+        self._pipeline, self._counts = pipeline, (0, 0, 0)
 
     def check(self) -> dict[str, object]:
         """Once a second: report what keeps the field from being used, and return the counts."""
-        self.input.report_losses()
+        self._input.report_losses()
         if complaint := self._complaint():
             self._node.health.warn("field", complaint)
         else:
             self._node.health.clear("field")
-        return {"mag received": self.input.received, "mag unusable": sum(self._counts[1:])}
+        return {"mag received": self._input.received, "mag unusable": sum(self._counts[1:])}
 
     def _complaint(self) -> str:
-        preprocessor = self._filter.preprocessor
+        preprocessor = self._pipeline.filter.preprocessor
         counts, before = preprocessor.magnetometer.counts, self._counts
-        self._counts = (counts.used, counts.invalid, counts.out_of_range, self._unmounted)
-        used, invalid, out_of_range, unmounted = (
+        self._counts = (counts.used, counts.invalid, counts.out_of_range)
+        used, invalid, out_of_range = (
             now > then for now, then in zip(self._counts, before, strict=True)
         )
-        if silence := self.input.silence():
+        if silence := self._input.silence():
             return f"{silence}, {_NO_HEADING}: remap imu/mag, or start with use_mag false"
-        if used and Status.FIELD_REJECTED in self._filter.status:
+        if used and Status.FIELD_REJECTED in self._pipeline.filter.status:
             return (
                 f"the field does not turn as the gyro says, {_NO_HEADING}: "
                 "find its axes with `imu-fusion calibrate`"
@@ -135,12 +89,53 @@ class Magnetometer(_MountedSensor):
                 f"{preprocessor.calibration.field_strength:.3g}, {_NO_HEADING}: "
                 "calibrate in the driver's unit"
             )
-        if unmounted and not used:
-            remedy = self._how_to_mount("mag_rpy")
-            return f"the magnetometer is in another frame, {_NO_HEADING}: {remedy}"
         return ""
 
-    def _on_message(self, data: bytes) -> None:
+    def _on_field(self, data: bytes) -> None:
         header, field = cdr.read_vector(data)
-        if self._is_mounted(data, header.frame):
-            self._filter.take(side_reading(FIELD, header, field))
+        self._pipeline.put(MAG_CHANNEL, header.frame, side_reading(FIELD, header, field))
+
+
+class Wheels:
+    """The odometry's topic, whichever of its types the robot has."""
+
+    def __init__(self, node: GyrokinNode[Any], gyro: Input, topic: str) -> None:
+        self._node, self._gyro, self._topic = node, gyro, node.resolve_topic_name(topic)
+        self._input: Input | None = None
+        self._timer = node.create_wall_timer(_DISCOVERY_PERIOD, self._discover)
+
+    def start(self, pipeline: Pipeline) -> None:
+        self._pipeline, self._not_upright = pipeline, 0
+
+    def check(self) -> dict[str, object]:
+        """Once a second: report what is wrong with the odometry, and return its state."""
+        verdict, state = self._pipeline.filter.odometry, self._pipeline.filter.preprocessor.state
+        before, self._not_upright, health = self._not_upright, state.not_upright, self._node.health
+        if self._input:
+            self._input.report_losses()
+        if self._input is None:
+            kinds = ", ".join(kind.__name__ for kind in _KINDS.values())
+            health.warn("odometry", f"nothing publishes {self._topic} as one of {kinds}")
+        elif silence := self._input.silence():
+            health.warn("odometry", f"{silence}, so the IMU works alone")
+        elif self._not_upright > before + 1:
+            message = "the odometry is left out, as the IMU is not upright and no transform gives"
+            health.warn("odometry", f"{message} its mounting: publish one, or set mount_rpy")
+        elif verdict > OdometryVerdict.IN_USE:
+            hint = "; no transform gives the IMU's mounting" if state.assumes_upright else ""
+            health.warn("odometry", verdict.advice + hint)
+        else:
+            health.clear("odometry")
+        return {"odometry": verdict.name.lower().replace("_", " ")}
+
+    def _discover(self) -> None:
+        for publisher in self._node.get_publishers_info_by_topic(self._topic):
+            if self._input is None and publisher.topic_type in _KINDS:
+                self._type = publisher.topic_type
+                self._input = Input(self._node, _KINDS[self._type], self._topic, self._on_velocity)
+                self._gyro.lead(self._input)
+                self._timer.cancel()
+
+    def _on_velocity(self, data: bytes) -> None:
+        header, velocity = cdr.read_velocity(data, self._type)
+        self._pipeline.put(VELOCITY_CHANNEL, header.frame, side_reading(ODOMETRY, header, velocity))

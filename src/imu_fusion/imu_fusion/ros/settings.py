@@ -1,6 +1,6 @@
 """The node's parameters. Those that imu_filter_madgwick has keep its names and meanings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from gyrokin_core.errors import InputError
 from gyrokin_core.ros.parameters import parameter
@@ -174,14 +174,7 @@ class Settings:
     def options(self) -> Options:
         if self.stateless:
             return Options(algorithm="slerp", slerp_gain=1.0)
-        return Options(
-            algorithm=self.algorithm,
-            motion=self.motion,
-            gyro_bias=self.gyro_bias,
-            slerp_gain=self.slerp_gain,
-            slerp_time_constant=self.slerp_time_constant,
-            slerp_integration=self.slerp_integration,
-        )
+        return Options(**{each.name: getattr(self, each.name) for each in fields(Options)})
 
     @property
     def conversion(self) -> Conversion:

@@ -5,7 +5,7 @@ import numpy as np
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit
 from gyrokin_core.mountings import Mounting
-from gyrokin_core.records import store, vector
+from gyrokin_core.records import quaternion, store, vector
 from gyrokin_core.rotations import Quaternion, conjugate, multiply, rotate
 from gyrokin_core.vectors import Vector, add, cross, norm, scale, subtract
 from imu_fusion.kernels.estimator import MAX_STEP
@@ -18,24 +18,24 @@ class BaseFrame:
 
     def __init__(self, imu_in_base: Mounting) -> None:
         self.mounting = imu_in_base
-        self._lagging_rate = np.full(3, np.nan)
+        self._filtered_rate = np.full(3, np.nan)
 
     def convert(
         self, dt: float, attitude: Quaternion, rate: Vector, force: Vector
     ) -> tuple[Quaternion, Vector, Vector]:
         """The frame's attitude, and in its axes its rates and the acceleration of its origin."""
-        return _convert(*self.mounting, self._lagging_rate, dt, attitude, rate, force)
+        return _convert(*self.mounting, self._filtered_rate, dt, attitude, rate, force)
 
     def convert_many(self, dt: Floats, attitudes: Floats, rates: Floats, forces: Floats) -> None:
         """The same for each row, in place."""
-        _convert_many(*self.mounting, self._lagging_rate, dt, attitudes, rates, forces)
+        _convert_many(*self.mounting, self._filtered_rate, dt, attitudes, rates, forces)
 
 
 @jit
 def _convert(
     lever: Vector,
     mounting: Quaternion,
-    lagging_rate: Floats,
+    filtered_rate: Floats,
     dt: float,
     attitude: Quaternion,
     imu_rate: Vector,
@@ -43,11 +43,11 @@ def _convert(
 ) -> tuple[Quaternion, Vector, Vector]:
     """force = R imu_force - rate x (rate x lever) - d(rate)/dt x lever."""
     rate = rotate(mounting, imu_rate)
-    if not (dt <= MAX_STEP and norm(subtract(rate, vector(lagging_rate))) < np.inf):
-        store(lagging_rate, rate)
+    if not (dt <= MAX_STEP and norm(subtract(rate, vector(filtered_rate))) < np.inf):
+        store(filtered_rate, rate)
         dt = 0.0
-    change = scale(subtract(rate, vector(lagging_rate)), 1.0 / (_SMOOTHING + dt))
-    store(lagging_rate, add(vector(lagging_rate), scale(change, dt)))
+    change = scale(subtract(rate, vector(filtered_rate)), 1.0 / (_SMOOTHING + dt))
+    store(filtered_rate, add(vector(filtered_rate), scale(change, dt)))
     swing = add(cross(rate, cross(rate, lever)), cross(change, lever))
     force = subtract(rotate(mounting, imu_force), swing)
     return multiply(attitude, conjugate(mounting)), rate, force
@@ -57,15 +57,14 @@ def _convert(
 def _convert_many(
     lever: Vector,
     mounting: Quaternion,
-    lagging_rate: Floats,
+    filtered_rate: Floats,
     dt: Floats,
     attitudes: Floats,
     rates: Floats,
     forces: Floats,
 ) -> None:
     for row in range(len(dt)):
-        w, (x, y, z) = attitudes[row, 0], vector(attitudes[row, 1:])
-        imu = ((w, x, y, z), vector(rates[row]), vector(forces[row]))
+        imu = (quaternion(attitudes[row]), vector(rates[row]), vector(forces[row]))
         attitudes[row], rates[row], forces[row] = _convert(
-            lever, mounting, lagging_rate, dt[row], *imu
+            lever, mounting, filtered_rate, dt[row], *imu
         )

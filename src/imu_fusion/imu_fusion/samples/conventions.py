@@ -1,14 +1,11 @@
 """Units, signs and frames: what drivers give and users want, against REP 103 and REP 145."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gyrokin_core.errors import InputError, unknown_name
-from gyrokin_core.mountings import Mounting
 from gyrokin_core.rotations import IDENTITY, Quaternion, from_rpy, multiply
 from gyrokin_core.units import ACCELERATION, ANGULAR_RATE
-from gyrokin_core.vectors import ZERO
 
 AUTO = "auto"
 GYRO_UNITS, ACCEL_UNITS = ("rad/s", "deg/s"), ("m/s^2", "g", "mg")
@@ -34,7 +31,7 @@ class Conversion:
         accel_gravity: "included" if an accelerometer at rest reads +g upward, "inverted" if it
             reads -g, and "removed" if it reads zero. Only the device's own orientation can put
             removed gravity back.
-        check_input: False turns off all judging of the readings, so that "auto" means REP 145.
+        check_input: False turns off all checks of the readings, so that "auto" means REP 145.
 
     Raises:
         InputError: For an unknown unit or choice.
@@ -60,12 +57,6 @@ class Conversion:
         """Multiplies a reading into m/s^2 of the right sign, as far as is known beforehand."""
         size = 1.0 if self.accel_unit == AUTO else ACCELERATION.size(self.accel_unit)
         return -size if self.accel_gravity == "inverted" else size
-
-
-def given_mounting(xyz: Sequence[float] | None, rpy: Sequence[float] | None) -> Mounting | None:
-    """The IMU's pose on the robot, if the user has given either part of it."""
-    x, y, z = xyz or ZERO
-    return Mounting((x, y, z), from_rpy(*(rpy or ZERO))) if xyz or rpy else None
 
 
 def enu_to_world(world_frame: str, yaw: float) -> Quaternion:

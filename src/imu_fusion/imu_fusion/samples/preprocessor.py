@@ -2,8 +2,8 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterable, Sequence
-from typing import cast
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 
@@ -11,14 +11,23 @@ from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import COMPILED
 from gyrokin_core.mountings import Mounting
 from gyrokin_core.records import allocate, dtype_of
-from gyrokin_core.rotations import IDENTITY, Quaternion, to_matrix
+from gyrokin_core.rotations import to_matrix
 from gyrokin_core.vectors import ZERO
 from imu_fusion.calibration import Calibration
-from imu_fusion.samples import latency, pairing, readings
+from imu_fusion.samples import latency, pairing
 from imu_fusion.samples.conventions import Conversion
 from imu_fusion.samples.intervals import Intervals
 from imu_fusion.samples.preprocessing import State, process_many
-from imu_fusion.samples.readings import CHANNELS, GYR_CHANNEL, UNTRUSTED, Samples
+from imu_fusion.samples.readings import (
+    ACC_CHANNEL,
+    CHANNELS,
+    GYR_CHANNEL,
+    MAG_CHANNEL,
+    UNTRUSTED,
+    UP_CHANNEL,
+    VELOCITY_CHANNEL,
+    Samples,
+)
 from imu_fusion.samples.timing import LONGEST_REVERSAL, Timeline
 
 _UNIT_RATIO = 30.0  # Below the 100 between gauss and microtesla, and above most disturbances.
@@ -43,43 +52,37 @@ class Preprocessor:
             if any(calibration.hard_iron)
             else calibration
         )
-        self.cell, self.channels = allocate(State), _new_channels()
+        self.cell = allocate(State)
+        self.channels: Any = [allocate(pairing.Channel)[0] for _ in CHANNELS]
+        if COMPILED:
+            self.channels = np.array(self.channels, dtype_of(pairing.Channel))
         self.state = self.cell[0]
-        self.accelerometer = self.channels[readings.ACC_CHANNEL]
-        self.magnetometer = self.channels[readings.MAG_CHANNEL]
+        self.accelerometer = self.channels[ACC_CHANNEL]
+        self.magnetometer = self.channels[MAG_CHANNEL]
         self.state.gyro_bias[:] = calibration.gyro_bias
-        self.channels[GYR_CHANNEL].matrix[:] = conversion.gyro_factor * np.eye(3)
         least, most = 1.0 / _FIELD_RANGE, _FIELD_RANGE
         if strength := calibration.field_strength:
             least = strength / _UNIT_RATIO
             most = _UNIT_RATIO * (strength + math.hypot(*calibration.hard_iron))
         self.magnetometer.least_square, self.magnetometer.most_square = least * least, most * most
         self.magnetometer.offset[:] = calibration.hard_iron
-        self.mount_accelerometer(IDENTITY)
-        self.mount_magnetometer(IDENTITY)
-        self.mount_on_robot(Mounting())
+        self._own_matrices = {  # What each sensor needs, apart from its mounting.
+            GYR_CHANNEL: conversion.gyro_factor * np.eye(3),
+            ACC_CHANNEL: conversion.accel_factor * np.eye(3),
+            MAG_CHANNEL: np.dot(calibration.mag_axes or np.eye(3), calibration.soft_iron),
+        }
+        for index, kind in enumerate(CHANNELS):
+            self.channels[index].is_held, self.channels[index].is_world_fixed = kind
+            self.mount(index, Mounting())
 
-    def mount_accelerometer(self, accel_to_gyro: Quaternion) -> None:
-        """Say how a separate accelerometer, and the orientation that comes with it, is turned."""
-        self.accel_to_gyro, rotation = accel_to_gyro, np.array(to_matrix(accel_to_gyro))
-        self.accelerometer.matrix[:] = self.conversion.accel_factor * rotation
-        self.channels[readings.UP_CHANNEL].matrix[:] = rotation
-
-    def mount_magnetometer(self, mag_to_gyro: Quaternion) -> None:
-        """Say how the magnetometer is turned. A calibration's `mag_axes` overrules this."""
-        axes = self.calibration.mag_axes or to_matrix(mag_to_gyro)
-        self.magnetometer.matrix[:] = np.dot(axes, self.calibration.soft_iron)
-
-    def mount_on_robot(self, imu_in_odometry: Mounting | None) -> None:
-        """Say where the IMU is in the frame whose velocity the odometry gives.
-
-        If that is unknown, their axes are taken to agree, unless gravity shows that they do not.
-        """
-        self.state.assumes_upright = imu_in_odometry is None
-        position, rotation = imu_in_odometry or Mounting()
-        to_sensor = np.transpose(to_matrix(rotation))
-        self.channels[readings.VELOCITY_CHANNEL].matrix[:] = to_sensor
-        self.state.lever_arm[:] = to_sensor @ position
+    def mount(self, channel: int, pose: Mounting) -> None:
+        """Give the pose, in the gyro's frame, of the frame that a channel's readings are in."""
+        rotation = np.array(to_matrix(pose.rotation))
+        self.channels[channel].matrix[:] = rotation @ self._own_matrices.get(channel, np.eye(3))
+        if channel == ACC_CHANNEL:  # The device's own up comes in the same messages.
+            self.accel_to_gyro, self.channels[UP_CHANNEL].matrix[:] = pose.rotation, rotation
+        elif channel == VELOCITY_CHANNEL:
+            self.state.lever_arm[:], self.state.assumes_upright = np.negative(pose.position), False
 
     def set_rewind_threshold(self, seconds: float) -> None:
         """Say how far stamps must go back for a new run to have begun."""
@@ -119,14 +122,6 @@ class Preprocessor:
         for channel in self.channels:
             channel.queue, channel.counts = allocate(pairing.Queue)[0], allocate(pairing.Counts)[0]
 
-    @property
-    def latest_sample(self) -> Samples:
-        """The sample of the last reading that carried rates, as a block of one."""
-        sample = self.state.sample
-        times, dt = np.array([[sample.time], [sample.dt]])
-        flags = np.array([sample.flag_bits], np.uint8)
-        return Samples(times, dt, *sample.values[GYR_CHANNEL:, None].copy(), flags)  # type: ignore[call-arg,arg-type]
-
     def refined(self, learnt: Calibration) -> Calibration:
         """The calibration, with what the estimator has learnt since."""
         left_over = np.linalg.solve(self.magnetometer.matrix, learnt.hard_iron)
@@ -137,12 +132,3 @@ class Preprocessor:
             accel_bias=learnt.accel_bias,
             hard_iron=tuple(left_over + self.calibration.hard_iron),
         )
-
-
-def _new_channels() -> Sequence[pairing.Channel]:
-    channels = [allocate(pairing.Channel)[0] for _ in CHANNELS]
-    for channel, kind in zip(channels, CHANNELS, strict=True):
-        channel.is_held, channel.is_world_fixed = kind
-    if not COMPILED:
-        return channels
-    return cast(Sequence[pairing.Channel], np.array(channels, dtype_of(pairing.Channel)))

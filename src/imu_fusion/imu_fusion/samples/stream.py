@@ -34,7 +34,7 @@ def update(
     history: Floats,
 ) -> int:
     """Take the preprocessor's `reading`, and keep a copy in the ring `history`."""
-    state, estimator = cell[0], estimators[0]
+    state = cell[0]
     reading = history[state.taken % len(history)]
     for column in range(len(reading)):
         reading[column] = state.reading[column]
@@ -42,6 +42,13 @@ def update(
         return NOTHING
     if state.sample.flag_bits & REWOUND:
         return NEW_RUN
+    return estimate(cell, estimators)
+
+
+@jit_lean
+def estimate(cell: Sequence[preprocessing.State], estimators: Sequence[State]) -> int:
+    """Give the estimator the preprocessor's latest sample."""
+    state, estimator = cell[0], estimators[0]
     values = state.sample.values
     gyr, acc = vector(values[GYR_CHANNEL]), vector(values[ACC_CHANNEL])
     mag, velocity = vector(values[MAG_CHANNEL]), vector(values[VELOCITY_CHANNEL])

@@ -91,7 +91,7 @@ def test_a_field_in_other_axes_is_named_and_left_out():
     field = MOTION.mag[:, [1, 0, 2]] * (1, 1, -1)
     (finding,) = findings(MOTION.gyr, MOTION.acc, field)
     assert "as if it were (y, x, -z)" in finding.cause
-    with pytest.warns(InputWarning, match="mag_rpy"):
+    with pytest.warns(InputWarning, match="imu-fusion calibrate"):
         statuses = fuse(MOTION.gyr, MOTION.acc, field, rate=100.0).statuses
     assert statuses[-1] & Status.FIELD_REJECTED
 

@@ -8,12 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from gyrokin_core.mountings import Mountings
 from imu_fusion import Filter, Options
 from imu_fusion.ros.covariances import completed, isotropic
 from imu_fusion.ros.pipeline import Pipeline, Style
+from imu_fusion.ros.settings import Settings
 from imu_fusion.samples.cdr import NO_READING, Imu, new_header
 from imu_fusion.samples.conventions import Conversion
 from imu_fusion.samples.messages import ImuTopic, side_reading
+from imu_fusion.samples.mounts import Mounts
 from imu_fusion.samples.readings import FIELD
 from support.tumble import degrees_off, degrees_tilted, tumble
 
@@ -36,7 +39,9 @@ def imu(gyr=(0.0, 0.0, 0.0), acc=(0.0, 0.0, 9.8)):
 
 
 def new_pipeline(estimator=None, **style):
-    return Pipeline(estimator or Filter(), ImuTopic(), Style(**style))
+    estimator = estimator or Filter()
+    mounts = Mounts(estimator.preprocessor, Settings(), Mountings().find)
+    return Pipeline(estimator, ImuTopic(), mounts, Style(**style))
 
 
 def field_with(pipeline, stamp):
