@@ -105,8 +105,9 @@ def _fill(matrices: Floats, steps: Floats, turns: Floats) -> None:
 def _gravity_residuals(spans: Spans, rows: Ints, gyro_matrices: Floats) -> Floats:
     before, after = spans.before[rows], spans.after[rows]
     predicted = np.einsum("hsij,sj->hsi", integrate(gyro_matrices, spans.steps[rows]), before)
-    errors: Floats = np.linalg.norm(predicted - after, axis=2)
-    return errors / np.linalg.norm(after - before, axis=1)
+    changes = np.linalg.norm(after - before, axis=1)
+    residuals: Floats = np.linalg.norm(predicted - after, axis=2) / changes
+    return residuals
 
 
 def _field_residuals(before: Floats, after: Floats, turns: Floats) -> Floats:
@@ -117,8 +118,9 @@ def _field_residuals(before: Floats, after: Floats, turns: Floats) -> Floats:
     normal = np.sum(transposed @ slopes, axis=1) + 1e-3 * np.eye(3)
     iron = np.linalg.solve(normal, np.sum(transposed @ errors, axis=1))
     changes = np.maximum(np.linalg.norm(after - before, axis=2), 1e-100)
-    remaining: Floats = np.linalg.norm((errors - slopes @ iron[:, None])[..., 0], axis=2)
-    return remaining / changes
+    errors = (errors - slopes @ iron[:, None])[..., 0]
+    residuals: Floats = np.linalg.norm(errors, axis=2) / changes
+    return residuals
 
 
 def _best_hypothesis(residuals_of: _Residuals, hypotheses: int, spans: int) -> int:

@@ -1,7 +1,7 @@
 """A caller's arrays, checked, as a source of readings."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,11 +55,11 @@ class Arrays(NamedTuple):
         """The same, either evenly spaced at `rate` Hz or at `times` in seconds."""
         if (rate is None) == (times is None):
             raise InputError("give either rate or times")
-        if times is None:
+        if rate is not None:
             if (hertz := float(as_floats("rate", rate, ()))) < 1.0 / MAX_STEP:
                 raise InputError(f"rate must be at least {1.0 / MAX_STEP:g} Hz, not {hertz:g}")
             return self.with_steps(1.0 / hertz)
-        stamps = as_floats("times", times, (self.length,), finite=False)
+        stamps = as_floats("times", cast(ArrayLike, times), (self.length,), finite=False)
         steps = np.diff(stamps[np.isfinite(stamps)])
         if self.length > 1 and not ((steps > 0.0) & (steps <= MAX_STEP)).any():
             raise InputError(

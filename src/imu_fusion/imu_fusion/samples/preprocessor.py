@@ -105,7 +105,7 @@ class Preprocessor:
             block = block[used:]
             if check():
                 flags[first:count] |= UNTRUSTED
-        return Samples(times[:count], dt[:count], *values[:, :count], flags[:count])  # type: ignore[call-arg,arg-type]
+        return Samples(times[:count], dt[:count], *values[:, :count], flags[:count])  # type: ignore[call-arg]
 
     def in_order(self, blocks: Iterable[Floats]) -> Iterable[Floats]:
         """A recording's readings, with those that have proved late moved back to their stamps."""
