@@ -112,7 +112,7 @@ def allan_deviation(
         readings = np.hstack([samples.gyr, samples.acc])
         valid = np.isfinite(readings.sum(axis=1))
         valid[valid] = ~_outliers(readings[valid])
-        bad_rows += int(np.sum(~valid))
+        bad_rows += int(np.sum(~valid | np.isinf(samples.dt)))
         if not (valid := valid & np.isfinite(samples.dt)).any():
             continue
         readings, dt = readings[valid], samples.dt[valid]
@@ -132,7 +132,7 @@ def allan_deviation(
     _refuse_motion(bins, start)
     problems = _warm_up(bins, start)
     if bad_rows:
-        problems["bad rows"] = f"left out {bad_rows:,} samples that are NaN or lone wild values"
+        problems["bad rows"] = f"left out {bad_rows:,} samples that are NaN, wild or out of time"
 
     lags = np.concatenate([level.lags * level.stride for level in levels])
     squares = np.concatenate([level.squares for level in levels])

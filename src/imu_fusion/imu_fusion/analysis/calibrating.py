@@ -28,10 +28,9 @@ from imu_fusion.analysis.rests import (
 from imu_fusion.calibration import Calibration
 from imu_fusion.samples.readings import Samples
 
-# An estimate with a standard deviation up to these is always saved. With up to `_UNDETERMINED`
-# times as much, it is saved if it is three standard deviations from the value that it replaces.
-_HARMLESS = {"accel_bias": 0.01, "accel_matrix": 0.001, "gyro_matrix": 0.001}
-_UNDETERMINED = 10.0
+# An estimate whose standard deviation is within the first limit is always saved. Within the second
+# it is saved if it is three standard deviations from the value that it replaces.
+_LIMITS = {"accel_bias": (0.01, 0.1), "accel_matrix": (0.001, 0.01), "gyro_matrix": (0.001, 0.02)}
 _USUAL_BIAS = math.radians(3.0)
 _MOST_RESTS, _MOST_TURNS = 500, 100
 _LONGEST_TURN = 30.0  # s; over more, the bias's random walk outweighs the scale.
@@ -170,8 +169,8 @@ def _keep_determined(
 ) -> Bools:
     """Enter the elements that are worth saving. Returns those that are undetermined."""
     stored = np.array(getattr(result.start, name))
-    is_determined = sigma <= _UNDETERMINED * _HARMLESS[name]
-    is_saved = (sigma <= _HARMLESS[name]) | (is_determined & (np.abs(value - stored) > 3.0 * sigma))
+    is_precise, is_determined = (sigma <= limit for limit in _LIMITS[name])
+    is_saved = is_precise | (is_determined & (np.abs(value - stored) > 3.0 * sigma))
     if is_saved.any():
         result.enter(
             name, np.where(is_saved, value, stored), np.where(is_saved, sigma, np.nan), unit

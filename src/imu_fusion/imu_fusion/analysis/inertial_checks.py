@@ -67,7 +67,7 @@ class Rest(_Chunked):
         if self._bins_with_z_down > 0.5 * self._bins:
             report.facts["axes"] = (
                 "z points down, as in forward-right-down axes or a sensor that is upside down. The "
-                "attitude is that of these axes; `fuse --world-frame ned` gives an autopilot's angles"
+                "attitude is that of these axes; for an autopilot's, use `fuse --world-frame ned`"
             )
         if not self._seconds.seen:
             report.facts["gyro bias"] = "not measured, as the sensor never rests"

@@ -60,7 +60,7 @@ def _calibrate(arguments: argparse.Namespace, start: Calibration) -> "Calibrated
     )
 
     overrides = common.overrides_from(
-        arguments, mag_rpy=(0.0, 0.0, 0.0), use_odometry=False, join_takes=True
+        arguments, mag_rpy=(0.0, 0.0, 0.0), use_odometry=False, join_takes=True, require_gyro=False
     )
     try:
         recording = common.fit_to_use(Recording(arguments.inputs, overrides))
@@ -75,6 +75,7 @@ def _calibrate(arguments: argparse.Namespace, start: Calibration) -> "Calibrated
         calibrate_magnetometer(result, fields)
     else:
         source, report = recording.source, recording.report
+        report.facts.setdefault("gyroscope", "none found; --gyro X,Y,Z names its columns")
         is_known = recording.filter.checks.gyro_unit_is_known
         blocks = common.with_progress(recording)
         result = calibrate_samples(blocks, start, gyro_unit_is_known=is_known)

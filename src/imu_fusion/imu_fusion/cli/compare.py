@@ -52,8 +52,8 @@ def run(arguments: argparse.Namespace) -> None:
     check_output(arguments.plot, FIGURE, inputs=[ours[0], theirs[0]], force=arguments.force)
     estimate = read_attitudes(*ours, vars(arguments), "estimate-")
     reference = read_attitudes(*theirs, vars(arguments))
-    for each in (estimate, reference):
-        common.print_entries(each.problems, sys.stderr, "warning: ")
+    for name, each in (("estimate", estimate), ("reference", reference)):
+        common.print_entries(each.problems, sys.stderr, f"warning: the {name}'s ")
     tracks = Track("estimate", *estimate[:2]), Track("reference", *reference[:2])
     result = compare_tracks(*tracks, arguments.fit, arguments.time_offset)
     if arguments.plot:
@@ -71,7 +71,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _summary(result: "Comparison") -> dict[str, object]:
     errors = {name: math.degrees(value) for name, value in result.rms.items()}
-    counts = {"scored": len(result.times), "unmatched": result.unmatched, "dropped": result.dropped}
+    counts = {"scored": len(result.times), "unmatched": result.unmatched}
     fit = {"time_offset": result.time_offset, **_angles(result), "fitted": result.fitted}
     return {**errors, **fit, **counts}
 
@@ -101,8 +101,8 @@ def _hint(result: "Comparison", aligned: "Comparison") -> dict[str, str]:
         return {}
     return {
         "note": f"all but {remainder:.3f} deg of the error is a constant rotation. If that is the "
-        "reference's own, as when markers are fixed at an angle, add body or world to --fit: "
-        "--fit time axes heading body"
+        "reference's own, add to --fit time axes heading: body, for markers that are fixed at an "
+        "angle; world, for a reference that is not level"
     }
 
 

@@ -1,6 +1,7 @@
 """The `imu-fusion` command, as a user runs it."""
 
 import io
+import re
 import signal
 import subprocess
 import sys
@@ -204,6 +205,29 @@ def test_a_calibration_mends_the_heading(run, tmp_path):
     mended = run("fuse", log, "--calibration", tmp_path / "iron.yaml").attitude
     without_iron = run("fuse", save_log(log, HEADER, *motion[:4])).attitude
     assert degrees_off(mended, without_iron).max() < 0.01
+
+
+def test_a_file_for_each_face_calibrates_an_accelerometer_alone(run, tmp_path):
+    rng, bias = np.random.default_rng(0), np.array([0.2, -0.1, 0.3])
+    for name, up in zip("abcdef", np.r_[np.eye(3), -np.eye(3)], strict=True):
+        counts = np.round(rng.normal(up + bias / 9.80665, 0.002, (300, 3)) * 1e4) + 32768
+        save_log(tmp_path / f"{name}.csv", "t,ax,ay,az", np.arange(300) / 100, counts)
+    faces, saved = sorted(tmp_path.iterdir()), tmp_path / "imu.yaml"
+    saved.write_text("# My board.\nversion: 1\naccel_bias: [0, 0, 0]  # To do.\n")
+    assert run("calibrate", *faces, "--accel-unit", "0.1mg", "-o", saved).status == 0
+    np.testing.assert_allclose(load_calibration(saved).accel_bias, bias, atol=0.005)
+    assert re.findall("# (.*)", saved.read_text()) == ["My board.", "To do."]
+
+
+def test_compare_shows_a_constant_tilt_and_counts_bad_rows(run, tmp_path):
+    tilted = (Rotation.from_euler("x", 5, degrees=True) * MOTION.attitude).as_quat()
+    tilted[[5, 50]] = 0.0
+    estimate = save_log(tmp_path / "estimate.csv", "t,qx,qy,qz,qw", MOTION.times, tilted)
+    angles = MOTION.attitude.as_euler("xyz")
+    headings = "t,phi (rad),theta (rad),psi (rad)"
+    outcome = run("compare", estimate, save_log(tmp_path / "b.csv", headings, MOTION.times, angles))
+    assert "tilt error: 5.000 deg" in outcome.out
+    assert "left out 2 rows" in outcome.err
 
 
 def test_a_refused_calibration_saves_nothing(run, log, tmp_path):
