@@ -14,12 +14,9 @@
   <arg name="root" default="" description="The URDF's link that the arm stands on"/>
   <arg name="tip" default="" description="The URDF's link that goals are for"/>
   <arg name="controller" default="" description="The ros2_control controller to drive, if any"/>
-  <arg name="controller_type" default="trajectory" description="What that controller takes">
-    <choice value="trajectory"/>
-    <choice value="position"/>
-  </arg>
-  <arg name="joint_states_topic" default="joint_states"
-       description="Where the controller's robot reports its joints"/>
+  <arg name="controller_type" default=""
+       description="What that controller takes: trajectory, unless this says position"/>
+  <arg name="joint_states_topic" default="joint_states" description="Where the robot reports its joints"/>
 
   <group>
     <include file="$(dirname)/include/common.launch.xml"/>
@@ -32,18 +29,13 @@
       <remap from="imu/mag" to="$(var mag_topic)"/>
     </node>
 
-    <group if="$(var has_controller)" scoped="false">
-      <set_remap from="~/joint_input" to="$(var joint_states_topic)"/>
-      <set_remap if="$(var follows_trajectories)"
-                 from="~/joint_trajectory" to="$(var controller)/joint_trajectory"/>
-      <set_remap unless="$(var follows_trajectories)"
-                 from="~/joint_commands" to="$(var controller)/commands"/>
-    </group>
     <node if="$(var has_chain)" pkg="dh_chain" exec="dh_chain_node"
-          output="screen" respawn="true" respawn_delay="2"
+          output="screen" respawn="$(var respawn_chain)" respawn_delay="2"
           args="--default frame_prefix=$(var prefix)dh_ --set use_sim_time=$(var use_sim_time)
-                --set chain=$(var chain) --set root=$(var root) --set tip=$(var tip)">
+                --set chain=$(var chain) --set root=$(var root) --set tip=$(var tip)
+                --set controller=$(var controller) --set controller_type=$(var controller_type)">
       <param from="$(var params_file)"/>
+      <remap from="~/joint_input" to="$(var joint_states_topic)"/>
     </node>
   </group>
 </launch>

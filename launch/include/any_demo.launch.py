@@ -23,7 +23,7 @@ def start(context: LaunchContext) -> list[Action]:
             arguments=program.arguments,
             remappings=list(program.remaps.items()),
             output="screen",
-            respawn=not program.last and program.package != "rviz2",
+            respawn=program.respawns,
             respawn_delay=2.0,
             on_exit=Shutdown() if program.last else None,
         )

@@ -14,8 +14,6 @@ setup(
     entry_points={
         "console_scripts": [
             "dh_chain_node = dh_chain_node:main",
-            "pick_and_place = dh_chain.ros.pick_and_place:main",
-            "simulated_controller = dh_chain.ros.simulated_controller:main",
             "dh-chain = dh_chain.cli:main",
         ]
     },

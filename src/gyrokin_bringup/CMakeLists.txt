@@ -9,6 +9,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 get_filename_component(root ${CMAKE_CURRENT_SOURCE_DIR}/../.. REALPATH)
 install(DIRECTORY ${root}/launch ${root}/config DESTINATION share/${PROJECT_NAME})
 ament_python_install_package(${PROJECT_NAME})
+install(PROGRAMS scripts/pick_and_place scripts/simulated_controller DESTINATION lib/${PROJECT_NAME})
 
 if(GYROKIN_PRECOMPILE)
   install(CODE "execute_process(COMMAND \"${Python3_EXECUTABLE}\" -m ${PROJECT_NAME}.precompile

@@ -59,7 +59,9 @@ def start_nodes(ros, prefix=(), controller=False):
     nodes = {name: ros.start(name, prefix=prefix, **given) for name, given in arguments.items()}
     if controller:
         robot = {"joints": list(Chain.load("ur5").joint_names), "positions": _START}
-        nodes["arm_controller"] = ros.start("dh_chain", robot, executable="simulated_controller")
+        nodes["arm_controller"] = ros.start(
+            "gyrokin_bringup", robot, executable="simulated_controller"
+        )
     return nodes
 
 

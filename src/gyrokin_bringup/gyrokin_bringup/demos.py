@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import yaml
 from ament_index_python import get_package_share_path
 
 CONFIG = get_package_share_path("gyrokin_bringup") / "config"
@@ -27,6 +28,7 @@ class Program(NamedTuple):
     arguments: list[str]
     remaps: Mapping[str, str] = {}
     last: bool = False
+    respawns: bool = True
 
 
 @dataclass(frozen=True)
@@ -51,14 +53,14 @@ class Demo:
         yield from self._views()
 
     def _picking(self) -> Iterator[Program]:
-        wiring = {
-            "~/joint_input": "joint_states",
-            "~/joint_trajectory": "arm_controller/joint_trajectory",
-        }
-        yield self._node("dh_chain", "dh_", wiring, f"--default=chain={CONFIG}/demo_arm/arm.urdf")
-        yield Program("dh_chain", "simulated_controller", self._parameters())
-        tool = f"tool_frame={frame_prefix(self.namespace)}dh_tool0"
-        yield Program("dh_chain", "pick_and_place", ["--default", tool, *self._parameters()])
+        arm = (f"--default=chain={CONFIG}/demo_arm/arm.urdf", "--default=controller=arm_controller")
+        tool = f"--default=tool_frame={frame_prefix(self.namespace)}dh_tool0"
+        for program in (
+            self._node("dh_chain", "dh_", {"~/joint_input": "joint_states"}, *arm),
+            Program("gyrokin_bringup", "simulated_controller", self._parameters()),
+            Program("gyrokin_bringup", "pick_and_place", [tool, *self._parameters()]),
+        ):
+            yield program._replace(respawns=False)  # A new start would forget a stop.
 
     def _fusing(self) -> Iterator[Program]:
         inputs = {topic: f"gyro_dynamics/{topic}" for topic in ("imu/data_raw", "imu/mag")}
@@ -66,7 +68,7 @@ class Demo:
             inputs = {}
             options = ("rate", "loop", "imu_topic", "mag_topic")
             flags = [f"--{name.replace('_', '-')}={getattr(self, name)}" for name in options]
-            yield Program("gyrokin_core", "replay", [self.bag, *flags], last=True)
+            yield Program("gyrokin_core", "replay", [self.bag, *flags], last=True, respawns=False)
         elif self.name == "imu":
             inputs = {
                 "imu/data_raw": self.imu_topic or "/imu/data_raw",
@@ -83,7 +85,9 @@ class Demo:
         if self.rviz:
             view = CONFIG / "rviz" / f"demo_{self.name}.rviz"
             clock = f"use_sim_time:={self._sim_time or 'false'}"
-            yield Program("rviz2", "rviz2", ["-d", str(view), "--ros-args", "-p", clock])
+            yield Program(
+                "rviz2", "rviz2", ["-d", str(view), "--ros-args", "-p", clock], respawns=False
+            )
         if self.browser:
             yield Program("gyrokin_viewer", "viewer_node", self._parameters())
 
@@ -96,11 +100,13 @@ class Demo:
     def _parameters(self) -> list[str]:
         words = ["--defaults", str(CONFIG / f"demo_{self.name}.yaml")]
         words += ["--set", f"use_sim_time={self._sim_time}"]
-        return words + ["--ros-args", "--params-file", self.params_file] * bool(self.params_file)
+        return (
+            [*words, "--ros-args", "--params-file", self.params_file] if self.params_file else words
+        )
 
     @property
     def _sim_time(self) -> str:
-        return self.use_sim_time or "true" * bool(self.bag)
+        return self.use_sim_time or ("true" if self.bag else "")
 
 
 def frame_prefix(namespace: str) -> str:
@@ -115,6 +121,18 @@ def why_no_rviz() -> str | None:
     if not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         return "there is no screen for RViz"
     return None
+
+
+def names_a_controller(params_file: str) -> bool:
+    """Whether a parameter file sets `controller`, for any node."""
+
+    def search(tree: object) -> bool:
+        return isinstance(tree, dict) and any(
+            search(value) or (key == "controller" and value and isinstance(value, str))
+            for key, value in tree.items()
+        )
+
+    return bool(params_file) and search(yaml.safe_load(Path(params_file).read_bytes()))
 
 
 def check_params_file(path: str) -> None:

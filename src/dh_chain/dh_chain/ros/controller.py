@@ -1,46 +1,140 @@
-"""The commands for a ros2_control controller. Each kind goes out only while one listens."""
+"""The link to a ros2_control controller: sending it commands, and hearing how they fare."""
+
+import time
+from typing import Any
 
 import numpy as np
+from action_msgs.msg import GoalStatus
 from builtin_interfaces.msg import Duration
+from rclpy.action import ActionClient
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
-from dh_chain.ros.convert import doubles
+from dh_chain.control.drives import Command
+from dh_chain.control.feedback import Sample
+from dh_chain.control.spline import Spline
+from dh_chain.control.supervisor import Supervisor
+from dh_chain.ros.controller_check import ControllerCheck
+from dh_chain.ros.convert import doubles, seconds_of
 from dh_chain.ros.settings import Settings
-from dh_chain.ros.stage import Stage
-from gyrokin_core.arrays import Floats
-from gyrokin_core.ros.messages import NANOSECONDS
+from gyrokin_core.ros import messages
 from gyrokin_core.ros.node import GyrokinNode
 
+try:
+    from control_msgs.action import FollowJointTrajectory
+    from control_msgs.msg import JointTrajectoryControllerState
+except ImportError:
+    FollowJointTrajectory = JointTrajectoryControllerState = None
 
-class Controller:
-    def __init__(self, node: GyrokinNode[Settings], stage: Stage) -> None:
-        self._stage = stage
-        self._trajectories = node.create_publisher(JointTrajectory, "~/joint_trajectory", 10)
-        self._positions = node.create_publisher(Float64MultiArray, "~/joint_commands", 10)
-
-    @property
-    def listens(self) -> bool:
-        return any(each.get_subscription_count() for each in (self._trajectories, self._positions))
-
-    def publish(self) -> None:
-        """A trajectory is the next point and then a stop: the robot brakes if no other follows."""
-        stage, servo = self._stage, self._stage.pilot.servo
-        if not stage.pilot.commanding:
-            return
-        driven, period = stage.mechanism.driven, 1.0 / stage.settings.rate
-        names = stage.mechanism.tree.named(driven)
-        if self._trajectories.get_subscription_count():
-            points = [(0.0, servo.q[driven], servo.qd[driven]), *servo.stopping_points()]
-            timed = [_point(period + time, q, qd) for time, q, qd in points]
-            self._trajectories.publish(JointTrajectory(joint_names=names, points=timed))
-        if self._positions.get_subscription_count():
-            numbers = stage.mechanism.tree.joint_numbers
-            order = [numbers[name] for name in stage.settings.controller_joints or names]
-            self._positions.publish(Float64MultiArray(data=doubles(np.take(servo.q, order))))
+_LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+_OVERRIDDEN_FOR = 0.1  # A streamed message this recent will be followed by another, s.
 
 
-def _point(time: float, q: Floats, qd: Floats) -> JointTrajectoryPoint:
-    sec, nanosec = divmod(round(time * NANOSECONDS), NANOSECONDS)
-    when = Duration(sec=sec, nanosec=nanosec)
-    return JointTrajectoryPoint(positions=doubles(q), velocities=doubles(qd), time_from_start=when)
+class ControllerLink:
+    """Keeps the supervisor's `controller` up to date."""
+
+    def __init__(self, node: GyrokinNode[Settings], supervisor: Supervisor) -> None:
+        self._node, self._supervisor, self._facts = node, supervisor, supervisor.controller
+        topics = ["~/joint_trajectory", "~/joint_commands"]
+        if name := node.settings.controller:
+            self._facts.name = node.resolve_topic_name(name)
+            position = node.settings.controller_type == "position"
+            topics[position] = (
+                f"{self._facts.name}/{'commands' if position else 'joint_trajectory'}"
+            )
+        self._trajectories = node.create_publisher(JointTrajectory, topics[0], 10)
+        self._positions = node.create_publisher(Float64MultiArray, topics[1], 10)
+        self._check = ControllerCheck(node, self._facts, self._trajectories, self._positions)
+        self._action = self._request = self._handle = None
+        self._state = b""
+        self._streamed_at, self._reports_scaling = 0.0, False
+        if FollowJointTrajectory and (prefix := self._check.prefix):
+            self._action = ActionClient(
+                node, FollowJointTrajectory, f"{prefix}/follow_joint_trajectory"
+            )
+            state = JointTrajectoryControllerState, f"{prefix}/controller_state"
+            node.create_subscription(*state, self._on_state, _LATEST, raw=True)
+
+    def update(self) -> None:
+        """Call this before each cycle."""
+        self._check.update(self._supervisor.robot.feedback.names)
+        if not self._supervisor.motion:
+            self._facts.failure = ""
+        elif self._state:
+            self._read_state(deserialize_message(self._state, JointTrajectoryControllerState))
+
+    def send(self, command: Command) -> None:
+        """Any command replaces a whole move. Its action is cancelled only if there is none to
+        send, because a cancel is a dead stop."""
+        handle, self._handle, self._request = self._handle, None, None
+        self._facts.accepted, names = False, self._supervisor.robot.feedback.names
+        if command.positions is not None:
+            order = [names.index(name) for name in self._check.order or names]
+            self._positions.publish(Float64MultiArray(data=doubles(command.positions[order])))
+        if command.trajectory is None:
+            if handle:
+                handle.cancel_goal_async()
+        elif self._trajectories.get_subscription_count():
+            self._send_trajectory(
+                _message(command.trajectory, command.stamp, names), command.is_move
+            )
+
+    def _send_trajectory(self, message: JointTrajectory, is_move: bool) -> None:
+        if is_move and self._action and self._action.server_is_ready():
+            goal = FollowJointTrajectory.Goal(trajectory=message)
+            self._request = request = self._action.send_goal_async(goal)
+            request.add_done_callback(self._on_answer)
+        else:
+            self._trajectories.publish(message)
+        if is_move:
+            self._facts.move_sent = self._node.get_clock().now().nanoseconds / messages.NANOSECONDS
+        else:
+            self._streamed_at = time.monotonic()
+
+    def _on_answer(self, request: Any) -> None:
+        handle = request.result()
+        if request is not self._request:  # It comes after its stop, and must not run.
+            if handle.accepted and time.monotonic() > self._streamed_at + _OVERRIDDEN_FOR:
+                handle.cancel_goal_async()
+        elif handle.accepted:
+            self._handle, self._facts.accepted = handle, True
+            handle.get_result_async().add_done_callback(lambda done: self._on_result(handle, done))
+        else:
+            self._facts.failure = "the controller has rejected the move; its log says why"
+
+    def _on_result(self, handle: Any, done: Any) -> None:
+        """Success proves nothing: by default the controller checks no tolerance."""
+        answer = done.result()
+        if handle is self._handle and answer.status != GoalStatus.STATUS_SUCCEEDED:
+            why = answer.result.error_string or "it was cancelled"
+            self._facts.failure = f"the controller has given up the move: {why}"
+
+    def _on_state(self, data: bytes) -> None:
+        self._state = data
+
+    def _read_state(self, state: Any) -> None:
+        """Older releases lack the scaling, or leave it at zero."""
+        feedback, scaling = (
+            self._supervisor.robot.feedback,
+            getattr(state, "speed_scaling_factor", 0),
+        )
+        self._reports_scaling |= scaling > 0.0
+        self._facts.speed_scaling = min(scaling, 1.0) if self._reports_scaling else 1.0
+        reference = dict(zip(state.joint_names, state.reference.positions, strict=False))
+        if reference.keys() >= set(feedback.names) and feedback.clock_offset is not None:
+            positions = np.array([reference[name] for name in feedback.names])
+            when = seconds_of(state.header.stamp) - feedback.clock_offset
+            self._facts.reference = Sample(when, positions)
+
+
+def _message(spline: Spline, stamp: float, names: list[str]) -> JointTrajectory:
+    message = JointTrajectory(joint_names=names)
+    message.header.stamp = messages.stamp(round(stamp * messages.NANOSECONDS))
+    for when, positions, velocities in zip(*spline, strict=True):
+        sec, nanosec = divmod(round(when * messages.NANOSECONDS), messages.NANOSECONDS)
+        point = JointTrajectoryPoint(time_from_start=Duration(sec=sec, nanosec=nanosec))
+        point.positions, point.velocities = doubles(positions), doubles(velocities)
+        message.points.append(point)
+    return message

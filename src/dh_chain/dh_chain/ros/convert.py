@@ -1,13 +1,17 @@
 """Between the library's values and messages."""
 
+import math
 from array import array
 from collections.abc import Sequence
 
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Pose as PoseMessage
 from geometry_msgs.msg import Twist
 from gyrokin_msgs.msg import ChainGoal, ChainSolution
 from gyrokin_msgs.msg import LinkStates as LinkStatesMessage
+from sensor_msgs.msg import Imu
 
+from dh_chain.control.frames import Attitude
 from dh_chain.goals import STILL, Goal, Mode
 from dh_chain.kernels.poses import Pose
 from dh_chain.pose import as_quaternion, as_vector, bounded
@@ -18,6 +22,23 @@ from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
 from gyrokin_core.ros import messages
 from gyrokin_core.ros.messages import wxyz_of, xyz_of
+from gyrokin_core.rotations import rotate
+from gyrokin_core.vectors import ZERO
+
+
+def seconds_of(stamp: Time) -> float:
+    return messages.nanoseconds_of(stamp) / messages.NANOSECONDS
+
+
+def attitude_of(message: Imu) -> Attitude:
+    """A covariance of zero means that none is given, and -1 that the quantity is not."""
+    roll, pitch, yaw = message.orientation_covariance[::4]
+    if roll == -1.0:
+        raise InputError("this IMU gives no orientation; pass it through imu_fusion first")
+    rotation, spin = as_quaternion("orientation", wxyz_of(message.orientation)), ZERO
+    if message.angular_velocity_covariance[0] != -1.0:
+        spin = rotate(rotation, as_vector("angular_velocity", xyz_of(message.angular_velocity)))
+    return Attitude(rotation, spin, math.sqrt(0.5 * abs(roll + pitch)), math.sqrt(abs(yaw)))
 
 
 def pose_of(message: PoseMessage) -> Pose:

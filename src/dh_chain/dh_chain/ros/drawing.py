@@ -9,15 +9,15 @@ from typing import Any
 
 from visualization_msgs.msg import Marker
 
+from dh_chain.control.states import LATCHED, State
+from dh_chain.control.status import Status, status_of
+from dh_chain.control.supervisor import Supervisor
 from dh_chain.goals import Goal
 from dh_chain.kernels.poses import Pose, compose
 from dh_chain.model.description import Visual
 from dh_chain.model.shapes import Rod, link_radius, rods
-from dh_chain.planning.activities import Moving
-from dh_chain.planning.pilot import Connection
 from dh_chain.pose import inverse
 from dh_chain.ros.settings import Settings
-from dh_chain.ros.stage import Stage
 from dh_chain.solution import Reason
 from gyrokin_core.arrays import Floats
 from gyrokin_core.io.resources import mesh_file
@@ -50,31 +50,32 @@ _TRIAD = ((X_AXIS, RED), (Y_AXIS, GREEN), (Z_AXIS, BLUE))
 
 
 class Drawing:
-    def __init__(self, node: GyrokinNode[Settings], stage: Stage) -> None:
-        self._stage, self._geometry = stage, markers.Geometry(node)
+    def __init__(self, node: GyrokinNode[Settings], supervisor: Supervisor) -> None:
+        self._supervisor, self._frames = supervisor, supervisor.frames
+        self._geometry = markers.Geometry(node)
         markers.LiveMarkers(node, self._live)
-        self.describe()
+        self.describe(node.settings.marker_scale)
 
-    def describe(self) -> None:
+    def describe(self, marker_scale: float) -> None:
         """Call this whenever the chain, its size or the frames' names change."""
-        tree, settings = self._stage.mechanism.tree, self._stage.settings
-        self._radius = link_radius(tree) * settings.marker_scale
-        self._size = 0.02 * tree.reach * settings.marker_scale
+        tree = self._frames.mechanism.tree
+        self._radius = link_radius(tree) * marker_scale
+        self._size = 0.02 * tree.reach * marker_scale
         self._detailed = len(tree.links) <= MOST_DRAWN_LINKS
         self._rods = rods(tree, self._radius) if self._detailed else []
         self._body = list(self._solid()) if self._detailed else []
         self._failing: bool | None = None
-        self.update()
+        self.update(status_of(self._supervisor))
 
-    def update(self) -> None:
+    def update(self, status: Status) -> None:
         """Colour the links by the solver's state."""
-        failing = self._stage.solution.reason not in _STATES and not self._stage.pilot.why_stopped
+        failing = status.solution.reason not in _STATES and self._supervisor.state not in LATCHED
         if failing != self._failing:
             self._failing = failing
             self._geometry.show([_reddened(each) if failing else each for each in self._body])
 
     def _solid(self) -> Iterator[Marker]:
-        tree, radius, prefix = self._stage.mechanism.tree, self._radius, self._prefix
+        tree, radius, prefix = self._frames.mechanism.tree, self._radius, self._prefix
         own = [each for each in tree.model.visuals if not each.mesh or mesh_file(each.mesh)]
         yield from (_visual(each, prefix + each.link) for each in own)
         if not own or len(own) < len(tree.model.visuals):
@@ -100,38 +101,45 @@ class Drawing:
             yield markers.sphere(name, frame, rod.end, rod.radius, colour)
 
     def _live(self) -> list[Marker]:
-        stage = self._stage
-        colour = _STATES.get(stage.solution.reason, RED)
-        missed = bool(stage.goals) and stage.solution.reason in _OUT_OF_REACH
-        q = stage.solution.q if missed else stage.q
-        drawn = [marker for goal in stage.world_goals for marker in self._goal(goal, q, colour)]
-        verdict, colour = self._verdict(missed, colour)
-        words = textwrap.fill(verdict, 44, max_lines=4)
+        frames, status = self._frames, status_of(self._supervisor)
+        colour = _STATES.get(status.solution.reason, RED)
+        missed = status.out_of_reach and status.solution.reason in _OUT_OF_REACH
+        q, goals = status.solution.q if missed else frames.q, self._supervisor.targets.goals
+        drawn = [marker for goal, _ in goals for marker in self._goal(goal, q, colour)]
+        caption, colour = self._caption(status, missed, colour)
+        words = textwrap.fill(caption, 44, max_lines=4)
         drawn += self._ghost(q) if missed and self._detailed else ()
-        above = add(stage.base.position, (0.0, 0.0, self._top() + 5.0 * self._size))
+        above = add(frames.base.position, (0.0, 0.0, self._top() + 5.0 * self._size))
         drawn.append(markers.text("status", self._world, above, words, 2.0 * self._size, colour))
         if not self._detailed:
-            points = stage.link_states().poses[:, :3]
+            points = frames.link_states().poses[:, :3]
             picked = [*points[:: math.ceil(len(points) / MOST_DRAWN_LINKS)], points[-1]]
             drawn.append(markers.line("links", self._world, picked, 0.3 * self._size, colour))
         return drawn
 
-    def _verdict(self, missed: bool, colour: Colour) -> tuple[str, Colour]:
-        pilot, message = self._stage.pilot, self._stage.solution.message
-        if pilot.connection is Connection.AWAITING_FEEDBACK and not pilot.why_stopped:
-            return "waiting for the robot's joints", YELLOW
-        if missed and self._stage.solution.reason is Reason.NOT_REACHED:
+    def _caption(self, status: Status, missed: bool, colour: Colour) -> tuple[str, Colour]:
+        state, move, message = (
+            self._supervisor.state,
+            self._supervisor.move,
+            status.solution.message,
+        )
+        if state is State.WAITING:
+            return self._supervisor.controller.problem or "waiting for the robot's joints", YELLOW
+        if missed and status.solution.reason is Reason.NOT_REACHED:
             message = message.split(": ", 1)[-1]  # What comes before says the same again.
-        if message:
-            return "out of reach: " * missed + message, colour
-        if isinstance(move := pilot.activity, Moving):
+        if message := message or status.message:
+            return (
+                f"out of reach: {message}" if missed else message,
+                YELLOW if colour == GREEN else colour,
+            )
+        if state is State.MOVING and move:
             return f"moving: {move.progress:.0%}", colour
         return "solved", colour
 
     def _ghost(self, q: Floats) -> Iterator[Marker]:
         """The closest configuration, which is the one whose errors the message gives."""
-        mechanism, colour = self._stage.mechanism, markers.faded(YELLOW, 0.4)
-        links = mechanism.link_states(q, None, mechanism.tree.link_names, self._stage.base, None)
+        mechanism, colour = self._frames.mechanism, markers.faded(YELLOW, 0.4)
+        links = mechanism.link_states(q, None, mechanism.tree.link_names, self._frames.base, None)
         for rod in self._rods:
             pose = links.pose(rod.link)
             start, end = (compose(pose, Pose(at)).position for at in (rod.start, rod.end))
@@ -139,13 +147,12 @@ class Drawing:
 
     def _top(self) -> float:
         """How far above the start frame the text is clear of the chain."""
-        stage = self._stage
-        heights = stage.link_states().poses[:, 2]
-        return float(heights.max()) - stage.base.position[2]
+        heights = self._frames.link_states().poses[:, 2]
+        return float(heights.max()) - self._frames.base.position[2]
 
     def _goal(self, goal: Goal, q: Floats, colour: Colour) -> Iterator[Marker]:
-        stage, size, world = self._stage, self._size, self._world
-        link = stage.mechanism.pose(q, goal.link, stage.base)
+        frames, size, world = self._frames, self._size, self._world
+        link = frames.mechanism.pose(q, goal.link, frames.base)
         pose = (
             goal.world_pose
             if any(goal.held.position)
@@ -164,11 +171,11 @@ class Drawing:
 
     @property
     def _prefix(self) -> str:
-        return self._stage.settings.frame_prefix
+        return self._frames.options.frame_prefix
 
     @property
     def _world(self) -> str:
-        return self._stage.settings.parent_frame
+        return self._frames.options.parent_frame
 
 
 def _visual(visual: Visual, frame: str) -> Marker:

@@ -1,8 +1,6 @@
 """The interactive marker that moves the main goal, where interactive_markers is installed."""
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 from visualization_msgs.msg import (
     InteractiveMarker,
@@ -11,10 +9,10 @@ from visualization_msgs.msg import (
     Marker,
 )
 
+from dh_chain.control.supervisor import Supervisor
 from dh_chain.kernels.poses import Pose
-from dh_chain.ros import convert
+from dh_chain.ros.inputs import Inputs
 from dh_chain.ros.settings import Settings
-from dh_chain.ros.stage import Stage
 from gyrokin_core.ros import markers, messages
 from gyrokin_core.ros.node import GyrokinNode
 from gyrokin_core.vectors import ZERO
@@ -30,25 +28,23 @@ _HALF = math.sqrt(0.5)
 # A control acts along or about the x axis of its orientation.
 _CONTROL_AXES = {"x": (1, 0, 0, 0), "y": (_HALF, 0, 0, _HALF), "z": (_HALF, 0, -_HALF, 0)}
 
-Guard = Callable[[str, Callable[[Any], None]], Callable[[Any], None]]
-
 
 class Handle:
-    def __init__(self, node: GyrokinNode[Settings], stage: Stage, guarded: Guard) -> None:
-        self._stage = stage
+    def __init__(self, node: GyrokinNode[Settings], supervisor: Supervisor, inputs: Inputs) -> None:
+        self._node, self._supervisor, self._inputs = node, supervisor, inputs
         self._shape: tuple[str, float, bool] | None = None
         self._pose: Pose | None = None
         if InteractiveMarkerServer:
             self._server = InteractiveMarkerServer(node, node.resolve_topic_name("~/goal_marker"))
-            self._feedback = guarded("~/goal_marker", self._on_feedback)
+            self._feedback = inputs.guarded("~/goal_marker", self._on_feedback)
             node.create_wall_timer(_FOLLOW_PERIOD, self._follow)
 
     def _follow(self) -> None:
         """Keep the handle on the main goal, whatever moves that."""
-        settings, goal = self._stage.settings, self._stage.main_goal()
-        size = 0.16 * self._stage.mechanism.tree.reach * settings.marker_scale
-        turns = self._stage.goal_can_be_turned
-        shape, pose = (settings.parent_frame, size, turns), goal.world_pose
+        frames, targets = self._supervisor.frames, self._supervisor.targets
+        size = 0.16 * frames.mechanism.tree.reach * self._node.settings.marker_scale
+        shape = (frames.options.parent_frame, size, targets.can_be_turned)
+        pose = targets.main.world_pose
         if shape != self._shape:
             self._server.insert(_marker(pose, *shape), feedback_callback=self._feedback)
         elif pose != self._pose:
@@ -59,7 +55,7 @@ class Handle:
     def _on_feedback(self, feedback: InteractiveMarkerFeedback) -> None:
         if feedback.event_type == InteractiveMarkerFeedback.POSE_UPDATE:
             self._pose = None
-            self._stage.move_main_goal(convert.pose_of(feedback.pose), feedback.header.frame_id)
+            self._inputs.move_main_goal(feedback.pose, feedback.header.frame_id)
 
 
 def _marker(pose: Pose, frame: str, size: float, turns: bool) -> InteractiveMarker:

@@ -3,27 +3,28 @@
 import math
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from gyrokin_msgs.msg import ChainGoals
 from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Imu, JointState
 
+from dh_chain.control.inputs import check_age
+from dh_chain.control.supervisor import Supervisor
 from dh_chain.goals import MOST_GOALS
-from dh_chain.kernels.poses import Pose, compose
+from dh_chain.kernels.poses import compose
 from dh_chain.model.validation import check_count
-from dh_chain.planning.pilot import Connection
-from dh_chain.pose import ORIGIN, as_quaternion, as_vector
+from dh_chain.pose import ORIGIN, as_vector
 from dh_chain.ros import convert
 from dh_chain.ros.settings import Settings
-from dh_chain.ros.stage import Stage
+from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
-from gyrokin_core.ros.messages import NANOSECONDS, nanoseconds_of, wxyz_of, xyz_of
+from gyrokin_core.ros.messages import NANOSECONDS
 from gyrokin_core.ros.node import GyrokinNode
-from gyrokin_core.rotations import Quaternion, rotate
-from gyrokin_core.vectors import ZERO
+from gyrokin_core.rotations import rotate
 
 _COMPLAINT_SECONDS = 5.0
 _MOST_NAMES = 12
@@ -32,8 +33,8 @@ _COMMANDS = 10
 
 
 class Inputs:
-    def __init__(self, node: GyrokinNode[Settings], stage: Stage) -> None:
-        self._node, self._stage = node, stage
+    def __init__(self, node: GyrokinNode[Settings], supervisor: Supervisor) -> None:
+        self._node, self._supervisor, self._frames = node, supervisor, supervisor.frames
         self.refused = 0
         self._known_at = -math.inf
         sensor = qos_profile_sensor_data
@@ -66,83 +67,81 @@ class Inputs:
 
         return callback
 
+    def check_fresh(self, stamp: Time) -> None:
+        """Refuse a command that is stamped for another time."""
+        check_age(*self._times(stamp), self._frames.options.max_command_age)
+
+    def _times(self, stamp: Time) -> tuple[float, float]:
+        """The node's time and the stamp, s."""
+        return self._node.get_clock().now().nanoseconds / NANOSECONDS, convert.seconds_of(stamp)
+
     def _on_joints(self, message: JointState) -> None:
-        stage = self._stage
-        # ros2_control marks a velocity that it does not have as NaN.
-        velocity = [0.0 if math.isnan(rate) else rate for rate in message.velocity]
         positions = self._known("positions", message.name, message.position)
-        rates = self._known("velocities", message.name, velocity)
-        stage.pilot.robot.hear(positions, rates)
+        rates = self._known("velocities", message.name, message.velocity)
         if not np.isnan(positions).all():
             self._known_at = time.monotonic()
         elif message.name and time.monotonic() - self._known_at > _COMPLAINT_SECONDS:
             self._complain_of_strangers(message.name)
+        self._supervisor.robot.hear(positions, rates, *self._times(message.header.stamp))
 
     def _complain_of_strangers(self, names: list[str]) -> None:
         """Other publishers may share the topic, so this is only for when none has our joints."""
-        driven = self._stage.mechanism.tree.named(self._stage.mechanism.driven)
+        driven = self._supervisor.robot.feedback.names
         if not set(names) & set(driven):
             heard, own = (", ".join(each[:_MOST_NAMES])[:400] for each in (names, driven))
             raise InputError(f"no joint is known: it names {heard}, and the chain has {own}")
 
-    def _known(self, field: str, names: list[str], values: list[float]) -> Any:
-        mechanism = self._stage.mechanism
-        given = convert.joint_values(field, names, values)
-        if isinstance(given, dict):
-            given = {name: x for name, x in given.items() if name in mechanism.tree.joint_numbers}
-        return mechanism.expand(field, given)
-
-    def _on_goal(self, message: PoseStamped) -> None:
-        self._stage.check_fresh(message.header.stamp)
-        self._stage.move_main_goal(convert.pose_of(message.pose), message.header.frame_id)
-
-    def _on_jog(self, message: TwistStamped) -> None:
-        self._stage.check_fresh(message.header.stamp)
-        self._stage.jog(convert.twist_of(message.twist), message.header.frame_id)
-
-    def _on_goals(self, message: ChainGoals) -> None:
-        stage = self._stage
-        check_count("goals", len(message.goals), MOST_GOALS)
-        for goal in message.goals:
-            stage.check_fresh(goal.header.stamp)
-        twists = convert.twists_for(message.goals, message.twists)
-        stage.set_goals(
-            [
-                stage.framed(convert.goal_of(goal, stage.mode, ORIGIN, twist), goal.header.frame_id)
-                for goal, twist in zip(message.goals, twists, strict=True)
-            ]
+    def _known(self, field: str, names: list[str], values: list[float]) -> Floats:
+        """A value for each joint. ros2_control marks one that it does not have as NaN."""
+        mechanism = self._frames.mechanism
+        if not names:
+            whole = len(values) == len(mechanism.home)
+            names = (
+                list(mechanism.tree.joint_names) if whole else self._supervisor.robot.feedback.names
+            )
+        given = cast("dict[str, float]", convert.joint_values(field, names, values) or {})
+        known = mechanism.tree.joint_numbers
+        return mechanism.expand(
+            field, {k: x for k, x in given.items() if k in known and not math.isnan(x)}
         )
 
+    def _on_goal(self, message: PoseStamped) -> None:
+        self.check_fresh(message.header.stamp)
+        self.move_main_goal(message.pose, message.header.frame_id)
+
+    def move_main_goal(self, pose: Any, frame: str) -> None:
+        supervisor = self._supervisor
+        supervisor.set_goals(supervisor.targets.with_main_at(convert.pose_of(pose), frame))
+
+    def _on_jog(self, message: TwistStamped) -> None:
+        self.check_fresh(message.header.stamp)
+        now, _ = self._times(message.header.stamp)
+        self._supervisor.jog(convert.twist_of(message.twist), message.header.frame_id, now)
+
+    def _on_goals(self, message: ChainGoals) -> None:
+        targets, goals = self._supervisor.targets, []
+        check_count("goals", len(message.goals), MOST_GOALS)
+        twists = convert.twists_for(message.goals, message.twists)
+        for each, twist in zip(message.goals, twists, strict=True):
+            self.check_fresh(each.header.stamp)
+            goal = convert.goal_of(each, targets.mode, ORIGIN, twist)
+            goals.append(targets.framed(goal, each.header.frame_id))
+        self._supervisor.set_goals(goals)
+
     def _on_goal_attitude(self, message: Imu) -> None:
-        if self._stage.pilot.connection is not Connection.NO_ROBOT:  # A model may follow a bag.
-            self._stage.check_fresh(message.header.stamp)
-        self._stage.turn_main_goal(_attitude(message))
+        attitude = convert.attitude_of(message)
+        self._supervisor.turn_main_goal(attitude, *self._times(message.header.stamp))
 
     def _on_base_pose(self, message: PoseStamped) -> None:
-        pose = compose(self._stage.locate(message.header.frame_id), convert.pose_of(message.pose))
-        self._move_platform(pose, message)
+        pose = compose(self._frames.locate(message.header.frame_id), convert.pose_of(message.pose))
+        self._frames.hear_pose(pose, *self._times(message.header.stamp))
 
     def _on_base_imu(self, message: Imu) -> None:
-        platform, attitude = self._stage.platform, _attitude(message)
-        spin = rotate(attitude, as_vector("angular_velocity", xyz_of(message.angular_velocity)))
-        self._move_platform(Pose(platform.pose.position, attitude), message)
-        if any(spin) and message.angular_velocity_covariance[0] != -1.0:
-            platform.give_twist(np.array((*ZERO, *spin)), self._stage.now)
+        attitude, holding = convert.attitude_of(message), bool(self._supervisor.targets.goals)
+        self._frames.hear_attitude(attitude, *self._times(message.header.stamp), holding)
 
     def _on_base_twist(self, message: TwistStamped) -> None:
         twist = convert.twist_of(message.twist)
-        axes = self._stage.locate(message.header.frame_id).rotation
+        axes = self._frames.locate(message.header.frame_id).rotation
         turned = [rotate(axes, as_vector("twist", part)) for part in (twist[:3], twist[3:])]
-        self._stage.platform.give_twist(np.ravel(turned), self._stage.now)
-
-    def _move_platform(self, pose: Pose, message: PoseStamped | Imu) -> None:
-        if self._stage.settings.base_frame:
-            raise InputError("ignored, because the parameter base_frame moves the platform")
-        stamp = nanoseconds_of(message.header.stamp) / NANOSECONDS
-        self._stage.platform.move(pose, self._stage.now, stamp)
-
-
-def _attitude(message: Imu) -> Quaternion:
-    if message.orientation_covariance[0] == -1.0:
-        raise InputError("this IMU gives no orientation; pass it through imu_fusion first")
-    return as_quaternion("orientation", wxyz_of(message.orientation))
+        self._frames.hear_twist(np.ravel(turned), *self._times(message.header.stamp))

@@ -2,19 +2,21 @@
 
 import time
 
+import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped
-from gyrokin_msgs.msg import ChainMotion, ChainStatus, LinkStates
+from gyrokin_msgs.msg import ChainMotion, ChainStatus, LinkStates, SupervisorState
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header, String
 
+from dh_chain.control.states import PASSIVE, State
+from dh_chain.control.status import Status
+from dh_chain.control.supervisor import Supervisor
 from dh_chain.formats.urdf_writer import to_urdf
 from dh_chain.kernels.poses import compose
 from dh_chain.model.frames import edges, root_frame
-from dh_chain.planning.activities import State
 from dh_chain.ros import convert
 from dh_chain.ros.settings import Settings
-from dh_chain.ros.stage import Stage
 from dh_chain.solution import Reason
 from gyrokin_core.arrays import Floats
 from gyrokin_core.ros import messages, tf
@@ -25,14 +27,26 @@ _MANY_LINKS = 200
 _LINKS_SHARE = 0.25
 """The share of the node's time that the frames and states of that many links may take."""
 
+_MOTIONS = {
+    State.TRACKING: ChainMotion.TRACKING,
+    State.JOGGING: ChainMotion.JOGGING,
+    State.PLANNING: ChainMotion.MOVING,
+    State.MOVING: ChainMotion.MOVING,
+    State.BRAKING: ChainMotion.BRAKING,
+    State.STOPPING: ChainMotion.BRAKING,
+    State.STOPPED: ChainMotion.STOPPED,
+}
+
 
 class Outputs:
-    def __init__(self, node: GyrokinNode[Settings], stage: Stage) -> None:
-        self._stage, self._broadcaster = stage, tf.Broadcaster(node)
+    def __init__(self, node: GyrokinNode[Settings], supervisor: Supervisor) -> None:
+        self._node, self._supervisor, self._chain = node, supervisor, supervisor.frames
+        self._broadcaster = tf.Broadcaster(node)
         self._joints = node.create_publisher(JointState, "~/joint_states", 10)
         self._links = node.create_publisher(LinkStates, "~/link_states", 10)
         self._status = node.create_publisher(ChainStatus, "~/status", messages.LATCHED)
         self._motion = node.create_publisher(ChainMotion, "~/motion", messages.LATCHED)
+        self._state = node.create_publisher(SupervisorState, "~/state", messages.LATCHED)
         self._goal = node.create_publisher(PoseStamped, "~/goal_pose", messages.LATCHED)
         self._urdf = node.create_publisher(String, "~/robot_description", messages.LATCHED)
         self._said: dict[str, tuple[tuple[object, ...], float]] = {}
@@ -41,59 +55,74 @@ class Outputs:
 
     def describe(self) -> None:
         """Call this whenever the chain or the frames' names change."""
-        tree, settings = self._stage.mechanism.tree, self._stage.settings
-        prefix = settings.frame_prefix
+        tree, options = self._chain.mechanism.tree, self._chain.options
+        prefix = options.frame_prefix
         self._urdf.publish(String(data=to_urdf(tree, prefix)))
-        self._root = tf.transform(settings.parent_frame, prefix + root_frame(tree))
+        self._root = tf.transform(options.parent_frame, prefix + root_frame(tree))
         self._frames = [
             (edge, tf.transform(prefix + edge.parent, prefix + edge.child, *edge.origin))
             for edge in edges(tree)
         ]
         self._placed: Floats | None = None
 
-    def publish(self, stamp: Time) -> None:
-        stage = self._stage
-        header = Header(stamp=stamp, frame_id=stage.settings.parent_frame)
-        joints = JointState(header=header, name=stage.mechanism.tree.joint_names)
-        joints.position = convert.doubles(stage.q)
-        joints.velocity = convert.doubles(stage.qd)
+    def publish(self, stamp: Time, status: Status) -> None:
+        chain = self._chain
+        header = Header(stamp=stamp, frame_id=chain.options.parent_frame)
+        joints = JointState(header=header, name=chain.mechanism.tree.joint_names)
+        joints.position = convert.doubles(chain.q)
+        joints.velocity = convert.doubles(self._supervisor.robot.qd)
         self._joints.publish(joints)
-        self._publish_status(header)
-        self._publish_motion(header)
-        pose = stage.main_goal().world_pose
+        self._publish_status(header, status)
+        self._publish_state(header, status)
+        pose = self._supervisor.targets.main.world_pose
         if self._is_news("goal", pose, header.frame_id):
             self._goal.publish(PoseStamped(header=header, pose=messages.pose(*pose)))
         if (started := time.monotonic()) >= self._rest_until:
             self._publish_links(header)
-            if len(stage.mechanism.tree.links) > _MANY_LINKS:
+            if len(chain.mechanism.tree.links) > _MANY_LINKS:
                 self._rest_until = started + (time.monotonic() - started) / _LINKS_SHARE
 
-    def _publish_status(self, header: Header) -> None:
-        solution, rates = self._stage.progress, self._stage.rates
+    def _publish_status(self, header: Header, status: Status) -> None:
+        solution, rates = status.solution, status.rates
+        on_the_way = self._supervisor.state in (State.TRACKING, State.MOVING) and not status.arrived
+        if solution.solved and on_the_way:
+            solution = solution.because(Reason.PENDING, "solved, and on the way there")
         if self._is_news("status", solution.q.tobytes(), solution[1:], rates[1:]):
-            status = ChainStatus(header=header, unsolved=not solution.solved)
-            status.unsolved_reason = solution.message
-            status.velocity_scale, status.velocity_message = rates.scale, rates.message
-            convert.fill_solution(status.solution, solution, self._stage.mechanism.tree.joint_names)
-            self._status.publish(status)
+            message = ChainStatus(header=header, unsolved=not solution.solved)
+            message.unsolved_reason = solution.message
+            message.velocity_scale, message.velocity_message = rates.scale, rates.message
+            convert.fill_solution(
+                message.solution, solution, self._chain.mechanism.tree.joint_names
+            )
+            self._status.publish(message)
 
-    def _publish_motion(self, header: Header) -> None:
-        stage, pilot = self._stage, self._stage.pilot
-        solution, move = stage.solution, pilot.last_move
-        searching = solution.reason in (Reason.SOLVED, Reason.PENDING, Reason.BAD_REQUEST)
-        fields = {
-            "state": int(pilot.state),
-            "robot": int(pilot.connection),
-            "solved": solution.solved,
-            "arrived": solution.solved and pilot.arrived,
-            "out_of_reach": pilot.state is State.TRACKING and not searching,
-            "message": solution.message or stage.rates.message,
+    def _publish_state(self, header: Header, status: Status) -> None:
+        supervisor, move, has_robot = self._supervisor, self._supervisor.move, self._chain.has_robot
+        shared = {
+            "arrived": status.arrived,
+            "out_of_reach": status.out_of_reach,
+            "message": status.message,
             "progress": move.progress if move else 0.0,
-            "time_left": move.time_left if move and not move.outcome else 0.0,
-            "following_error": pilot.following_error,
+            "time_left": move.duration - move.time if move and not move.outcome else 0.0,
         }
-        if self._is_news("motion", fields):
-            self._motion.publish(ChainMotion(header=header, **fields))
+        state = shared | {
+            "state": int(supervisor.state),
+            "stop_cause": int(supervisor.stop_cause),
+            "has_robot": has_robot,
+            "goal_can_be_turned": supervisor.targets.can_be_turned,
+        }
+        if self._is_news("state", state):
+            self._state.publish(SupervisorState(header=header, **state))
+        motion = shared | {
+            "state": _MOTIONS.get(supervisor.state, ChainMotion.IDLE),
+            "robot": ChainMotion.CONNECTED if has_robot else ChainMotion.NO_ROBOT,
+            "solved": status.solution.solved,
+            "following_error": status.following_error,
+        }
+        if supervisor.state in PASSIVE and supervisor.robot.problem:
+            motion["robot"] = ChainMotion.AWAITING_FEEDBACK
+        if self._is_news("motion", motion):
+            self._motion.publish(ChainMotion(header=header, **motion))
 
     def _is_news(self, topic: str, *content: object) -> bool:
         """Whether to publish: on a change, and now and then for subscribers that are volatile."""
@@ -105,19 +134,19 @@ class Outputs:
         return due
 
     def _publish_links(self, header: Header) -> None:
-        if self._stage.settings.publish_tf:
+        if self._node.settings.publishes_tf:
             self._move_frames()
             frames = [self._root, *(message for _, message in self._frames)]
             self._broadcaster.send(header.stamp, frames)
         if self._links.get_subscription_count():
             states = LinkStates(header=header)
-            convert.fill_link_states(states, self._stage.link_states())
+            convert.fill_link_states(states, self._chain.link_states(self._supervisor.robot.qd))
             self._links.publish(states)
 
     def _move_frames(self) -> None:
-        q, tree = self._stage.q, self._stage.mechanism.tree
-        tf.move(self._root, *self._stage.base)
-        if self._placed is not q:
+        q, tree = self._chain.q, self._chain.mechanism.tree
+        tf.move(self._root, *self._chain.base)
+        if self._placed is None or not np.array_equal(self._placed, q):
             self._placed = q
             for edge, message in self._frames:
                 if edge.joint:

@@ -17,6 +17,7 @@ from gyrokin_msgs.srv import (
 )
 from std_msgs.msg import Header
 
+from dh_chain.control.supervisor import Supervisor
 from dh_chain.goals import MOST_GOALS, Goal
 from dh_chain.kernels.poses import Pose, compose
 from dh_chain.model.validation import MOST_LINKS, check_count
@@ -24,7 +25,7 @@ from dh_chain.planning.paths import MOST_PATH_VALUES, Spacing, starting_at, stra
 from dh_chain.pose import ORIGIN, inverse, to_matrix
 from dh_chain.ros import convert
 from dh_chain.ros.scheduler import Handler, Scheduler
-from dh_chain.ros.stage import Stage
+from dh_chain.ros.settings import Settings
 from dh_chain.solution import Reason, Solution
 from dh_chain.solving.branches import find_all
 from dh_chain.solving.jobs import Effort, Job
@@ -34,15 +35,18 @@ from dh_chain.solving.rates import forward_rates, inverse_rates
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
 from gyrokin_core.ros import messages
+from gyrokin_core.ros.node import GyrokinNode
 
 MOST_IN_BATCH = 1000
 
 _TF_PATIENCE = 0.3
 
 
-def serve(scheduler: Scheduler, stage: Stage) -> None:
+def serve(node: GyrokinNode[Settings], scheduler: Scheduler, supervisor: Supervisor) -> None:
     def handler(method: Callable[["_Answer", Any], Job[None]]) -> Handler:
-        return lambda request, response: method(_Answer(stage, request), response)
+        return lambda request, response: method(
+            _Answer(supervisor, node.settings, request), response
+        )
 
     scheduler.serve(SolveFk, "~/fk", handler(_Answer.fk), _refuse)
     scheduler.serve(SolveIk, "~/ik", handler(_Answer.ik), _refuse)
@@ -64,10 +68,10 @@ def _refuse(response: Any, reason: Reason, message: str) -> None:
 class _Answer:
     """One request, answered for the chain as it stood when the request came."""
 
-    def __init__(self, stage: Stage, request: Any) -> None:
-        self._stage, self._request, self._settings = stage, request, stage.settings
-        self._mechanism, self._received = stage.mechanism, time.monotonic()
-        self._q, self._base, self._mode = stage.q, stage.base, stage.mode
+    def __init__(self, supervisor: Supervisor, settings: Settings, request: Any) -> None:
+        self._frames, self._request, self._settings = supervisor.frames, request, settings
+        self._mechanism, self._received = self._frames.mechanism, time.monotonic()
+        self._q, self._base, self._mode = self._frames.q, self._frames.base, supervisor.targets.mode
 
     def fk(self, response: SolveFk.Response) -> Job[None]:
         header, base = yield from self._viewpoint()
@@ -124,7 +128,7 @@ class _Answer:
             response.manipulability = float(values.prod())
 
     def velocity(self, response: SolveVelocity.Response) -> Job[None]:
-        mechanism, request, twist = self._mechanism, self._request, self._stage.base_twist()
+        mechanism, request, twist = self._mechanism, self._request, self._frames.base_twist()
         if request.goals and request.velocities:
             raise InputError("give either velocities, or goals and twists, not both")
         links, given = self._links(), self._joints("velocities")
@@ -206,14 +210,16 @@ class _Answer:
         """The answer's header, and the chain's start frame as its frame sees it."""
         asked = self._request.header
         frame = yield from self._locate(asked)
-        header = Header(stamp=asked.stamp, frame_id=asked.frame_id or self._settings.parent_frame)
+        header = Header(
+            stamp=asked.stamp, frame_id=asked.frame_id or self._frames.options.parent_frame
+        )
         return header, self._base if frame is ORIGIN else compose(inverse(frame), self._base)
 
     def _locate(self, header: Header) -> Job[Pose]:
         """A request stamped now tends to arrive just before its transform, and so waits for it."""
         while True:
             try:
-                return self._stage.locate(header.frame_id, header.stamp)
+                return self._frames.locate(header.frame_id, messages.nanoseconds_of(header.stamp))
             except InputError:
                 if time.monotonic() > self._received + _TF_PATIENCE:
                     raise

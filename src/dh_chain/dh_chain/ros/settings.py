@@ -1,16 +1,13 @@
 """The node's parameters."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
+from dh_chain.control.options import Options
 from dh_chain.goals import parse_mode
 from dh_chain.model.description import CONVENTIONS
 from dh_chain.model.validation import LARGEST_NUMBER, about
-from dh_chain.planning.cycle import Rules
-from dh_chain.planning.robot import Tolerances
 from dh_chain.solving.options import ITERATIONS, MOST_ITERATIONS, TOLERANCE_RANGE, checked_options
 from gyrokin_core.ros.parameters import parameter
-
-DESCRIPTION_TOPIC = "robot_description"
 
 _TIMES = (0.001, 3600)
 _ANY_SIZE = (-LARGEST_NUMBER, LARGEST_NUMBER)
@@ -41,24 +38,24 @@ class Settings:
     goal_mode: str = parameter(
         "", "What the main goal holds, such as `pose` or `position+pointing`. Empty: the file's."
     )
-    rate: float = parameter(50.0, "Cycles a second.", within=(0.1, 2000))
+    rate: float = parameter(Options.rate, "Cycles a second.", within=(0.1, 2000))
     calculations_per_cycle: int = parameter(
-        Rules.calculations_per_cycle,
+        Options.calculations_per_cycle,
         "The most iterations in a cycle. Unfinished work goes on in the next.",
         within=(1, MOST_ITERATIONS),
     )
     precision: float = parameter(
-        Rules.precision,
+        Options.precision,
         "The error allowed on each goal, in m and rad. 0: 1e-10, with the allowance for an arm "
         "that has too few joints.",
         within=(0, TOLERANCE_RANGE[1]),
     )
     propagate_unsolved: bool = parameter(
-        Rules.propagate_unsolved,
+        Options.propagate_unsolved,
         "Move to the closest configuration while unsolved, rather than stay.",
     )
     allow_jumps: bool = parameter(
-        Rules.allow_jumps, "Go to another branch when a goal cannot be reached continuously."
+        Options.allow_jumps, "Go to another branch when a goal cannot be reached continuously."
     )
     limit_speed: bool = parameter(
         True, "Keep the speed and acceleration limits. With a controller they are always kept."
@@ -68,33 +65,71 @@ class Settings:
         "While the joint input poses the chain: from the rates given with it, or measured.",
         choices=("computed", "measured"),
     )
+    speed_scale: float = parameter(
+        Options.speed_scale,
+        "The share of the joints' speed limits that goals, jogs and moves may use.",
+        within=(0.001, 1),
+    )
+    max_tool_speed: float = parameter(
+        Options.max_tool_speed,
+        "The most that the tool may move while it follows goals or jogs, in m/s. 0: 0.25 for goals "
+        "if there is a robot, and otherwise no limit.",
+        within=(0, 1000),
+    )
+    controller: str = parameter(
+        "", "The ros2_control controller to drive. Empty: whatever subscribes.", fixed=True
+    )
+    controller_type: str = parameter(
+        "trajectory", "What that controller takes.", choices=("trajectory", "position"), fixed=True
+    )
     controller_joints: tuple[str, ...] = parameter(
         (),
-        "The order of `~/joint_commands`, as in the controller's `joints`. Empty: the chain's.",
+        "The order of the positions, for a controller that does not give its own. Empty: the "
+        "chain's.",
         fixed=True,
     )
     feedback_timeout: float = parameter(
-        Tolerances.feedback_timeout, "Stop after this long without a joint, in s.", within=_TIMES
+        Options.feedback_timeout,
+        "Stop after this long without a joint or a streamed pose; "
+        "and refuse one that is older, in s.",
+        within=_TIMES,
     )
     max_lag: float = parameter(
-        Tolerances.max_lag, "How late the robot may follow its commands, in s.", within=_TIMES
+        Options.max_lag, "How late the robot may follow its commands, in s.", within=_TIMES
     )
     max_following_error: float = parameter(
-        Tolerances.max_following_error,
+        Options.max_following_error,
         "Stop if a joint is further than this from all its commands of the last `max_lag`, in "
         "rad; a quarter of it in m.",
         within=(1e-6, 10),
     )
     arrival_tolerance: float = parameter(
-        Tolerances.arrival_tolerance,
+        Options.arrival_tolerance,
         "How near each joint must be for the robot to have arrived, in rad; a quarter of it in m.",
         within=(1e-9, 10),
     )
     max_command_age: float = parameter(
-        1.0, "A goal, move or twist whose stamp is further off is refused, in s.", within=_TIMES
+        Options.max_command_age,
+        "A goal, move, twist or TF frame whose stamp is further off is refused, in s.",
+        within=_TIMES,
     )
     jog_timeout: float = parameter(
-        0.25, "A jog stops this long after its last twist, in s.", within=_TIMES
+        Options.jog_timeout, "A jog stops this long after its last twist, in s.", within=_TIMES
+    )
+    max_attitude_error: float = parameter(
+        Options.max_attitude_error,
+        "An IMU's tilt or heading whose standard deviation is larger counts as unknown, in rad.",
+        within=(1e-6, 1000),
+    )
+    max_frame_speed: float = parameter(
+        Options.max_frame_speed,
+        "The platform, or a goal's TF frame, has jumped if it moves faster, in m/s.",
+        within=(0, LARGEST_NUMBER),
+    )
+    max_frame_turn_speed: float = parameter(
+        Options.max_frame_turn_speed,
+        "Likewise if it turns faster, besides what an IMU's gyro explains, in rad/s.",
+        within=(0, LARGEST_NUMBER),
     )
     service_iterations: int = parameter(
         ITERATIONS, "The budget of an IK request that names none.", within=(1, MOST_ITERATIONS)
@@ -128,9 +163,9 @@ class Settings:
                 parse_mode(self.goal_mode)
 
     @property
-    def rules(self) -> Rules:
-        return Rules(**{field.name: getattr(self, field.name) for field in fields(Rules)})
+    def chain_is_topic(self) -> bool:
+        return self.chain.rpartition("/")[2] == "robot_description"
 
     @property
-    def tolerances(self) -> Tolerances:
-        return Tolerances(**{field.name: getattr(self, field.name) for field in fields(Tolerances)})
+    def publishes_tf(self) -> bool:
+        return self.publish_tf and not self.chain_is_topic

@@ -66,17 +66,21 @@ class Lookup:
 
     def find(self, parent: str, child: str, at: Stamp | None = None) -> tuple[Vector, Quaternion]:
         """The pose of `child` in `parent`, without waiting; the latest if `at` is zero or None."""
+        found = self.find_stamped(parent, child, at).transform
+        return xyz_of(found.translation), wxyz_of(found.rotation)
+
+    def find_stamped(self, parent: str, child: str, at: Stamp | None = None) -> TransformStamped:
+        """As `find`, with the stamp, which is zero if all transforms on the way are static."""
         if parent == child:
-            return ZERO, IDENTITY
+            return transform(parent, child)
         problem = f"cannot find frame {child!r:.100} in {parent!r:.100}"
         if not tf2_ros:
             raise InputError(f"{problem}: that needs tf2_ros, which is not installed")
         try:
             time = Time() if at is None else Time.from_msg(at)
-            found = self._buffer.lookup_transform(parent, child, time).transform
+            return self._buffer.lookup_transform(parent, child, time)
         except (tf2_ros.TransformException, ValueError, OverflowError) as error:
             raise InputError(f"{problem}: {error}") from None
-        return xyz_of(found.translation), wxyz_of(found.rotation)
 
 
 def _rewinding_buffer() -> Any:

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from dh_chain import Chain, Goal, Reason
-from dh_chain.planning.cycle import CyclicSolver, Rules
+from dh_chain.control.cycle import CyclicSolver
+from dh_chain.control.options import Options
 from dh_chain.pose import as_pose
 from dh_chain.solving.mechanism import Mechanism
 from gyrokin_core.jit import COMPILED
@@ -19,8 +20,8 @@ ARM = chain_from("links: [{name: shoulder, a: 1, min: -0.5, max: 2}, {name: elbo
 POSE = np.array(ROBOTS["panda"]["fk"][0]["pose"])
 
 
-def solver_for(chain, **rules):
-    return CyclicSolver(Mechanism(chain.model), Rules(**rules), chain.home)
+def solver_for(chain, **options):
+    return CyclicSolver(Mechanism(chain.model), Options(**options), chain.home)
 
 
 def settle(solver):

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dh_chain.control.options import Options
 from dh_chain.goals import Goal
 from dh_chain.solution import Reason, Solution
 from dh_chain.solving.jobs import Effort, Job
@@ -26,15 +27,6 @@ _GRACE_ITERATIONS = 20
 change every cycle, and whose cycles are too short for a whole search, would never move."""
 
 _POSTURE_GAIN, _LONGEST_PULL = 4.0, 0.1
-
-
-@dataclass(frozen=True)
-class Rules:
-    calculations_per_cycle: int = 100
-    precision: float = 0.0
-    """Zero: the solver's default."""
-    propagate_unsolved: bool = False
-    allow_jumps: bool = False
 
 
 @dataclass
@@ -65,9 +57,9 @@ class CyclicSolver:
     joints when its goals repeat a path.
     """
 
-    def __init__(self, mechanism: Mechanism, rules: Rules, q: Floats) -> None:
+    def __init__(self, mechanism: Mechanism, options: Options, q: Floats) -> None:
         """`q` must close the loops."""
-        self.mechanism, self.rules = mechanism, rules
+        self.mechanism, self.options = mechanism, options
         self.q = q
         """The configuration to head for."""
         self.solution = Solution(q, Reason.PENDING, "calculation pending")
@@ -81,9 +73,9 @@ class CyclicSolver:
         self._near: _Task | None = None
         self._wide: _Task | None = None
 
-    def set_rules(self, rules: Rules) -> None:
-        self._inputs += rules != self.rules
-        self.rules = rules
+    def set_options(self, options: Options) -> None:
+        self._inputs += options != self.options
+        self.options = options
 
     def suggest(self, given: Floats) -> None:
         """Values to start from, if they are new; NaN where none is given."""
@@ -103,14 +95,14 @@ class CyclicSolver:
         if self._started != self._inputs and not busy:
             effort, self._started = Effort(), self._inputs
             self._near = _Task(self._look_near(effort), effort, self._inputs)
-        allowance = self.rules.calculations_per_cycle
+        allowance = self.options.calculations_per_cycle
         if near := self._near:
             allowance -= near.work(math.ceil(allowance / 2) if self._wide else allowance, deadline)
             self._conclude_near(near)
         if (wide := self._wide) and allowance > 0:
             allowance -= wide.work(allowance, deadline)
             self._conclude_wide(wide)
-        self.iterations += self.rules.calculations_per_cycle - allowance
+        self.iterations += self.options.calculations_per_cycle - allowance
 
     def _look_near(self, effort: Effort) -> Job[Solution]:
         mechanism, goals = self.mechanism, self.goals
@@ -120,7 +112,7 @@ class CyclicSolver:
             start = self._posture = yield from mechanism.approach(suggested, start, effort)
         elif self._resume_from is None and mechanism.is_redundant(goals):
             start = yield from mechanism.approach(self._toward_posture(start), start, effort)
-        options = checked_options(self.rules.precision or None, _NEAR_ITERATIONS, True)
+        options = checked_options(self.options.precision or None, _NEAR_ITERATIONS, True)
         return (yield from mechanism.solve(goals, start, options, effort, explain=False))
 
     def _toward_posture(self, q: Floats) -> Floats:
@@ -131,11 +123,11 @@ class CyclicSolver:
         return np.where(self.mechanism.driven, q + share * way, np.nan)
 
     def _look_wider(self, effort: Effort) -> Job[Solution]:
-        solve, goals, precision = self.mechanism.solve, self.goals, self.rules.precision or None
+        solve, goals, precision = self.mechanism.solve, self.goals, self.options.precision or None
         anywhere = yield from solve(
             goals, self.q, checked_options(precision, _WIDE_ITERATIONS), effort
         )
-        if self.rules.allow_jumps and anywhere.solved:
+        if self.options.allow_jumps and anywhere.solved:
             return anywhere
         options = checked_options(precision, _NEAR_ITERATIONS, True)
         nearby = yield from solve(goals, self.q, options, effort)
@@ -191,7 +183,7 @@ class CyclicSolver:
         if solution.solved:
             self._stride = float(np.linalg.norm((solution.q - self.q) / tree.joints["unit"]))
             self.q = solution.q
-        elif near and self.rules.propagate_unsolved and near.reason is not Reason.BRANCH_JUMP:
+        elif near and self.options.propagate_unsolved and near.reason is not Reason.BRANCH_JUMP:
             self.q = near.q if (tree.clamp(near.q) == near.q).all() else self.q
 
 

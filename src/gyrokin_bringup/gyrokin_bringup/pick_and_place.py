@@ -1,6 +1,6 @@
 """A client of the action `~/move` that carries a box back and forth: a demo, and an example.
 
-When a move is stopped, it waits until its service `~/resume` is called.
+When a move is interrupted, it waits until dh_chain is resumed, or its own `~/resume` is called.
 """
 
 import itertools
@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from gyrokin_msgs.action import MoveChain
-from gyrokin_msgs.msg import ChainGoal, ChainMotion
+from gyrokin_msgs.msg import ChainGoal, SupervisorState
 from rclpy.action import ActionClient
 from std_srvs.srv import Trigger
 
-from dh_chain.pose import from_xyz_rpy
+from dh_chain import from_xyz_rpy
 from gyrokin_core.ros import markers, messages
 from gyrokin_core.ros.node import GyrokinNode
 from gyrokin_core.ros.parameters import parameter
@@ -41,18 +41,29 @@ class PickAndPlace(GyrokinNode[Settings]):
         self._places = itertools.cycle((self.settings.second, self.settings.first))
         self._place, self._carrying, self._busy = self.settings.first, False, False
         self._above: list[ChainGoal] = []
-        self.create_subscription(ChainMotion, "dh_chain/motion", self._on_motion, messages.LATCHED)
+        self.create_subscription(
+            SupervisorState, "dh_chain/state", self._on_state, messages.LATCHED
+        )
+        self._resumer = self.create_client(Trigger, "dh_chain/resume")
         self.create_command(Trigger, "~/resume", lambda _: self._resume())
-        self._stopped = False
+        self._interrupted = self._was_stopped = False
         self._draw()
 
     def _resume(self) -> None:
-        self._stopped = False
-        self.health.clear("stopped")
+        self._resumer.call_async(Trigger.Request())
+        self._was_stopped = True
 
-    def _on_motion(self, motion: ChainMotion) -> None:
-        ready = motion.robot == ChainMotion.CONNECTED and self._client.server_is_ready()
-        if ready and not (self._busy or self._stopped):
+    def _on_state(self, chain: SupervisorState) -> None:
+        """dh_chain itself refuses moves while it is stopped, so no stop can slip between two."""
+        self._was_stopped |= chain.stop_cause != SupervisorState.NOT_STOPPED
+        idle = chain.state == SupervisorState.IDLE and chain.has_robot
+        if idle and (self._was_stopped or not self._interrupted):
+            self._go_on()
+
+    def _go_on(self) -> None:
+        if self._client.server_is_ready() and not self._busy:
+            self._interrupted = self._was_stopped = False
+            self.health.clear("stopped")
             self._busy = True
             waypoints = [*self._above, self._waypoint(_LIFT), self._waypoint(0.0)]
             sent = self._client.send_goal_async(MoveChain.Goal(waypoints=waypoints, speed=0.4))
@@ -64,12 +75,13 @@ class PickAndPlace(GyrokinNode[Settings]):
     def _on_result(self, done: Any) -> None:
         result, self._busy = done.result().result, False
         if not result.arrived:
-            self._stopped, self._above = True, []
+            self._interrupted, self._above = True, []
             self.health.warn("stopped", f"{result.message}; call ~/resume to go on")
             return
         self._above, self._carrying = [self._waypoint(_LIFT)], not self._carrying
         self._place = next(self._places) if self._carrying else self._place
         self._draw()
+        self._go_on()
 
     def _waypoint(self, height: float) -> ChainGoal:
         x, y, z = self._place

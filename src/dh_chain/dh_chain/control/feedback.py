@@ -1,0 +1,165 @@
+"""Where the robot is, on which turn, and whether that can be believed."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from dh_chain.control.inputs import Gate, check_age
+from dh_chain.control.options import Options
+from dh_chain.solving.mechanism import Mechanism
+from gyrokin_core.arrays import Floats
+from gyrokin_core.errors import InputError
+
+_METRES_PER_RADIAN = 0.25  # A prismatic joint's tolerances, for each radian of a revolute one's.
+_SPEED_MARGIN = 1.5  # A joint that seems faster than its limit by this factor has jumped.
+_REST_TIME = 0.1  # A robot is at rest once it has kept within arrival_tolerance for this long, s.
+_STRAY_MEMORY = 2.0  # How long the positions of another publisher are remembered, s.
+_SAME_TURN = 0.5  # rad
+
+
+class Sample(NamedTuple):
+    """The driven joints' positions, and when they held, on the node's clock."""
+
+    time: float
+    positions: Floats
+
+
+class Feedback:
+    """All arrays are for the driven joints. A message may hold any of them."""
+
+    def __init__(self, mechanism: Mechanism, options: Options) -> None:
+        self.configure(mechanism, options)
+        self._unknown = np.full(len(self.names), np.nan)
+        self.latest = Sample(-math.inf, self._unknown)
+        """As believed. A continuous joint is unwrapped, to stay on the turn of its commands."""
+        self.turns = np.zeros(len(self.names))
+        """What unwrapping has added to each reported angle, rad."""
+        self.commanded = self._unknown
+        """Where the last command ends."""
+        self.clock_offset: float | None = None
+        """How far the robot's stamps are ahead of the node's clock, s; None if it gives none."""
+        self.lag = 0.0
+        """How late the robot follows its controller, as last measured, s."""
+        self._rejected = self._suspect = self._unknown
+        self._stray = Sample(-math.inf, self._unknown)
+        self._history: deque[Sample] = deque()
+        self._offsets: deque[float] = deque(maxlen=100)
+        self.distrust()
+
+    def configure(self, mechanism: Mechanism, options: Options) -> None:
+        """Take new limits and options, for the same joints."""
+        tree, driven, self._options = mechanism.tree, mechanism.driven, options
+        slides = np.array([link.type == "prismatic" for link in tree.joint_links])
+        unbounded = np.isinf(tree.joints["lower"]) & np.isinf(tree.joints["upper"])
+        self.names, self._speeds = tree.named(driven), tree.speed_limits[driven]
+        self.units = np.where(slides, _METRES_PER_RADIAN, 1.0)[driven]
+        self._continuous = (unbounded & ~slides)[driven]
+
+    def distrust(self) -> None:
+        """Believe nothing until new samples agree with each other."""
+        self.gate = Gate([f"joint {name!r}" for name in self.names])
+        self._history.clear()
+        self._offsets.clear()
+
+    @property
+    def is_trusted(self) -> bool:
+        return bool(self.gate.trusted.all())
+
+    @property
+    def disputed(self) -> bool:
+        """Whether all that the last cycle heard of some joint is a jump that is not believed."""
+        return bool((~np.isnan(self._rejected) & (self.gate.silences > 0.0)).any())
+
+    def hear(self, reported: Floats, now: float, stamp: float, commanding: bool) -> None:
+        """Take a message's positions, NaN where it has none; or raise InputError.
+
+        While commands go out, the robot can only be where they take it: no jump is believed.
+        """
+        check_age(now, stamp, self._options.feedback_timeout)
+        believed, given = self.latest.positions, ~np.isnan(reported)
+        may_wrap = self._continuous & (np.abs(believed - self.turns) <= math.tau)
+        positions = np.where(may_wrap, _on_turn_of(believed, reported), reported)
+        changes = np.where(given & np.isnan(believed), math.inf, positions - believed)
+        noise = self._options.max_following_error * self.units
+        if (np.abs(changes) > noise).any():
+            self._refuse_stray(reported, now)
+        reach = noise + _SPEED_MARGIN * self._speeds * self.gate.intervals(stamp or now)
+        # In time a rejected position comes within reach, but it is still not the robot's.
+        reach = np.where(np.abs(reported - self._rejected) < np.abs(changes), noise, reach)
+        self._rejected, suspect = np.where(given, reported, self._rejected), self._suspect
+        self._suspect = reported
+        if self.gate.admit(stamp or now, changes, reach, may_jump=not commanding):
+            positions, suspect = self._after_jump(reported, positions), self._unknown
+        elif (commanding or self.gate.unanimous) and not np.isnan(suspect).all():
+            self._stray, suspect = Sample(now, suspect), self._unknown
+        self._rejected, self._suspect = np.where(given, np.nan, self._rejected), suspect
+        self.turns = np.where(given, positions - reported, self.turns)
+        self._record(Sample(self._local_time(now, stamp), np.where(given, positions, believed)))
+
+    def _refuse_stray(self, reported: Floats, now: float) -> None:
+        """Positions that the robot has contradicted are another publisher's, such as a forgotten
+        joint_state_publisher's. They must not be taken for the robot's if that falls silent."""
+        recent = abs(now - self._stray.time) < _STRAY_MEMORY
+        if recent and np.array_equal(reported, self._stray.positions, equal_nan=True):
+            self._stray = Sample(now, reported)
+            raise InputError("ignored, because a second publisher contradicts the robot")
+
+    def _after_jump(self, reported: Floats, unwrapped: Floats) -> Floats:
+        """Angles stay unwrapped only on a robot that wraps them, or was just sent across ±pi."""
+        as_commanded = _on_turn_of(self.commanded, reported)
+        crossed = (np.abs(as_commanded - self.commanded) < _SAME_TURN) & (np.abs(reported) > 1.0)
+        wrapped = self._continuous & crossed & (np.abs(reported) <= math.pi)
+        return np.where(wrapped, as_commanded, np.where(self.turns != 0.0, unwrapped, reported))
+
+    def _local_time(self, now: float, stamp: float) -> float:
+        """The clocks' offset is that of the recent message that was delivered fastest."""
+        self._offsets.append(stamp - now if stamp else -math.inf)
+        self.clock_offset = max(self._offsets) if stamp else None
+        return now if self.clock_offset is None else stamp - self.clock_offset
+
+    def _record(self, sample: Sample) -> None:
+        self.latest = sample
+        self._history.append(sample)
+        while len(self._history) > 2 and self._history[1].time <= sample.time - _REST_TIME:
+            self._history.popleft()
+
+    @property
+    def scatter(self) -> Floats:
+        """The range of each joint's recent positions: at rest, its noise."""
+        scatter: Floats = np.ptp([each.positions for each in self._history], axis=0)
+        return scatter
+
+    @property
+    def at_rest(self) -> bool:
+        if not self.is_trusted or self._history[0].time > self.latest.time - _REST_TIME:
+            return False
+        return bool((self.scatter <= self._options.arrival_tolerance * self.units).all())
+
+    def is_at(self, positions: Floats) -> bool:
+        gaps = np.abs(self.latest.positions - positions)
+        return bool((gaps <= self._options.arrival_tolerance * self.units).all())
+
+    def following_fault(self, commands: Floats) -> str:
+        """Names a joint that is far from all of these (commands, joints), the newest last."""
+        robot = self.latest.positions
+        errors = np.maximum(commands.min(axis=0) - robot, robot - commands.max(axis=0)) / self.units
+        worst = int(errors.argmax())
+        if errors[worst] <= self._options.max_following_error:
+            return ""
+        return (
+            f"the robot has fallen behind: {self.names[worst]!r} is at {robot[worst]:.3f}, "
+            f"and should be at {commands[-1, worst]:.3f}"
+        )
+
+    def nearer_turn(self, targets: Floats) -> Floats:
+        """A robot that wraps an angle gives it two values: the reported and the unwrapped one.
+        A target may be meant from either, and counts from the one that is nearer to it."""
+        present, shifted = self.latest.positions, targets + self.turns
+        return np.where(np.abs(shifted - present) < np.abs(targets - present), shifted, targets)
+
+
+def _on_turn_of(reference: Floats, angles: Floats) -> Floats:
+    turned: Floats = angles + math.tau * np.round((reference - angles) / math.tau)
+    return turned

@@ -1,0 +1,157 @@
+"""The last step of every command: position, speed and acceleration limits, and the tool's speed."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dh_chain.control.spline import Spline
+from dh_chain.planning.moves import RECOVERY_SCALE
+from dh_chain.planning.paths import ROUNDING
+from dh_chain.solution import Solution
+from dh_chain.solving.jobs import Effort, finish
+from dh_chain.solving.mechanism import POSED, Mechanism
+from gyrokin_core.arrays import Floats
+from gyrokin_core.errors import InputError
+
+BRAKING_SHARE = 0.8
+"""Braking is planned with this share of the limit. The rest makes up for uneven cycles."""
+
+_SHORTEST_BRAKING = 1e-3  # s
+_PLAN_TOLERANCE = 1.005  # Of a plan's timing, between the points at which it was computed.
+
+
+class Setpoint(NamedTuple):
+    q: Floats
+    """Every joint, with the loops closed."""
+    velocity: Floats
+    """The driven joints' change over the last period."""
+    period: float = math.inf
+
+
+class Request(NamedTuple):
+    """What an activity asks of the next step, and the limits that it adds to the joints' own."""
+
+    velocity: Floats
+    """Of the driven joints."""
+    speed_scale: float = 1.0
+    tool_speed: float = math.inf
+    """Of each of `links`, m/s."""
+    links: tuple[str, ...] = ()
+    braking_share: float = BRAKING_SHARE
+
+
+class Limiter:
+    """Positions, velocities and limits are the driven joints', and `q` is all joints."""
+
+    def __init__(self, mechanism: Mechanism) -> None:
+        tree, driven = mechanism.tree, mechanism.driven
+        self.mechanism, self.driven = mechanism, driven
+        self._lower, self._upper = (tree.joints[end][driven] for end in ("lower", "upper"))
+        self.speeds = tree.speed_limits[driven]
+        self.accelerations = tree.acceleration_limits[driven]
+        self.obstacle = ""
+        """Why the last step braked instead of doing what was asked."""
+
+    def assemble(self, positions: Floats, near: Floats) -> Solution:
+        """The configuration with these driven joints, on the branch of `near`."""
+        wanted = self.mechanism.unknown.copy()
+        wanted[self.driven] = positions
+        return finish(self.mechanism.assemble(wanted, near, Effort()))
+
+    def step(self, last: Setpoint, request: Request, period: float) -> Setpoint:
+        """The next setpoint: as near to the request as the limits allow, and able to stop."""
+        positions = last.q[self.driven]
+        velocity = self._reachable(last, self._capped(last, request, period), request, period)
+        self.obstacle = self._obstacle(last.q, positions + velocity * period, velocity)
+        if self.obstacle:
+            velocity = self._reachable(last, 0.0 * velocity, request, period)
+        if not velocity.any():
+            return Setpoint(last.q, velocity, period)
+        found = self.assemble(self.clamp(positions + velocity * period, positions), last.q)
+        return Setpoint(found.q, velocity if found.reason in POSED else 0.0 * velocity, period)
+
+    def braking(self, time: float, positions: Floats, velocity: Floats, share: float) -> Spline:
+        """From this state to rest, with a share of the acceleration limits. The joints stop
+        together, but for one that a position limit makes stop sooner."""
+        together = (np.abs(velocity) / self.accelerations).max() / share
+        room = np.where(velocity > 0.0, self._upper - positions, positions - self._lower)
+        own = 2.0 * room / np.maximum(np.abs(velocity), 1e-100)
+        durations = np.maximum(np.where(velocity, np.minimum(own, together), together), 0.0)
+        durations = np.ceil(durations / _SHORTEST_BRAKING + 1e-9) * _SHORTEST_BRAKING
+        times = np.unique([0.0, *durations])
+        done = np.minimum(times[:, None] / durations, 1.0)
+        points = positions + velocity * durations * done * (1.0 - 0.5 * done)
+        return Spline(time + times, self.clamp(points, positions), velocity * (1.0 - done))
+
+    def check(self, spline: Spline, start: Floats) -> None:
+        """Refuse a whole trajectory unless it keeps every limit, and starts at rest at `start`."""
+        times, positions, velocities = spline
+        steps = np.diff(velocities, axis=0, prepend=0.0, append=0.0)
+        intervals = np.diff(times, prepend=times[0] - ROUNDING, append=times[-1] + ROUNDING)
+        faults = {
+            "start where the robot is": np.abs(positions[:1] - start) > ROUNDING,
+            "keep the position limit": self.clamp(positions, start) != positions,
+            "keep the speed limit": ~(np.abs(velocities) <= _PLAN_TOLERANCE * self.speeds),
+            "keep the acceleration limit": (
+                np.abs(steps) > _PLAN_TOLERANCE * self.accelerations * intervals[:, None]
+            ),
+        }
+        for fault, broken in faults.items():
+            if broken.any():
+                name = self.mechanism.tree.named(self.driven)[broken.any(axis=0).argmax()]
+                raise InputError(f"the plan does not {fault}, for joint {name!r}")
+
+    def largest_change(self, last: Setpoint, period: float) -> Floats:
+        """Of the velocity, between the middles of the last period and this one."""
+        return np.asarray(self.accelerations * 0.5 * (period + min(last.period, 3.0 * period)))
+
+    def clamp(self, positions: Floats, before: Floats) -> Floats:
+        """A joint that is past a limit may stay there or come back, but go no further."""
+        lower, upper = np.minimum(self._lower, before), np.maximum(self._upper, before)
+        inside: Floats = np.clip(positions, lower, upper)
+        return inside
+
+    def _capped(self, last: Setpoint, request: Request, period: float) -> Floats:
+        """The velocity is scaled as a whole, which keeps its direction."""
+        positions, velocity = last.q[self.driven], request.velocity
+        outside = np.maximum(self._lower - positions, positions - self._upper) > ROUNDING
+        scales = np.where(outside, min(request.speed_scale, RECOVERY_SCALE), request.speed_scale)
+        excess = max(1.0, (np.abs(velocity) / (scales * self.speeds)).max())
+        if request.tool_speed < math.inf and velocity.any():
+            midway = self.assemble(positions + 0.5 * period * last.velocity, last.q).q
+            for link in request.links:
+                speed = np.linalg.norm(self.mechanism.jacobian(midway, link)[:3] @ velocity)
+                excess = max(excess, speed / request.tool_speed)
+        capped: Floats = velocity / excess
+        return capped
+
+    def _reachable(self, last: Setpoint, wanted: Floats, request: Request, period: float) -> Floats:
+        """Within the acceleration limits, and slow enough to stop at the position limits."""
+        positions, most = last.q[self.driven], self.largest_change(last, period)
+        change = wanted - last.velocity
+        velocity = last.velocity + change / max(1.0, (np.abs(change) / most).max())
+        deceleration = request.braking_share * self.accelerations
+        down, up = (
+            stopping_speed(np.maximum(room, 0.0), deceleration, period)
+            for room in (positions - self._lower, self._upper - positions)
+        )
+        limited = np.clip(np.clip(velocity, -down, up), last.velocity - most, last.velocity + most)
+        return np.where(np.abs(limited) * period < 1e-14, 0.0, limited)
+
+    def _obstacle(self, q: Floats, positions: Floats, velocity: Floats) -> str:
+        """Why the chain could not be where braking after this step would end."""
+        if not (self.mechanism.model.loops and velocity.any()):
+            return ""
+        found = self.assemble(self.braking(0.0, positions, velocity, 1.0).positions[-1], q)
+        later, now = (np.abs(x - self.mechanism.tree.clamp(x))[~self.driven] for x in (found.q, q))
+        return found.message if found.reason not in POSED or (later > now).any() else ""
+
+
+def stopping_speed(distance: Floats | float, deceleration: Floats | float, period: float) -> Floats:
+    """The highest speed v that can be kept for this period, and still stop within the distance d:
+    v period / 2 + v^2 / (2 deceleration) = d."""
+    half_step = 0.5 * deceleration * period
+    braking = np.sqrt(half_step**2 + 2.0 * deceleration * distance) - half_step
+    speed: Floats = np.minimum(braking, distance / period)
+    return speed

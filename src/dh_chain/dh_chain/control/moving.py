@@ -1,0 +1,87 @@
+"""A move from its request to its outcome: planning it, and judging whether the robot arrives."""
+
+import math
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+from dh_chain.control.feedback import Feedback
+from dh_chain.control.limiter import Limiter
+from dh_chain.control.spline import KNOT_PERIOD, Spline
+from dh_chain.model.validation import check_count
+from dh_chain.planning.moves import MOST_SAMPLE_VALUES, Plan
+from dh_chain.solution import Reason, Solution
+from dh_chain.solving.jobs import Job
+from gyrokin_core.arrays import Floats
+from gyrokin_core.errors import InputError
+
+Planner = Callable[[Floats], Job[Plan]]
+"""Plans from a start."""
+
+SETTLING_TIME = 2.0
+"""How long a robot has to come to rest, or to arrive at the very end of a move, s."""
+
+_SLOWEST_SCALING = 0.005
+
+
+class MoveTask:
+    """It stays with the caller, who reads the outcome from it."""
+
+    def __init__(self, planner: Planner, q: Floats) -> None:
+        self.solution = Solution(q, Reason.PENDING, "planning the move")
+        self.duration = self.time = 0.0
+        self.outcome: tuple[bool, str] | None = None
+        """Once it is over: whether it arrived, and what there is to say."""
+        self.attempts, self.has_begun, self.stall = 0, False, ""
+        self._planner = planner
+        self._job: Job[Plan] | None = None
+
+    @property
+    def progress(self) -> float:
+        return self.time / self.duration if self.duration else float(self.solution.solved)
+
+    def work_on_plan(self, limiter: Limiter, q: Floats, deadline: float) -> None:
+        """Plan until the monotonic deadline. `solution` is pending until the plan is checked."""
+        try:
+            self._job = self._job or self._planner(q)
+            try:
+                next(self._job)
+                while time.monotonic() < deadline:
+                    next(self._job)
+            except StopIteration as end:
+                self._check(limiter, end.value)
+        except InputError as error:
+            self.solution = Solution(q, Reason.BAD_REQUEST, str(error))
+
+    def _check(self, limiter: Limiter, plan: Plan) -> None:
+        if plan.end.solved:
+            count = math.ceil(plan.duration / KNOT_PERIOD) + 1
+            check_count("samples", count, MOST_SAMPLE_VALUES // len(plan.start))
+            points = plan.at(KNOT_PERIOD * np.arange(count, dtype=float))
+            self.spline = Spline.from_control_points(points)
+            limiter.check(self.spline, plan.start[limiter.driven])
+        self.plan, self.solution, self.duration = plan, plan.end, plan.duration
+
+    def begin(self, now: float, feedback: Feedback | None) -> None:
+        self.attempts += 1
+        self._started, self._advanced_at, self._advanced_to = now, now, 0.0
+        if feedback:
+            self._start, self._noise = feedback.latest.positions, 2.0 * feedback.scatter + 1e-6
+
+    def has_arrived(self, feedback: Feedback, tolerance: float) -> bool:
+        """The robot rests at the end, and no part of the path that is left leads away from it."""
+        rest = self.plan.at(np.linspace(self.time, self.duration, 50))
+        near = (np.abs(rest - rest[-1]) <= 2.0 * tolerance * feedback.units).all()
+        due = feedback.latest.time >= self._started + self.duration
+        return bool(near and due and feedback.is_at(rest[-1]) and feedback.at_rest)
+
+    def has_stalled(self, feedback: Feedback, max_lag: float) -> bool:
+        """Whether the robot has made no headway for too long. It may be slow, but not stopped."""
+        now, positions = feedback.latest
+        self.has_begun |= bool((np.abs(positions - self._start) > self._noise).any())
+        ending = self.has_begun and self.time > self.duration - max_lag
+        patience = SETTLING_TIME if ending else 2.0 * max_lag
+        if self.time > self._advanced_to + _SLOWEST_SCALING * patience:
+            self._advanced_at, self._advanced_to = now, self.time
+        return now > self._advanced_at + patience

@@ -1,0 +1,130 @@
+"""The robot as the supervisor sees it: whether there is one, and whether it can be driven.
+
+With a robot, the joint input is its feedback, and the model shows where it is. With none, the
+model shows the commands, and between commands the joint input poses it.
+"""
+
+import math
+
+import numpy as np
+
+from dh_chain.control.drives import Controller, PositionDrive, TrajectoryDrive
+from dh_chain.control.feedback import Feedback
+from dh_chain.control.frames import Frames
+from dh_chain.control.states import Event, Fault, StopCause
+from dh_chain.solution import Solution
+from dh_chain.solving.jobs import Effort, finish
+from dh_chain.solving.mechanism import POSED, Mechanism
+from dh_chain.solving.rates import forward_rates
+from gyrokin_core.arrays import Floats
+
+_MOST_NAMES = 12
+
+
+class Robot:
+    """Keeps the model's `frames.q`. Arrays are for all joints, with NaN where none is given."""
+
+    def __init__(self, frames: Frames, controller: Controller) -> None:
+        self._frames, self._controller, self._commanding = frames, controller, False
+        self._reset()
+
+    def _reset(self) -> None:
+        frames = self._frames
+        self.feedback = Feedback(frames.mechanism, frames.options)
+        self.news = self._arriving = self._rates = frames.mechanism.unknown
+        """What the joint input gave for this cycle, if there is no robot."""
+        self.assembly, self.qd = Solution(frames.q), np.zeros(len(frames.q))
+        """The configuration that the joint input last gave."""
+        self._silence = math.inf
+
+    def configure(self, mechanism: Mechanism) -> bool:
+        """Take the options, and a chain. Returns whether it has the joints of the last one."""
+        frames, old = self._frames, self._frames.mechanism
+        same = _identity(old) == _identity(mechanism)
+        if mechanism is not old:
+            wanted = np.where(mechanism.driven, frames.q, np.nan) if same else mechanism.home
+            self.assembly = finish(mechanism.assemble(wanted, mechanism.home, Effort()))
+            frames.mechanism, frames.q = mechanism, self.assembly.q
+        if same:
+            self.feedback.configure(mechanism, frames.options)
+        else:
+            self._reset()
+        return same
+
+    def hear(self, positions: Floats, rates: Floats, now: float, stamp: float) -> None:
+        """Take a message of the joint input; or raise InputError."""
+        driven = self._frames.mechanism.driven
+        given = driven & ~np.isnan(positions)
+        if self._frames.has_robot and given.any():
+            self.feedback.hear(positions[driven], now, stamp, self._commanding)
+        self._arriving = np.where(given, positions, self._arriving)
+        self._rates = np.where(given | ~np.isnan(rates), rates, self._rates)
+
+    def advance(self, dt: float) -> None:
+        """Start a cycle."""
+        frames, mechanism, feedback = self._frames, self._frames.mechanism, self.feedback
+        wanted, self._arriving = self._arriving, mechanism.unknown
+        heard = not np.isnan(wanted).all()
+        self._silence = 0.0 if heard else self._silence + dt
+        self.news = mechanism.unknown if frames.has_robot else wanted
+        feedback.gate.advance(dt, frames.options.feedback_timeout)
+        if frames.has_robot:
+            heard, wanted = heard and feedback.is_trusted, mechanism.unknown.copy()
+            wanted[mechanism.driven] = feedback.latest.positions
+        if heard:
+            self.assembly = finish(mechanism.assemble(wanted, frames.q, Effort()))
+
+    @property
+    def is_heard(self) -> bool:
+        return self._silence <= self._frames.options.feedback_timeout
+
+    @property
+    def is_present(self) -> bool:
+        """A subscriber alone may be a recorder. It counts once the joint input has been heard."""
+        listens = self._controller.listens and (self._frames.has_robot or self.is_heard)
+        return bool(self._controller.name or listens)
+
+    @property
+    def problem(self) -> str:
+        """Why the robot cannot be given a command now."""
+        if not self._frames.has_robot:
+            return ""
+        if self._controller.problem or not self._controller.listens:
+            return self._controller.problem or "the controller has gone"
+        if not self.feedback.is_trusted:
+            doubtful = np.array(self.feedback.names)[~self.feedback.gate.trusted][:_MOST_NAMES]
+            return f"no commands until ~/joint_input steadily gives {', '.join(doubtful)}"
+        return "" if self.assembly.reason in POSED else self.assembly.message
+
+    def fault(self, drive: PositionDrive | TrajectoryDrive) -> Fault | None:
+        """What is wrong with a robot that is being commanded."""
+        controller, feedback = self._controller, self.feedback
+        if not controller.listens or controller.problem or controller.failure:
+            return Fault(Event.ABANDON, StopCause.CONTROLLER, controller.failure or self.problem)
+        if (silent := feedback.gate.silent).any():
+            name = feedback.names[silent.argmax()]
+            if feedback.disputed:  # It may really be there, and braking would throw it back.
+                return Fault(Event.ABANDON, StopCause.FEEDBACK, f"joint {name!r} has jumped")
+            return Fault(Event.STOP, StopCause.FEEDBACK, f"no feedback from {name!r}")
+        why = feedback.following_fault(drive.expected(feedback.latest.time))
+        return Fault(Event.STOP, StopCause.FOLLOWING, why) if why else None
+
+    def show(self, commanded: Floats | None, dt: float) -> None:
+        """End a cycle. Velocities are measured, unless the joint input gives them with `q`."""
+        frames, self._commanding = self._frames, commanded is not None
+        mirrors = frames.has_robot or commanded is None
+        q = self.assembly.q if self.assembly.reason in POSED else frames.q
+        if commanded is not None and frames.has_robot:
+            self.feedback.commanded = commanded[frames.mechanism.driven]
+        elif commanded is not None:
+            q = commanded
+            self.assembly = self.assembly if self.is_heard else Solution(q)
+        self.qd, frames.q = (q - frames.q) / dt, q
+        given = self.is_heard and not np.isnan(self._rates).all()
+        if mirrors and given and frames.options.velocities == "computed":
+            self.qd = forward_rates(frames.mechanism, q, self._rates).qd
+
+
+def _identity(mechanism: Mechanism) -> tuple[object, ...]:
+    tree = mechanism.tree
+    return mechanism.model.name, tree.link_names, tree.joint_names, tree.named(mechanism.driven)

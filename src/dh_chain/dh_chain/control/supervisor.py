@@ -1,0 +1,280 @@
+"""Decides each cycle what the chain does, and when it must stop.
+
+Commands and faults are events, and only `_fire` changes the state, by the table in states.py.
+A cycle watches the robot and the inputs, acts as the state says, and shows the result.
+"""
+
+import math
+from collections.abc import Sequence
+
+from dh_chain.control.drives import Command, Controller
+from dh_chain.control.frames import Attitude, Frames, Lookup
+from dh_chain.control.motion import Motion
+from dh_chain.control.moving import SETTLING_TIME, MoveTask, Planner
+from dh_chain.control.options import Options
+from dh_chain.control.robot import Robot
+from dh_chain.control.states import LATCHED, PASSIVE, TRANSITIONS, Event, Fault, State, StopCause
+from dh_chain.control.targets import FramedGoal, Targets
+from dh_chain.goals import Goal
+from dh_chain.solution import Reason
+from dh_chain.solving.mechanism import Mechanism
+from gyrokin_core.arrays import Floats
+from gyrokin_core.errors import InputError
+
+_LONGEST_CYCLE = 0.06  # Of a stall, no more than this or three periods counts toward timeouts, s.
+
+
+class Supervisor:
+    """Commands raise InputError when they are refused. All times are the node's, in s."""
+
+    def __init__(self, mechanism: Mechanism, options: Options, lookup: Lookup, q: Floats) -> None:
+        self.frames, self.controller = Frames(mechanism, options, lookup, q), Controller()
+        self.robot, self.targets = Robot(self.frames, self.controller), Targets(self.frames)
+        self.state, self.stop_cause = State.IDLE, StopCause.NOT_STOPPED
+        self.note = ""
+        """Why it has stopped, or why the last command ended early."""
+        self.input_fault = self.missing_frame = ""
+        self.motion: Motion | None = None
+        self.move: MoveTask | None = None
+        """The present move, or else the last."""
+        self._waited, self._withdraw, self._initial_goals_due = 0.0, False, True
+        self.targets.take_initial()
+
+    def set_goals(self, goals: list[FramedGoal]) -> None:
+        if not goals:
+            self.release()
+            return
+        self.frames.mechanism.is_redundant([x for x, _ in goals])  # Refuses what cannot be held.
+        self._accept(Event.GOAL)
+        self.targets.replace(goals)
+
+    def turn_main_goal(self, attitude: Attitude, now: float, stamp: float) -> None:
+        self._check_accepts(Event.GOAL)
+        self.targets.turn_main(attitude, now, stamp)
+        self._accept(Event.GOAL)
+
+    def jog(self, twist: Sequence[float], frame: str, now: float) -> None:
+        """Give the main goal's link a twist, along the axes of a frame that may move with it."""
+        goal = Goal(link=self.frames.options.goal_link, mode=self.targets.mode, twist=twist)
+        self.frames.locate(frame)
+        if any(twist):
+            self._accept(Event.JOG)
+            self.targets.jog, self.targets.jogged_at = FramedGoal(goal, frame), now
+        elif self.state is State.JOGGING:
+            self._fire(Event.END)
+
+    def start_move(self, planner: Planner) -> MoveTask:
+        self._accept(Event.MOVE)
+        self.move = MoveTask(planner, self.frames.q)
+        return self.move
+
+    def cancel(self, move: MoveTask) -> None:
+        if not move.outcome:
+            self._fire(Event.END, "the move was cancelled")
+
+    def release(self) -> None:
+        """Drop the goals, and end any command. A stop stays."""
+        self._fire(Event.END, "released" if self._has_move else "")
+        self.targets.replace([])
+        self._initial_goals_due = False
+
+    def stop(self, why: str) -> None:
+        self._halt(Fault(Event.STOP, StopCause.REQUESTED, why))
+
+    def resume(self) -> None:
+        """Lift a stop. Goals that were held are taken up again, and streams are heard again."""
+        fault = self.input_fault if self.targets.goals and self.frames.has_robot else ""
+        if self.state in LATCHED and (problem := self.robot.problem or fault):
+            raise InputError(f"still stopped: {problem}")
+        if self._fire(Event.RESUME):
+            self.stop_cause = StopCause.NOT_STOPPED
+
+    def configure(self, options: Options, mechanism: Mechanism | None = None) -> None:
+        """Take new options and perhaps a new chain; or raise, and keep the old."""
+        if mechanism and self.robot_moves:
+            raise InputError("the chain cannot change while the robot moves; stop it first")
+        old, former = self.frames.options, self.frames.mechanism
+        self.frames.configure(options)
+        if self.motion:
+            self.motion.drive.options = options
+        self.targets.held |= bool(mechanism) and self.state is State.TRACKING
+        if mechanism:
+            self._fire(Event.DISCONNECT, "the chain has changed")
+        same = self.robot.configure(mechanism or former)
+        if mechanism and not (same and mechanism.model.goals == former.model.goals):
+            self.targets.replace([FramedGoal(goal) for goal in mechanism.model.goals], held=True)
+        if (options.goal_link, options.goal_mode) != (old.goal_link, old.goal_mode):
+            self.targets.restate_main()
+        self.targets.posture = None
+        if not self.robot.problem:
+            self._fire(Event.CONNECT)
+
+    @property
+    def robot_moves(self) -> bool:
+        if not (self.motion and self.motion.feedback):
+            return False
+        still = self.motion.drive.at_rest(self.frames.now) and self.motion.feedback.at_rest
+        return self.state is State.MOVING or not still
+
+    def step(self, now: float, deadline: float = math.inf) -> Command | None:
+        """Do one cycle, and return what to send. Solving pauses at the monotonic `deadline`."""
+        period, dt = 1.0 / self.frames.options.rate, now - self.frames.now
+        if dt == 0.0:
+            return None
+        if dt < 0.0:
+            self._protect(Fault(Event.ABANDON, StopCause.FEEDBACK, "the clock has gone back"))
+            self.robot.feedback.distrust()
+        dt = dt if 0.0 < dt < math.inf else period
+        awake = min(dt, max(_LONGEST_CYCLE, 3.0 * period))
+        self.frames.now = now
+        self._watch_robot(awake)
+        self._watch_inputs(awake)
+        if self.state not in PASSIVE and not self.motion:
+            self._engage(awake)
+        acts = self.motion and not self.robot.feedback.disputed
+        command = self._act(self.motion, dt, deadline) if self.motion and acts else None
+        self.robot.show(self.motion.drive.setpoint.q if self.motion else None, dt)
+        if self._withdraw:
+            command, self._withdraw = Command(None), False
+        return command if self.frames.has_robot else None
+
+    def _fire(self, event: Event, note: str = "") -> bool:
+        """Make a transition, if the table has one. A move that it interrupts ends with the note."""
+        state = TRANSITIONS[self.state].get(event)
+        if state is None or (state is self.state and event is not Event.MOVE):
+            return False
+        if self._has_move and self.move and event is not Event.PLANNED:
+            why = f"stopped: {note}" if state in LATCHED else note or "replaced by another command"
+            self.move.outcome = self.move.outcome or (False, why)
+        if event is not Event.SETTLE and (self.state not in LATCHED or event is Event.RESUME):
+            self.note = note
+        self.state, self._waited = state, 0.0
+        if state in PASSIVE:
+            self.motion = None
+        elif self.motion:
+            self.motion.change_state()
+        return True
+
+    @property
+    def _has_move(self) -> bool:
+        return self.state in (State.PLANNING, State.MOVING)
+
+    def _check_accepts(self, command: Event) -> None:
+        if command not in TRANSITIONS[self.state]:
+            stopped = f"the chain is stopped ({self.note}) until ~/resume is called"
+            raise InputError(f"refused: {stopped if self.state in LATCHED else self.robot.problem}")
+
+    def _accept(self, command: Event) -> None:
+        self._check_accepts(command)
+        self._fire(command)
+        self._initial_goals_due &= not self.frames.has_robot
+        if command is not Event.GOAL:
+            self.targets.replace([])
+        if command is not Event.JOG:
+            self.targets.posture = None
+
+    def _halt(self, fault: Fault) -> None:
+        """Of several causes, the first is kept."""
+        self._fire(fault.event, fault.why)
+        self.stop_cause = self.stop_cause or fault.cause
+        self.targets.suspend()
+
+    def _protect(self, fault: Fault) -> None:
+        """A protective stop, if a robot is being commanded."""
+        if self.frames.has_robot and self.state not in PASSIVE:
+            self._withdraw |= fault.event is Event.ABANDON
+            if self.motion:
+                self.motion.blocked |= fault.cause is StopCause.FOLLOWING
+            self._halt(fault)
+
+    def _watch_robot(self, dt: float) -> None:
+        robot = self.robot
+        robot.advance(dt)
+        if self.motion and self.motion.feedback and (fault := robot.fault(self.motion.drive)):
+            self._protect(fault)
+        if robot.is_present != self.frames.has_robot:
+            self._fire(Event.DISCONNECT, "a robot has appeared")
+            self.targets.replace([])  # They were for the model alone, or for a robot that has gone.
+            self.frames.has_robot = robot.is_present
+            robot.feedback.distrust()
+        if not self.motion:
+            self._fire(Event.DISCONNECT if robot.problem else Event.CONNECT, robot.problem)
+
+    def _watch_inputs(self, dt: float) -> None:
+        frames, targets, self.missing_frame = self.frames, self.targets, ""
+        try:
+            self.input_fault = frames.advance(dt)
+            if frames.newly_located and frames.has_robot and targets.only_holds_tool:
+                self.input_fault = ""  # The tool is to stay where it is, wherever that turns out.
+                targets.take_initial()
+            self.input_fault = targets.advance(dt) or self.input_fault
+            if self.state is State.JOGGING:
+                frames.locate(targets.jog.frame)
+        except InputError as error:
+            self.input_fault = self.missing_frame = str(error)
+        if self.state is State.IDLE:
+            self._take_up_goals()
+        if (
+            self.state is State.JOGGING
+            and abs(frames.now - targets.jogged_at) > frames.options.jog_timeout
+        ):
+            self._fire(Event.END)
+        if self.input_fault and self.state in (State.TRACKING, State.JOGGING):
+            self._protect(Fault(Event.STOP, StopCause.INPUT, self.input_fault))
+
+    def _take_up_goals(self) -> None:
+        """Those of the start, once the robot is known; or those that a stop has interrupted."""
+        targets, has_robot = self.targets, self.frames.has_robot
+        if has_robot and (self.input_fault or not self.robot.feedback.at_rest):
+            return
+        if has_robot and self._initial_goals_due:
+            targets.take_initial()
+        if targets.goals and targets.held:
+            self._accept(Event.GOAL)
+        else:
+            targets.leave_where_they_are()
+
+    def _engage(self, dt: float) -> None:
+        """Commands start from where the robot rests. One that others keep moving gets none."""
+        self._waited += dt
+        if self.state is State.STOPPING or self.state is State.BRAKING:
+            self._fire(Event.SETTLE)
+        elif not self.frames.has_robot or self.robot.feedback.at_rest:
+            self.motion = Motion(self.frames, self.robot, self.controller)
+        elif self._waited > SETTLING_TIME:
+            self._fire(Event.END, "the robot is moving, or its noise is over arrival_tolerance")
+            self.targets.replace([])
+
+    def _act(self, motion: Motion, dt: float, deadline: float) -> Command | None:
+        if self.state is State.TRACKING:
+            return motion.track(self.targets, dt, deadline)
+        if self.state is State.JOGGING and not self.missing_frame:
+            return motion.steer(self.targets, dt)
+        if self.state is State.PLANNING and self.move and not motion.has_sent:
+            return self._plan(motion, self.move, dt, deadline)
+        if self.state is State.MOVING and self.move:
+            return self._play(motion, self.move, dt)
+        command = motion.come_to_rest(dt, to_input=self.state is State.BRAKING)
+        if motion.has_settled and not self._fire(Event.SETTLE):
+            self.motion = None  # The move that waits starts afresh, from where the robot rests.
+        return command
+
+    def _plan(self, motion: Motion, move: MoveTask, dt: float, deadline: float) -> Command | None:
+        start = motion.drive.setpoint.q
+        move.work_on_plan(motion.limiter, start, deadline)
+        if motion.feedback and not motion.feedback.is_at(start[motion.limiter.driven]):
+            self._fire(Event.END, "something else has moved the robot during the planning")
+        elif move.solution.solved:
+            self._fire(Event.PLANNED)
+            return motion.begin(move, dt)
+        elif move.solution.reason is not Reason.PENDING:
+            self._fire(Event.END, move.solution.message)
+        return None
+
+    def _play(self, motion: Motion, move: MoveTask, dt: float) -> Command | None:
+        command = motion.play(move, dt)
+        if move.outcome:
+            self._fire(Event.SETTLE if motion.feedback else Event.END)
+        elif move.stall:
+            self._protect(Fault(Event.STOP, StopCause.FOLLOWING, move.stall))
+        return command

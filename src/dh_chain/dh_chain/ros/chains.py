@@ -1,0 +1,57 @@
+"""The node's chain: loading it, and checking it against the parameters."""
+
+import dataclasses
+
+from dh_chain.control.options import Options
+from dh_chain.formats import load_model
+from dh_chain.formats.urdf import read_urdf
+from dh_chain.model.description import Model
+from dh_chain.model.validation import about
+from dh_chain.ros.settings import Settings
+from dh_chain.solving.jobs import Effort, finish
+from dh_chain.solving.mechanism import Mechanism
+from gyrokin_core.arrays import Floats
+from gyrokin_core.errors import InputError
+
+
+def load(settings: Settings, description: str) -> Model:
+    """`description` is the URDF from the topic, if the parameter `chain` names that."""
+    root, tip = settings.root or None, settings.tip or None
+    with about("parameter chain"):
+        if settings.chain_is_topic:
+            return read_urdf(description, None, root, tip)
+        return load_model(settings.chain, settings.convention or None, root, tip)
+
+
+def assembled(model: Model, settings: Settings) -> Mechanism:
+    with about(settings.chain):
+        mechanism = Mechanism(model)
+        if not mechanism.assembly.solved:
+            raise InputError(mechanism.assembly.message)
+    return mechanism
+
+
+def initial_joints(mechanism: Mechanism, settings: Settings) -> Floats:
+    wanted = mechanism.expand("parameter initial_joints", settings.initial_joints or None)
+    start = finish(mechanism.assemble(wanted, mechanism.home, Effort()))
+    if not start.solved:
+        raise InputError(f"parameter initial_joints: {start.message}")
+    return start.q
+
+
+def options_for(mechanism: Mechanism, settings: Settings) -> Options:
+    """The supervisor's options; or InputError, if a parameter does not suit the chain."""
+    tree, driven = mechanism.tree, mechanism.tree.named(mechanism.driven)
+    with about("parameter goal_link"):
+        tree.link_number(settings.goal_link)
+    if settings.controller_joints and sorted(settings.controller_joints) != sorted(driven):
+        raise InputError(f"parameter controller_joints must list these: {', '.join(driven[:20])}")
+    values = {field.name: getattr(settings, field.name) for field in dataclasses.fields(Options)}
+    if settings.chain_is_topic:  # Such a robot publishes its frames too, under their own names.
+        parent = settings.parent_frame if settings.base_frame else tree.link_names[0].lstrip("/")
+        values |= {"frame_prefix": "", "parent_frame": parent}
+    own = {settings.frame_prefix + name for name in tree.link_names}
+    for name in ("parent_frame", "base_frame") if settings.publishes_tf else ():
+        if getattr(settings, name) in own:
+            raise InputError(f"parameter {name} must not be one of the chain's own frames")
+    return Options(**values)
