@@ -43,7 +43,7 @@ def load_model(
 
         document: Any = read_table(path, convention)
     else:
-        text = read_text(path, MOST_CHARACTERS)
+        text = path.read_text("utf-8") if shipped else read_text(path, MOST_CHARACTERS)
         with about(source):
             document = parse_yaml(text)
     with about(source):

@@ -6,16 +6,16 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element
 
 from dh_chain.formats.packages import mesh_address
-from dh_chain.formats.urdf_text import Description, expand_xacro, is_xacro, parse_urdf
-from dh_chain.kernels.poses import Pose
+from dh_chain.formats.urdf_xml import attribute, number, numbers, origin, parse_robot, vector
 from dh_chain.model.description import Link, Mimic, Model, Visual
-from dh_chain.model.validation import LARGEST_NUMBER, about, check_choice
-from dh_chain.pose import ORIGIN, as_vector, from_xyz_rpy, inverse
+from dh_chain.model.validation import LARGEST_NUMBER, MOST_LINKS, about, check_choice, check_count
+from dh_chain.pose import ORIGIN, as_vector, inverse
 from gyrokin_core.errors import InputError
-from gyrokin_core.vectors import X_AXIS
+from gyrokin_core.vectors import X_AXIS, Vector
 
 _TYPES = {"revolute": "revolute", "continuous": "revolute", "prismatic": "prismatic"}
 _USUAL_TOOLS = ("tool0", "tcp", "tool", "ee_link", "end_effector_link", "end_effector", "flange")
@@ -23,49 +23,71 @@ _USUAL_TOOLS = ("tool0", "tcp", "tool", "ee_link", "end_effector_link", "end_eff
 
 def read_urdf(text: str, path: Path | None, root: str | None, tip: str | None) -> Model:
     """`path` is the text's file, if it has one: meshes and included files are looked for there."""
-    description = parse_urdf(expand_xacro(text, path) if path and is_xacro(text) else text)
-    tree = _UrdfTree(description)
+    robot = parse_robot(text, path)
+    tree = _UrdfTree(robot)
     for key, name in (("root", root), ("tip", tip)):
         if name:
             with about(key):
-                check_choice("link", name, description.visuals)
+                check_choice("link", name, tree.links)
     root = root or tree.top(tip)
     links = tree.between(root, tip) if tip else tree.below(root)
-    names = [root, *(link.name for link in links)]
+    materials = {each.get("name"): each for each in robot.findall("material[color]")}
+    kept = (tree.links.get(name) for name in (root, *(link.name for link in links)))
+    bodies = (link for link in kept if link is not None)
     return Model(
         tuple(links),
         "urdf",
-        description.name or (path.stem if path else "robot"),
+        robot.get("name") or (path.stem if path else "robot"),
         tool=None,
         tool_parent=tip or _likely_tool(root, links),
         root=root,
-        visuals=tuple(each for name in names for each in _visuals(description, name, path)),
+        visuals=tuple(each for link in bodies for each in _visuals(link, materials, path)),
         flaws=tuple(tree.flaws),
     )
 
 
+class _Joint(NamedTuple):
+    name: str
+    type: str
+    parent: str
+    child: str
+    element: Element
+
+
 class _UrdfTree:
-    def __init__(self, description: Description) -> None:
+    def __init__(self, robot: Element) -> None:
         self.flaws: list[str] = []
-        self._links = description.visuals
-        self._joints = {joint.name: joint for joint in description.joints}
-        self._above: dict[str, Any] = {}
-        self._below: dict[str, list[Any]] = defaultdict(list)
-        for joint in description.joints:
-            with about(f"joint {joint.name!r:.100}"):
-                check_choice("parent link", joint.parent, self._links)
-                check_choice("child link", joint.child, self._links)
-                if self._above.setdefault(joint.child, joint) is not joint:
-                    raise InputError(f"link {joint.child!r} has two parents; a URDF is a tree")
-            self._below[joint.parent].append(joint)
+        self.links: dict[str, Element] = {}
+        self._joints: dict[str, _Joint] = {}
+        self._above: dict[str, _Joint] = {}
+        self._below: dict[str, list[_Joint]] = defaultdict(list)
+        check_count("links", len(robot.findall("link")), MOST_LINKS)
+        for link in robot.findall("link"):
+            if self.links.setdefault(name := link.get("name", ""), link) is not link:
+                raise InputError(f"link {name!r:.100} is there twice")
+        for element in robot.findall("joint"):
+            with about(f"joint {element.get('name', '')!r:.100}"):
+                self._add_joint(element)
+
+    def _add_joint(self, element: Element) -> None:
+        name, kind = element.get("name", ""), attribute(element, ".", "type")
+        if not (name and kind):
+            raise InputError("a joint needs a name and a type")
+        parent, child = attribute(element, "parent", "link"), attribute(element, "child", "link")
+        check_choice("parent link", parent, self.links)
+        check_choice("child link", child, self.links)
+        joint = self._joints[name] = _Joint(name, kind, parent, child, element)
+        if self._above.setdefault(child, joint) is not joint:
+            raise InputError(f"link {child!r} has two parents; a URDF is a tree")
+        self._below[parent].append(joint)
 
     def top(self, link: str | None) -> str:
         """The root of the tree that a link is in; without one, of the only tree."""
         if link:
             return self._ancestry(link)[-1]
-        tops = [name for name in self._links if name not in self._above and self._below[name]]
+        tops = [name for name in self.links if name not in self._above and self._below[name]]
         if len(tops) != 1:
-            listed = f" ({', '.join(tops[:5])}); name one as the root" * bool(tops)
+            listed = f" ({', '.join(tops[:5])}); name one as the root" if tops else ""
             raise InputError(f"its joints form {len(tops)} trees{listed}")
         return tops[0]
 
@@ -90,7 +112,7 @@ class _UrdfTree:
         names = [link]
         while joint := self._above.get(names[-1]):
             names.append(joint.parent)
-            if len(names) > len(self._links):
+            if len(names) > len(self.links):
                 raise InputError(f"joint {joint.name!r} is part of a loop; a URDF is a tree")
         return names
 
@@ -111,7 +133,7 @@ class _UrdfTree:
         loose: dict[str, Any] = {"parent": root, "origin": ORIGIN}
         return links + [dataclasses.replace(x, name=f"{x.joint}/axis", **loose) for x in sources]
 
-    def _reversed(self, joint: Any) -> list[Link]:
+    def _reversed(self, joint: _Joint) -> list[Link]:
         link = self._link(joint)
         back = Link(joint.parent, "fixed", parent=joint.child, origin=inverse(link.origin))
         if link.type == "fixed":
@@ -120,9 +142,10 @@ class _UrdfTree:
         moving = dataclasses.replace(link, name=axis, parent=joint.child, origin=ORIGIN)
         return [dataclasses.replace(moving, direction=-1.0), dataclasses.replace(back, parent=axis)]
 
-    def _link(self, joint: Any) -> Link:
+    def _link(self, joint: _Joint) -> Link:
         with about(f"joint {joint.name!r:.100}"):
-            place = {"parent": joint.parent, "origin": _pose(joint.origin), "joint": joint.name}
+            pose = origin(joint.element)
+            place: dict[str, Any] = {"parent": joint.parent, "origin": pose, "joint": joint.name}
             if joint.type == "fixed":
                 return Link(joint.child, "fixed", **place)
             if joint.type not in _TYPES:
@@ -130,40 +153,52 @@ class _UrdfTree:
                     f"a {joint.type:.40} joint cannot be part of a chain; "
                     f"choose a root and a tip on one side of it, such as the root {joint.child!r}"
                 )
-            axis, mimic = as_vector("axis", joint.axis or X_AXIS), self._mimic(joint)
+            axis, mimic = vector(joint.element, "axis", "xyz", X_AXIS), self._mimic(joint)
             limits = self._limits(joint, positions=mimic is None)
             return Link(joint.child, _TYPES[joint.type], axis=axis, mimic=mimic, **limits, **place)
 
-    def _limits(self, joint: Any, positions: bool) -> dict[str, Any]:
+    def _limits(self, joint: _Joint, positions: bool) -> dict[str, Any]:
         """A mimic's own range is left out: ROS ignores it, and it often has the wrong sign."""
-        if joint.limit is None:
+        if joint.element.find("limit") is None:
             return {}
-        speed, ends = abs(joint.limit.velocity), (joint.limit.lower, joint.limit.upper)
-        limits = {"max_speed": speed if 0.0 < speed < LARGEST_NUMBER else math.inf}
+        limits = {
+            "max_speed": _rate_limit(joint, "velocity"),
+            "max_acceleration": min(
+                _rate_limit(joint, x) for x in ("acceleration", "deceleration")
+            ),
+        }
         if positions and joint.type != "continuous":
+            ends = [number(joint.element, "limit", end, 0.0) for end in ("lower", "upper")]
             if ends[0] > ends[1]:
                 self.flaws.append(f"joint {joint.name!r}: its lower and upper limits are swapped")
             for key, end in zip(("min", "max"), sorted(ends), strict=True):
                 limits[key] = end if abs(end) < LARGEST_NUMBER else end * math.inf
         return limits
 
-    def _mimic(self, joint: Any) -> Mimic | None:
+    def _mimic(self, joint: _Joint) -> Mimic | None:
         """Through any mimics of mimics, to the joint that moves by itself."""
         gain, offset, source = 1.0, 0.0, joint
         for _ in self._joints:
-            mimic = source.mimic
-            if mimic is None:
+            if source.element.find("mimic") is None:
                 break
-            if mimic.joint not in self._joints or self._joints[mimic.joint].type not in _TYPES:
-                lost = f"mimics {mimic.joint!r}, which is no moving joint, and so moves by itself"
-                self.flaws += [f"joint {joint.name!r} {lost}"] * (source is joint)
+            name = attribute(source.element, "mimic", "joint")
+            if name not in self._joints or self._joints[name].type not in _TYPES:
+                if source is joint:
+                    lost = f"mimics {name!r}, which is no moving joint, and so moves by itself"
+                    self.flaws.append(f"joint {joint.name!r} {lost}")
                 break
-            offset += gain * (mimic.offset or 0.0)
-            gain *= 1.0 if mimic.multiplier is None else mimic.multiplier
-            source = self._joints[mimic.joint]
+            offset += gain * number(source.element, "mimic", "offset", 0.0)
+            gain *= number(source.element, "mimic", "multiplier", 1.0)
+            source = self._joints[name]
         else:
             raise InputError("it mimics itself")
         return None if source is joint else Mimic(source.name, gain, offset)
+
+
+def _rate_limit(joint: _Joint, name: str) -> float:
+    """Exporters write zero, or a huge number, for a joint that has no such limit."""
+    limit = abs(number(joint.element, "limit", name, 0.0))
+    return limit if 0.0 < limit < LARGEST_NUMBER else math.inf
 
 
 def _likely_tool(root: str, links: list[Link]) -> str:
@@ -176,28 +211,27 @@ def _likely_tool(root: str, links: list[Link]) -> str:
     return next(usual, None) or max(depths, key=depths.__getitem__)
 
 
-def _pose(origin: Any) -> Pose:
-    return ORIGIN if origin is None else from_xyz_rpy(origin.xyz, origin.rpy)
-
-
-def _visuals(description: Description, link: str, path: Path | None) -> Iterator[Visual]:
-    for visual in description.visuals.get(link, ()):
-        shape, material = visual.geometry, visual.material
-        own = material and material.color and material.color.rgba
-        rgba = own or (material and description.colours.get(material.name))
-        kind: Any = type(shape).__name__.lower()
-        mesh = mesh_address(shape.filename, path) if kind == "mesh" else ""
+def _visuals(link: Element, materials: dict[Any, Element], path: Path | None) -> Iterator[Visual]:
+    """One that is faulty is left out, as it only bears on the drawing."""
+    for visual in link.findall("visual"):
+        shape: Any = visual.find("geometry/*")
+        if shape is None or shape.tag not in ("box", "cylinder", "sphere", "mesh"):
+            continue
+        material = visual.find("material[color]")
+        if material is None:
+            material = materials.get(attribute(visual, "material", "name"))
         with contextlib.suppress(InputError):
-            size = as_vector("size", _size(kind, shape))
-            yield Visual(
-                link, kind, _pose(visual.origin), size, mesh, tuple(rgba) if rgba else None
-            )
+            rgba = None if material is None else numbers(material, "color", "rgba", (1.0,) * 4)
+            mesh = mesh_address(shape.get("filename", ""), path) if shape.tag == "mesh" else ""
+            yield Visual(link.get("name", ""), shape.tag, origin(visual), _size(shape), mesh, rgba)
 
 
-def _size(kind: str, shape: Any) -> Any:
-    if kind == "mesh":
-        return shape.scale or (1.0, 1.0, 1.0)
-    if kind == "box":
-        return shape.size
-    width = 2.0 * shape.radius
-    return width, width, shape.length if kind == "cylinder" else width
+def _size(shape: Element) -> Vector:
+    """A measure that is missing is NaN, and so refused."""
+    if shape.tag == "mesh":
+        return vector(shape, ".", "scale", (1.0, 1.0, 1.0))
+    if shape.tag == "box":
+        return vector(shape, ".", "size", (math.nan, math.nan, math.nan))
+    width = 2.0 * number(shape, ".", "radius", math.nan)
+    length = number(shape, ".", "length", math.nan) if shape.tag == "cylinder" else width
+    return as_vector("size", (width, width, length))

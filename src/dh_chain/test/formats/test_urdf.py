@@ -75,6 +75,21 @@ def test_a_urdf_keeps_its_names_and_limits(load):
     assert arm.model.links[0].max_speed == 2
 
 
+def test_an_origin_may_be_a_quaternion_and_a_limit_may_bound_acceleration(load):
+    inside = """<origin quat_xyzw="0 0 0.6 0.8"/>
+    <limit lower="-1" upper="1" velocity="2" acceleration="5" deceleration="4"/>"""
+    arm = load(
+        f'<robot version="1.2"><link name="a"/>{joint("j", "revolute", "a", "b", inside)}</robot>'
+    )
+    assert np.allclose(arm.fk([0.0])[:2, 0], (0.28, 0.96))
+    assert arm.model.links[0].max_acceleration == 4
+
+
+def test_nothing_in_a_plain_urdf_is_run_as_an_expression(load):
+    text = extended("<gazebo><plugin>${HOME}/${1 / 0}</plugin></gazebo>")
+    assert np.array_equal(load(text).fk(Q), load(ARM_URDF).fk(Q))
+
+
 def test_a_part_may_run_either_way(load):
     whole = load(ARM_URDF)
     for root, tip in (("upper", "palm"), ("tool0", "turret")):
@@ -118,6 +133,9 @@ def test_what_ros_passes_over_does_no_harm(load, capfd):
         (ARM_URDF.replace("0 0 -1", "0 0 0"), "axis must not be zero"),
         (ARM_URDF[:-40], "not well-formed"),
         ("<sdf/>", "starts with <robot>"),
+        (ARM_URDF.replace('<robot name="arm"', '<robot version="2.0"'), "version '2.0'"),
+        (ARM_URDF.replace("0 0 0.3", "0 0.3"), "origin xyz must be 3 numbers"),
+        pytest.param(extended("<!--" * 100_000), "not well-formed", id="unclosed comments"),
     ],
 )
 def test_a_faulty_urdf_is_refused_by_name(load, text, words):
