@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from dh_chain.cli import main as dh_chain
 from gyro_dynamics.cli import main as gyro_dynamics
@@ -82,13 +83,29 @@ def test_a_users_file_is_left_as_it_was(capsys, line, cause):
         "imu-fusion fuse run1.csv -o out.mcap --plot out.pdf",
         "imu-fusion fuse run1.csv -o out.db3 --algorithm slerp",
         "imu-fusion fuse logs -o logs/out.csv",
-        "dh-chain urdf arm.yaml -o out.urdf",
+        "dh-chain plot arm.yaml -o out.pdf",
         "dh-chain plot arm.yaml -o out.svg",
         f"{SIMULATE} -o out.csv --bag out.mcap",
     ],
 )
 def test_a_command_can_be_run_again(line):
     assert [run(line), run(line)] == [0, 0]
+
+
+@pytest.mark.parametrize("line", ["urdf arm.yaml -o out.urdf", "table arm.yaml -o out.yaml"])
+def test_a_file_that_people_edit_is_replaced_only_by_force(capsys, line):
+    assert [run(f"dh-chain {line}") for _ in range(2)] == [0, 1]
+    assert "may have been edited" in capsys.readouterr().err
+    assert run(f"dh-chain {line} --force") == 0
+
+
+@pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
+def test_another_plot_is_not_replaced(suffix):
+    Figure().savefig(f"thesis.{suffix}")
+    assert run(f"{SIMULATE} -o top.csv --plot top.{suffix}") == 0
+    before = contents()
+    assert [run(f"dh-chain plot ur5 -o {name}.{suffix}") for name in ("thesis", "top")] == [1, 1]
+    assert contents() == before
 
 
 def test_a_table_of_the_first_release_is_replaced():

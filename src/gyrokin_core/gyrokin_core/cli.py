@@ -7,6 +7,7 @@ import re
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from types import ModuleType
 
 from gyrokin_core.errors import GyrokinError
@@ -14,6 +15,9 @@ from gyrokin_core.jit import announce_compiling
 
 FAILED = 1
 INTERRUPTED = 130
+
+running_command = ContextVar("running_command", default="a script")
+"""The program and its verb, such as `dh-chain plot`."""
 
 
 def run_verbs(
@@ -34,8 +38,9 @@ def run_verbs(
         # argparse has no public way to say that -pi/2, -1e-3 and -30deg are values, not options.
         subparser._negative_number_matcher = re.compile(r"-(\.?\d|pi|π)")
         verb.add_arguments(subparser)
-        subparser.set_defaults(run=verb.run)
+        subparser.set_defaults(run=verb.run, command=subparser.prog)
     arguments = parser.parse_args(argv)
+    running_command.set(arguments.command)
     return report_errors(program, lambda: arguments.run(arguments))
 
 

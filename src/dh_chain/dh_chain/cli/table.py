@@ -3,10 +3,12 @@
 import argparse
 
 from dh_chain.cli import common
-from dh_chain.formats.dh_writer import WRITTEN_TABLE, to_table
+from dh_chain.formats.dh_writer import to_table
 from dh_chain.model.description import CONVENTIONS
 from dh_chain.model.tree import Tree
-from gyrokin_core.io.outputs import add_force, check_output
+from gyrokin_core.io.outputs import OutputKind, add_force, check_output
+
+_CHAIN_FILE = OutputKind((".yaml", ".yml"))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,5 +21,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_output(arguments.output, WRITTEN_TABLE, inputs=[arguments.chain], force=arguments.force)
+    check_output(arguments.output, _CHAIN_FILE, inputs=[arguments.chain], force=arguments.force)
     common.write_text(to_table(Tree(common.load(arguments).model), arguments.to), arguments.output)

@@ -3,9 +3,11 @@
 import argparse
 
 from dh_chain.cli import common
-from dh_chain.formats.urdf_writer import EXPORTED_URDF, to_urdf
+from dh_chain.formats.urdf_writer import to_urdf
 from dh_chain.model.tree import Tree
-from gyrokin_core.io.outputs import add_force, check_output
+from gyrokin_core.io.outputs import OutputKind, add_force, check_output
+
+_URDF = OutputKind((".urdf", ".xml"))
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    check_output(arguments.output, EXPORTED_URDF, inputs=[arguments.chain], force=arguments.force)
+    check_output(arguments.output, _URDF, inputs=[arguments.chain], force=arguments.force)
     model = common.load(arguments).model
     text = to_urdf(Tree(model), arguments.prefix)
     if model.loops:

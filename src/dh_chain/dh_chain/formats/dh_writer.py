@@ -11,11 +11,9 @@ from dh_chain.model.tree import Segment, Tree
 from dh_chain.pose import ORIGIN, from_xyz_rpy, inverse
 from gyrokin_core import rotations
 from gyrokin_core.errors import InputError
-from gyrokin_core.io.outputs import signed
 from gyrokin_core.vectors import Z_AXIS, dot, scale, subtract
 
 _TITLE = "# A Denavit-Hartenberg table, from dh-chain table."
-WRITTEN_TABLE = signed((".yaml", ".yml"), _TITLE.encode())
 
 _FURTHEST_NORMAL = 1e4
 """Axes whose common normal is further away, in m, count as parallel: the tilt goes in `origin`."""

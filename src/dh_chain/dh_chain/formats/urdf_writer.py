@@ -11,10 +11,7 @@ from dh_chain.model.shapes import Rod, link_radius, rods
 from dh_chain.model.tree import Tree
 from dh_chain.model.validation import LARGEST_NUMBER
 from gyrokin_core import rotations
-from gyrokin_core.io.outputs import signed
 from gyrokin_core.vectors import Z_AXIS, add, norm, scale, subtract
-
-EXPORTED_URDF = signed((".urdf", ".xml"), b'<material name="driven">\n    <color rgba="0.26 0.58')
 
 _COLOURS = {"driven": (0.26, 0.58, 0.95, 1.0), "body": (0.60, 0.63, 0.68, 1.0)}
 

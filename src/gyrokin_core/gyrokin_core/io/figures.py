@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+from gyrokin_core.cli import running_command
 from gyrokin_core.io.atomic import atomic_path
-from gyrokin_core.io.outputs import check_output, signed
+from gyrokin_core.io.outputs import OutputKind, check_output, is_signed
 from gyrokin_core.optional import require
 
-FIGURE = signed((".png", ".svg", ".pdf"), b"Matplotlib v")
-"""A plot, as against a photograph or a document."""
+FIGURE = OutputKind((".png", ".svg", ".pdf"), lambda path: is_signed(path, _creator().encode()))
+"""A plot, known by the command that its metadata names."""
 
 
 def new_figure(size: tuple[float, float], title: str) -> Any:
@@ -27,4 +28,9 @@ def save_figure(figure: Any, path: str | Path) -> None:
     """Write the whole picture or nothing, in the format that the suffix names."""
     check_output(path, FIGURE, force=True)
     with atomic_path(path) as scratch:
-        figure.savefig(scratch, format=Path(path).suffix[1:].lower(), dpi=120)
+        kind = Path(path).suffix[1:].lower()
+        figure.savefig(scratch, format=kind, dpi=120, metadata={"Creator": _creator()})
+
+
+def _creator() -> str:
+    return f"Gyrokin, by {running_command.get()}."

@@ -20,17 +20,18 @@ class OutputKind(NamedTuple):
     Attributes:
         suffixes: The endings that suit it, in lower case. An empty one stands for a folder.
         is_own: Whether an existing file is an earlier output of that verb, of any release.
-            It may raise an error of Gyrokin's, or a ValueError, for "no".
+            It may raise an error of Gyrokin's, or a ValueError, for "no". None is for a kind that
+            people go on to edit, such as a chain file: it is never replaced unasked.
     """
 
     suffixes: tuple[str, ...]
-    is_own: Callable[[Path], bool]
+    is_own: Callable[[Path], bool] | None = None
 
 
 def add_force(parser: argparse.ArgumentParser) -> None:
     """Declare the flag that `check_output` speaks of."""
     parser.add_argument(
-        "--force", action="store_true", help="replace a file that this command did not write"
+        "--force", action="store_true", help="replace a file that may hold your own work"
     )
 
 
@@ -61,17 +62,20 @@ def check_output(
     if force or not target.is_file() or not target.stat().st_size:
         return
     if not own:
-        raise InputError(
-            f"{path} exists, and is no earlier output of this command; "
-            "choose another name, or replace it with --force"
-        )
+        why = "is no earlier output of this command" if kind.is_own else "may have been edited"
+        raise InputError(f"{path} exists, and {why}; choose another name, or use --force")
     if not os.access(target, os.W_OK):
         raise InputError(f"{path} is write-protected; choose another name, or use --force")
 
 
-def signed(suffixes: tuple[str, ...], *signatures: bytes) -> OutputKind:
-    """A kind that is known by any of these bytes, near the start or the end of its file."""
-    return OutputKind(suffixes, lambda path: any(mark in _both_ends(path) for mark in signatures))
+def signed(suffixes: tuple[str, ...], signature: bytes) -> OutputKind:
+    """A kind that is known by these bytes."""
+    return OutputKind(suffixes, lambda path: is_signed(path, signature))
+
+
+def is_signed(path: Path, signature: bytes) -> bool:
+    """Whether these bytes stand near the start or the end of a file."""
+    return signature in _both_ends(path)
 
 
 def csv_kind(first_columns: Sequence[str]) -> OutputKind:
@@ -94,7 +98,7 @@ def bag_kind(holds_own_topics: Callable[[Bag], bool]) -> OutputKind:
 
 def _is_own(kind: OutputKind, path: Path) -> bool:
     with contextlib.suppress(GyrokinError, ValueError):
-        return kind.is_own(path)
+        return kind.is_own is not None and kind.is_own(path)
     return False
 
 
