@@ -1,4 +1,4 @@
-"""The commands on Ubuntu 22.04's Python, NumPy, SciPy, matplotlib and Pillow."""
+"""The commands on Ubuntu 22.04's Python, NumPy, SciPy, matplotlib, Pillow and pytest."""
 
 import os
 import shutil
@@ -47,3 +47,5 @@ def test_each_command_works(tmp_path):
         program = f"import sys; from {package}.cli import main; sys.exit(main())"
         uncompiled = {} if package == "gyro_dynamics" else {"GYROKIN_NO_NUMBA": "1"}  # Sooner.
         run(python, "-c", program, *arguments, **uncompiled)
+    uses_support = ROOT / "src/dh_chain/test/formats/test_urdf.py"
+    run(python, "-m", "pytest", uses_support, "-k", "keeps_its_names", GYROKIN_NO_NUMBA="1")

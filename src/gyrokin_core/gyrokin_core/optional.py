@@ -1,4 +1,4 @@
-"""Late imports of the packages that apt does not offer beside ROS."""
+"""Late imports of packages that only some jobs need."""
 
 import importlib
 import os
@@ -6,16 +6,12 @@ from types import ModuleType
 
 from gyrokin_core.errors import MissingDependencyError
 
-_VENDORED = {"charset-normalizer", "mcap", "numba", "pyulog", "rosbags", "ruamel", "viser"}
 
-
-def how_to_add(package: str) -> str:
-    """A sentence that tells the user how to get a missing package."""
-    if not os.environ.get("ROS_DISTRO"):
-        return f"Add it with: python3 -m pip install {package}"
-    if package in _VENDORED:
+def how_to_add() -> str:
+    """A sentence that tells the user how to get a missing package. All of them are declared."""
+    if os.environ.get("ROS_DISTRO"):
         return "To add it, run `rosdep install` and `colcon build` again, with a network."
-    return f"Add it with: sudo apt install python3-{package}"
+    return "To add it, run `pip install .` in Gyrokin's folder again."
 
 
 def require(module: str, purpose: str) -> ModuleType:
@@ -25,5 +21,5 @@ def require(module: str, purpose: str) -> ModuleType:
     except ImportError as error:
         package = module.partition(".")[0].replace("_", "-")
         raise MissingDependencyError(
-            f"{purpose} needs {package} ({error}). {how_to_add(package)}"
+            f"{purpose} needs {package} ({error}). {how_to_add()}"
         ) from error

@@ -33,7 +33,7 @@ def pyav(purpose: str) -> ModuleType:
     av = require("av", purpose)
     if tuple(map(int, av.__version__.split(".")[:2])) < _OLDEST_PYAV:
         raise MissingDependencyError(
-            f"{purpose} needs PyAV 14.1 or later, not {av.__version__}. {how_to_add('av')}"
+            f"{purpose} needs PyAV 14.1 or later, not {av.__version__}. {how_to_add()}"
         )
     return av
 

@@ -17,7 +17,7 @@ def load_numba() -> Any:
     except Exception as error:
         logging.getLogger("gyrokin").warning(
             f"numba is not usable ({type(error).__name__}: {' '.join(str(error).split())}), so "
-            f"Gyrokin runs uncompiled: the same answers, more slowly. {how_to_add('numba')}"
+            f"Gyrokin runs uncompiled: the same answers, more slowly. {how_to_add()}"
         )
         return None
     return None if numba.config.DISABLE_JIT else numba
