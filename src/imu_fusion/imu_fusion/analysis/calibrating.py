@@ -15,7 +15,7 @@ from gyrokin_core.errors import InputError
 from imu_fusion.analysis import magnetic
 from imu_fusion.analysis.clipping import Extremes
 from imu_fusion.analysis.ellipsoid import fit_iron
-from imu_fusion.analysis.inertial import Errors, Turn, Turns, fit_between_rests
+from imu_fusion.analysis.inertial import Errors, Turn, Turns, fit_between_rests, unit_vectors
 from imu_fusion.analysis.rests import (
     BIN,
     UNKNOWN_GYRO_UNIT,
@@ -90,7 +90,7 @@ def calibrate_samples(
         parts.append(binned(samples))
     bins = Bins.joined(parts)
     for axis, (limit, _) in extremes.limits().items():
-        if axis < 3:  # No turn is integrated across a break, nor so across a clipped rate.
+        if axis < 3:  # Marked as a break in time, a clipped rate rules out its turn.
             bins.dt[np.abs(bins.gyr[:, axis]) > 0.95 * limit] = np.inf
             result.facts["clipping"] = "turns that reach the gyro's limit are left out; turn slower"
     if not gyro_unit_is_known and could_be_degrees(bins):
@@ -154,12 +154,16 @@ def _calibrate_gyro_bias(result: Calibrated, bins: Bins, rests: Ints) -> None:
 
 def _turns_between(bins: Bins, rests: Ints) -> list[Turn]:
     """Each has the mean rate of its own two rests taken from it, since the bias drifts."""
-    turns, rates = [], means_of(bins.gyr, rests)
+    turns, rates, ups = [], means_of(bins.gyr, rests), unit_vectors(means_of(bins.acc, rests))
     for index in range(len(rests) - 1):
         first, start, stop, end = rests[index : index + 2].ravel()
         edges = [max(first, start - _REST_WINDOW), start, stop, min(end, stop + _REST_WINDOW)]
         rows, bias = slice(edges[0], edges[-1]), rates[index : index + 2].mean(axis=0)
-        if bins.dt[start:stop].sum() < _LONGEST_TURN:
+        if bins.dt[rows].sum() > _LONGEST_TURN:
+            continue
+        # Between takes that were joined without their times, gravity jumps and nothing turns.
+        travel = np.linalg.norm(bins.gyr[rows] - bias, axis=1) @ bins.dt[rows]
+        if travel > 0.3 * np.linalg.norm(ups[index + 1] - ups[index]):
             turns.append(Turn(bins.dt[rows], bins.gyr[rows] - bias, bins.acc[rows], np.diff(edges)))
     return turns
 

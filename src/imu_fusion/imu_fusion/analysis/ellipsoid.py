@@ -19,6 +19,7 @@ _LEAST_LEVERAGE = 0.09  # Two noisy great circles have up to 0.06, and a hemisph
 _LARGEST_AXIS_RATIO = 3.0
 _FLAT = 0.25  # The spread off a plane, as a share of the spread within it.
 _MOST_CELLS, _FEWEST_CELLS = 3000, 40
+_GRID = 2**20  # cells along each axis
 _BANDS, _SECTORS = 6, 12  # Patches of equal area on the sphere. A circle has twice the sectors.
 _OUTLIER = 0.02  # The share of the field beyond which a residual begins to count less.
 
@@ -128,8 +129,8 @@ def _condense(fields: Floats) -> tuple[Floats, Floats]:
     sums, counts = fields[usable], np.ones(usable.sum())
     size = 1e-4 * float(np.median(strengths[usable]))
     while True:
-        cells = np.floor(sums / counts[:, None] / size)
-        members = np.unique(cells, axis=0, return_inverse=True)[1].ravel()
+        cells = np.clip(sums / counts[:, None] / size + _GRID / 2, 0, _GRID - 1).astype(np.int64)
+        members = np.unique(np.ravel_multi_index(cells.T, [_GRID] * 3), return_inverse=True)[1]
         sums = np.column_stack([np.bincount(members, axis) for axis in sums.T])
         counts = np.bincount(members, counts).astype(np.float64)
         if len(counts) <= _MOST_CELLS:

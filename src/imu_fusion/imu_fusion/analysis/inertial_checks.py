@@ -20,7 +20,7 @@ _SCALE_TOLERANCE = 0.03
 _LARGE_BIAS = 1.0  # deg/s
 _LARGE_TURN = 0.7  # rad by which gravity swings in two seconds; no vehicle's force does that
 _LARGEST_ACCELERATION = 0.2  # of gravity, in the size of the mean force
-_FEWEST_TURNS, _MOST_TURNS = 5, 100
+_FEWEST_TURNS, _MOST_TURNS = 5, 60
 
 
 class _Chunked:

@@ -42,16 +42,15 @@ class Bins(NamedTuple):
 
 def binned(rows: Samples | Bins, width: float = BIN) -> Bins:
     """Means over `width` seconds, or over one row if that is longer. Invalid rows are left out."""
-    valid = np.isfinite(rows.gyr + rows.acc).all(axis=1) & np.isfinite(rows.dt)
-    dt, has_field = np.where(valid, rows.dt, 0.0), np.isfinite(rows.mag[:, :1])
-    ticks = (np.cumsum(dt) - 0.5 * dt) // width + np.cumsum(np.isinf(rows.dt))
-    starts = np.flatnonzero(np.diff(ticks, prepend=-np.inf))
-    weighted = np.where(valid[:, None], np.hstack([rows.gyr, rows.acc]), 0.0) * dt[:, None]
-    columns = [dt, weighted, np.where(has_field, rows.mag, 0.0), has_field, np.isinf(rows.dt)]
+    valid = np.isfinite(rows.gyr + rows.acc).all(axis=1) & np.isfinite(rows.dt) & (rows.dt > 0.0)
+    dt, gyr, acc, mag = rows.dt[valid], rows.gyr[valid], rows.acc[valid], rows.mag[valid]
+    breaks, has_field = np.cumsum(np.isinf(rows.dt))[valid], np.isfinite(mag[:, :1])
+    starts = np.flatnonzero(np.diff((np.cumsum(dt) - 0.5 * dt) // width + breaks, prepend=-1.0))
+    columns = [dt, gyr * dt[:, None], acc * dt[:, None], np.where(has_field, mag, 0.0), has_field]
     sums = np.add.reduceat(np.column_stack(columns), starts)
-    elapsed, gyr, acc, mag, fields, breaks = np.hsplit(sums[sums[:, 0] > 0.0], [1, 4, 7, 10, 11])
-    mag = mag / np.where(fields, fields, np.nan)
-    return Bins(np.where(breaks, np.inf, elapsed)[:, 0], gyr / elapsed, acc / elapsed, mag)
+    elapsed, gyr, acc, mag, fields = np.hsplit(sums, [1, 4, 7, 10])
+    dt = np.where(np.diff(breaks[starts], prepend=0), np.inf, elapsed[:, 0])
+    return Bins(dt, gyr / elapsed, acc / elapsed, mag / np.where(fields, fields, np.nan))
 
 
 def could_be_degrees(bins: Bins) -> bool:
@@ -81,14 +80,9 @@ def _steady(bins: Bins) -> Bools:
 
 def find_rests(bins: Bins) -> Ints:
     """(rests, 2): the first bin of each, and the one after its last."""
-    steady = _steady(bins) & np.isfinite(bins.dt)
-    spells = runs_of(steady)
-    spells = spells[
-        [
-            bins.dt[a:b].sum() >= _SHORTEST_REST and not _field_turns(bins, slice(a, b))
-            for a, b in spells
-        ]
-    ]
+    spells = runs_of(_steady(bins) & np.isfinite(bins.dt))
+    spells = spells[[bins.dt[first:end].sum() >= _SHORTEST_REST for first, end in spells]]
+    spells = spells[[not _field_turns(bins, slice(*spell)) for spell in spells]]
     if not len(spells):
         return spells
     # A steady turn about the vertical is as steady as a rest, but its rates are larger.

@@ -84,6 +84,14 @@ def test_an_accelerometer_alone_is_calibrated_from_a_take_on_each_face():
     np.testing.assert_allclose(found.calibration.accel_matrix, np.diag(1 / SCALES), atol=0.001)
 
 
+def test_takes_that_were_joined_without_their_times_hold_no_turns():
+    acc, _ = on_faces(FACES)
+    found = calibrate(np.random.default_rng(1).normal(0.01, 0.002, acc.shape), acc, rate=100.0)
+    assert found.measured.keys() == {"gyro_bias", "accel_bias", "accel_matrix"}
+    assert "turns" not in found.facts
+    np.testing.assert_allclose(found.calibration.accel_bias, BIAS, atol=0.005)
+
+
 def test_two_faces_calibrate_their_own_axis_alone():
     acc, times = on_faces(FACES[[2, 5]])
     found = calibrate(None, acc, times=times)
