@@ -1,6 +1,7 @@
 """The library's front door."""
 
 import math
+import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path as FilePath
 from typing import Any
@@ -20,6 +21,7 @@ from dh_chain.solution import Solution
 from dh_chain.solving import batches
 from dh_chain.solving.batches import Solutions
 from dh_chain.solving.branches import Branches, find_all
+from dh_chain.solving.checks import mistakes_in_links
 from dh_chain.solving.jobs import Effort, finish
 from dh_chain.solving.links import LinkStates
 from dh_chain.solving.mechanism import POSED, JointValues, Mechanism
@@ -30,6 +32,8 @@ from gyrokin_core.errors import InputError
 
 Target = Pose | ArrayLike
 """A 4x4 pose, a Pose, or a point x y z."""
+
+_MOST_WARNINGS = 3
 
 
 class Chain:
@@ -75,8 +79,11 @@ class Chain:
 
         `convention` is for a table. Of a URDF, `root` and `tip` keep only the joints that move
         the link `tip` relative to the link `root`; poses are then in the frame of `root`.
+        Numbers that look like mistakes, such as millimetres taken for metres, get a warning.
         """
         model = load_model(source, convention, root, tip)
+        for mistake in mistakes_in_links(model)[:_MOST_WARNINGS]:
+            warnings.warn(f"{source}: {mistake}", stacklevel=2)
         with about(source):
             return cls(model)
 

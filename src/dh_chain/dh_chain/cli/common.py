@@ -3,6 +3,7 @@
 import argparse
 import math
 import sys
+import warnings
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -11,7 +12,6 @@ from dh_chain.chain import Chain
 from dh_chain.formats import shipped_chains
 from dh_chain.model.description import CONVENTIONS
 from dh_chain.model.validation import about
-from dh_chain.solving.checks import mistakes_in_links
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError, unknown_name
 from gyrokin_core.io.atomic import atomic_path
@@ -19,7 +19,6 @@ from gyrokin_core.units import ANGLE, LENGTH, Scale
 
 UNSOLVED = 2
 JOINTS_HELP = "one value for each driven joint, such as 0.5, -pi/2 or 30deg; or NAME=VALUE"
-_MOST_WARNINGS = 3
 
 
 def add_chain(parser: argparse.ArgumentParser, convention_flag: str = "--convention") -> None:
@@ -41,11 +40,13 @@ def add_angles(parser: argparse.ArgumentParser) -> None:
 
 
 def load(arguments: argparse.Namespace) -> Chain:
-    chain = Chain.load(
-        arguments.chain, arguments.convention, root=arguments.root, tip=arguments.tip
-    )
-    for mistake in mistakes_in_links(chain.model)[:_MOST_WARNINGS]:
-        warn(mistake)
+    with warnings.catch_warnings(record=True) as mistakes:
+        warnings.simplefilter("always", UserWarning)
+        chain = Chain.load(
+            arguments.chain, arguments.convention, root=arguments.root, tip=arguments.tip
+        )
+    for mistake in mistakes:
+        warn(str(mistake.message))
     return chain
 
 

@@ -39,6 +39,11 @@ def load(tmp_path_factory):
     return load
 
 
+def test_the_library_warns_of_a_chain_file_that_looks_like_millimetres(load):
+    with pytest.warns(UserWarning, match="a is 425 m; if that is millimetres"):
+        load("convention: standard\nlinks: [{a: 425}]")
+
+
 def is_ur5(chain):
     case = ROBOTS["ur5"]["fk"][0]
     return np.allclose(chain.fk(case["q"]), case["pose"], rtol=0, atol=1e-12)
