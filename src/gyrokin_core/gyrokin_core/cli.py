@@ -12,6 +12,7 @@ from types import ModuleType
 
 from gyrokin_core.errors import GyrokinError
 from gyrokin_core.jit import announce_compiling
+from gyrokin_core.units import NUMBER
 
 FAILED = 1
 INTERRUPTED = 130
@@ -37,6 +38,7 @@ def run_verbs(
         )
         # argparse has no public way to say that -pi/2, -1e-3 and -30deg are values, not options.
         subparser._negative_number_matcher = re.compile(r"-(\.?\d|pi|π)")
+        subparser.register("type", float, NUMBER.argument)  # Every number may be 2pi or 1/3.
         verb.add_arguments(subparser)
         subparser.set_defaults(run=verb.run, command=subparser.prog)
     arguments = parser.parse_args(argv)

@@ -115,7 +115,7 @@ def test_fit_recovers_what_simulate_wrote(tmp_path, capsys):
         ("simulate -o missing/out.csv", "no such folder"),
         ("animate -o out.avi", "must end in .gif or .mp4"),
         ("animate -o out.gif --duration 100", "write an MP4"),
-        ("animate -o out.gif --time-scale nan", "--time-scale must be"),
+        ("animate -o out.gif --time-scale -1", "--time-scale must be"),
         ("animate kept.csv -o out.gif", "not a whole result"),
         pytest.param("track kept.csv --colour red", "as a video", marks=NEEDS_AV),
         ("simulate -o out.csv --frame-mass 20g --rod-mass 5g", "one or the other"),
