@@ -50,6 +50,7 @@ def numbers(table, problems=None):
         "sep=;\n" + CLEAN.replace(",", ";").replace(".", ","),
         "# " + CLEAN,
         "| t (s) | angle (°) |\n|:--|--:|\n| 0 | -0.5 |\n| 0.25 | 1250.75 |\n",
+        "t  angle\n[s]  [°]\n0  -0.5\n0.25  1250.75\n",
         "t (s),angle (°)\n0,-0.5\n" + "\0" * 700_000 + "0.25,1250.75\0\n",
         "t (s),angle (°)\n0,-0.5\nangle (°),t (s)\n1250.75,0.25\n",
         "# t (s),angle (°)\n0,-0.5\n# angle (°),t (s)\n1250.75,0.25\n",
@@ -85,6 +86,31 @@ def test_the_rows_after_a_power_cut_are_kept_and_the_one_that_it_cut_is_not(tabl
     assert len(damage) == 1
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "ax:{},ay:{},az:{}",
+        "ax: {} ay: {} az: {}",
+        "ax = {} g | ay = {} g | az = {} g",
+        "09:41:10.020 -> ax:{}\tay:{}\taz:{}",
+    ],
+)
+def test_values_may_carry_their_own_labels(table_of, line):
+    rows, problems = [[0.01, -2.0, 9.81]] * 4, {}
+    lines = ["Starting", *(line.format(*row) for row in rows), "ay:1,ax:2,az:3"]
+    table = table_of("\n".join(lines))
+    unit = "g" if " g" in line else ""
+    assert table.header == tuple(Column(name, unit) for name in ("ax", "ay", "az"))
+    assert np.vstack(list(table.numbers([0, 1, 2], problems))).tolist() == rows
+    assert "line 6: its labels" in problems["rows in table.csv"]
+
+
+def test_a_serial_monitors_stamps_are_the_last_column(table_of):
+    table = table_of("00:00:01.000 -> a,b\n00:00:01.020 -> 1,2\n00:00:01.040 -> 3,4\n")
+    assert [column.name for column in table.columns] == ["a", "b", "monitor time"]
+    assert numbers(table).tolist() == [[1, 2, 1.02], [3, 4, 1.04]]
+
+
 def test_columns_without_a_header_are_numbered(table_of):
     table = table_of("A title\n1,2,3\n4,5,6\n")
     assert not table.header
@@ -101,6 +127,7 @@ def test_empty_cells_are_nan_and_times_are_seconds(table_of):
     ("content", "complaint"),
     [
         ("", "holds no table"),
+        ("A title\n" * 300 + CLEAN, "in its first 300 lines"),
         ("a,b\n1,2\n3,#DIV/0!\n", "line 3: in column 'b', '#DIV/0!' is not a number"),
         ("a,b\n1,2\n1,2\n3,4,5\n", "line 4: 3 cells"),
         ("a,b,\n1,2,\n1,2,\n3,4,5,\n", "line 4: 4 cells"),

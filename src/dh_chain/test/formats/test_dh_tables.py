@@ -74,6 +74,9 @@ $i$ & $a_{i}$ [mm] & $\alpha_{i}$ & $d_i$ [mm] & $\boldsymbol{\theta_i}$ \\ \hli
     "Joint 2  0.4    0            0      q2 - 90\n",
     "single spaces": "Joint a alpha d theta\nJoint 1 0 pi/2 0.3 q1\nJoint 2 0.4 0 0 q2 - pi/2\n",
     "a header in a comment": "# a alpha d theta\n0 pi/2 0.3 0\n# 9 9 9 9\n0.4 0 0 -pi/2\n",
+    "a page of prose": "Links 1, 2 and 3 weigh 4, 5 and 6 kg.\n" * 9
+    + "\na | alpha | d | theta\n--|--|--|--\n0 | pi/2 | 0.3 | q1\n0.4 | 0 | 0 | q2 - pi/2\n"
+    + "\nSome poses:\n\nq1 | q2 | q3 | q4\n--|--|--|--\n1 | 2 | 3 | 4\n",
     "a total": "link,a,alpha,d,theta\nu,0,pi/2,0.3,0\nv,0.4,0,0,-pi/2\nSum,0.4,0,0.3,0\n",
 }
 
@@ -186,6 +189,11 @@ def test_a_flange_is_fixed_though_no_row_marks_a_variable(load):
     assert kinds(load(NAMED.format("Base", "Elbow", "Flange"))) == "rrf"
 
 
+def test_a_stated_unit_is_believed_however_large_the_number(load):
+    [link] = load("a (m),alpha,d,theta,max (rad),min\n425,0,0,0,50,n/a\n").links
+    assert (link.a, link.min, link.max) == (425, -inf, 50)
+
+
 def test_a_thousands_point_is_read_where_another_number_proves_it(load):
     assert load("a (mm);alpha;d;theta\n1.250;0;0,5;0\n").links[0].a == 1.25
 
@@ -207,6 +215,13 @@ def test_a_thousands_point_is_read_where_another_number_proves_it(load):
         ("a (ft),alpha,d,theta\n1,0,0,0\n", "unknown unit 'ft'"),
         (f"{PLAIN}\nThe other arm\n{PLAIN}", "line 6: a second DH table"),
         ("1,2,3,4\n", "needs a header row"),
+        ("A title\n" * 300 + PLAIN, "within its first 300 lines"),
+        (PLAIN + "#N/A,0,0,0\n", "line 4: a: must be a length"),
+        (PLAIN + "#REF!,0,0,0\n", "line 4: a: must be a length"),
+        (PLAIN + "0,0,n/a,0\n", "line 4: d: must be a length"),
+        ("a,alpha,d,theta,max\n1,0,0,0,#N/A\n", "line 2: max: must be an angle"),
+        (PLAIN + "425,0,0,0\n", r"425 has no unit.* 'a \(mm\)' or 'a \(m\)'"),
+        ("a,alpha,d,theta,min,max\n0.3,0,0,0,-50,50\n", r"-50 has no unit.* 'min \(deg\)'"),
     ],
 )
 def test_what_is_damaged_or_reads_two_ways_is_refused(load, text, words):

@@ -86,6 +86,35 @@ def test_an_unlabelled_tick_is_found_by_how_gravity_turns(tmp_path):
     assert_is_the_motion(samples_of(path))
 
 
+@pytest.mark.parametrize("zero", [32768, 2048])
+def test_unsigned_counts(tmp_path, zero):
+    counts = np.round(np.hstack([GYR * 500, ACC * 100]))
+    path = save_log(tmp_path / "log.csv", HEADER[:-9], T, counts + zero)
+    units = {"gyro_unit": "0.002rad/s", "accel_unit": "0.01m/s^2"}
+    samples = samples_of(path, **units, count_zero=None if zero == 32768 else zero)
+    np.testing.assert_allclose(np.hstack([samples.gyr * 500, samples.acc * 100]), counts, atol=1e-6)
+
+
+def test_a_file_for_each_take_of_an_accelerometer_alone(tmp_path):
+    for name, rows in (("face_down", slice(1500)), ("face_up", slice(1500, None))):
+        save_log(tmp_path / f"{name}.csv", "t,ax,ay,az", T[:1500], ACC[rows])
+    with pytest.raises(InputError, match=r"could be .*face_down.* or .*face_up"):
+        samples_of(tmp_path, require_gyro=False)
+    samples = samples_of(tmp_path, require_gyro=False, join_takes=True, check_input=False)
+    np.testing.assert_allclose(samples.acc, ACC, atol=1e-6)
+    assert not samples.gyr.any()
+
+
+def test_a_header_with_a_name_too_many_is_refused_until_the_columns_are_numbered(tmp_path):
+    save_log(tmp_path / "imu.csv", HEADER[:-9], T, GYR, ACC)
+    save_log(tmp_path / "mag.csv", "t,id,x,y,z", T, MAG)
+    with pytest.raises(
+        InputError, match=r"mag\.csv: its header has 5 names, but its rows 4.*--mag"
+    ):
+        samples_of(tmp_path)
+    np.testing.assert_allclose(samples_of(tmp_path, mag="mag.csv:2,3,4", time="1").mag, MAG, 1e-6)
+
+
 def test_a_ulog(tmp_path):
     pytest.importorskip("pyulog")
 

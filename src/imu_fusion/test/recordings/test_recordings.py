@@ -43,6 +43,7 @@ def axes(*patterns):
         (("angular_velocity.{0}", "linear_acceleration.{0}", "magnetic_field.{0}"), (1, 1, 1)),
         (("rotationRate{1}", "gF{0}", "compass {1}-axis"), (1, 1 / G, 1)),
         (("{0}gyro", "{0}acc", "{0}mag"), (1, 1, 1)),
+        (("BaseW{0}", "BaseA{0}", "BaseM{0}"), (1, 1, 1)),
     ],
 )
 def test_sensors_and_units_are_found(tmp_path, names, scales):

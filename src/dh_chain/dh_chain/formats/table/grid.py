@@ -9,12 +9,12 @@ from dh_chain.formats.table.notation import plain
 from dh_chain.model.validation import MOST_LINKS, check_count
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.tables.reader import HEADER_LINES
-from gyrokin_core.io.tables.rows import SPACES, Row, find_separator, split_rows
+from gyrokin_core.io.tables.rows import BARS, LONGEST_LINE, SPACES, Row, find_separator, split_rows
 
-_LONGEST_LINE = 4000
+_LONGEST_CELL = 1000
 _BOTTOM = re.compile(r"\s*(?:[└╰╚┗]|\\end\{)")
 _REMARK = re.compile(r"\w ?=|:(?: |$)|^(?:where|table)$|\\caption", re.IGNORECASE)
-_SPACED_OUT = re.compile(r"^\s*[A-Za-z]{4,} \d+(?<!theta \d)(?<!alpha \d)(?= )|\S+ [-+] \S+")
+_SPACED_OUT = re.compile(r"^\s*[A-Za-z]{4,} \d+(?<!theta \d)(?<!alpha \d)(?= )|(?<!\S)\S+ [-+] \S+")
 
 
 class Grid(NamedTuple):
@@ -33,15 +33,18 @@ def find_grid(text: str) -> Grid:
     """The table whose header, along its top or down its left side, names the DH parameters."""
     lines = text.replace("\N{BYTE ORDER MARK}", "").split("\n")
     check_count("lines", len(lines), 4 * MOST_LINKS)
-    check_count("characters in a line", max(map(len, lines)), _LONGEST_LINE)
-    separator = find_separator(lines[:HEADER_LINES])
+    check_count("characters in a line", max(map(len, lines)), LONGEST_LINE)
+    separator = find_separator(lines[:HEADER_LINES], _size_of_table)
     if separator == SPACES:  # `Joint 1` and `q2 - pi/2` are one cell each.
         lines = [_SPACED_OUT.sub(lambda cell: f' "{cell[0]}"', line) for line in lines]
-    rows = list(split_rows(lines, separator))
+    rows = [
+        row._replace(text=row.text[:_LONGEST_CELL], cells=[x[:_LONGEST_CELL] for x in row.cells])
+        for row in split_rows(lines, separator)
+    ]
     top = [row for row in rows if row.line <= HEADER_LINES]
     if headers := [row for row in top if is_header(row.cells)]:
         header, place = next((row for row in headers if not row.is_comment), headers[-1]), "line"
-        links = used = _links_under(header, rows, lines)
+        links = used = _links_under(header, rows, lines, separator)
     else:
         used, place = _parameter_rows(top), "column"
         columns = itertools.zip_longest(*(row.cells for row in used), fillvalue="")
@@ -59,7 +62,19 @@ def find_grid(text: str) -> Grid:
     return Grid(headings, links, place, prose, separator)
 
 
-def _links_under(header: Row, rows: list[Row], lines: list[str]) -> list[Row]:
+def _size_of_table(rows: list[Row]) -> int:
+    """The most rows that follow a header and are about as wide. A transposed table counts one."""
+    sizes = [
+        1 + sum(abs(row.extent - header.extent) <= 2 for row in rows[index + 1 :] if row.numbers)
+        for index, header in enumerate(rows)
+        if is_header(header.cells)
+    ]
+    wide = [row for row in rows if row.filled > 1]
+    is_transposed = is_header([row.cells[0] for row in wide])
+    return max(sizes, default=int(is_transposed))
+
+
+def _links_under(header: Row, rows: list[Row], lines: list[str], separator: str) -> list[Row]:
     """The rows below the header that are no remarks, down to a frame's bottom or another table."""
     bottoms = (n for n, line in enumerate(lines, 1) if n > header.line and _BOTTOM.match(line))
     end, previous = next(bottoms, len(lines)), header
@@ -73,8 +88,10 @@ def _links_under(header: Row, rows: list[Row], lines: list[str]) -> list[Row]:
             previous = row
         elif row.line <= end and _is_link(row, follows_on, is_unfinished=row.line == len(lines)):
             links.append(previous := row)
-        elif links and following and following.extent == row.extent > 1 and not row.numbers:
-            end = min(end, row.line)
+        elif links:
+            heads_a_table = following and following.extent == row.extent > 1 and not row.numbers
+            if heads_a_table or (separator == BARS and len(row.cells) == 1):
+                end = min(end, row.line)
     return links
 
 

@@ -17,7 +17,7 @@ _VALUE = re.compile(r"[-+]?\d[^a-zA-Z]*(?:T[\d:.+-]+Z?)?|.*(?:\bpi\b|π).*|nan",
 _OTHER_UNIT = re.compile(r"[(\[].*[)\]]|-|°.*|\w+/s\S*|hz|px|a\.?u\.?", re.IGNORECASE)
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _MOMENT = re.compile(
-    r"(?:(\d{4})[-/](\d\d)[-/](\d\d)[T _]|\d\d?[-/.]\d\d?[-/.]\d{4},? )?"
+    r"(?:(\d{4})[-/](\d\d)[-/](\d\d)[T _/]|\d\d?[-/.]\d\d?[-/.]\d{4},? )?"
     r"(?:(\d\d?):)?(\d\d):(\d\d)(?:[.,:](\d+))?"
     r" ?(?:Z|UTC|([-+])(\d\d):?(\d\d)?)?"
 )

@@ -24,7 +24,8 @@ _NOT_THE_TIME = re.compile(r"delta|\bdt\b|diff|interval|zone")
 _COUNTER = re.compile(r"count|^(sample|packet|frame)s?( n\w*)?$|^(index|seq|n)$")
 _UNIT_OF_NAME = {"millis": "ms", "micros": "us", "nanos": "ns"}
 _RATE_REMARK = re.compile(
-    r"(?:sampl\w*|update|data|output)[ _]?(?:rate|freq\w*)\W*(?:hz\W*)?(\d+(?:[.,]\d+)?) ?(k?)",
+    r"(?:sampl\w*|update|data|output)[ _]?(?:rate|freq\w*)\W*(?:hz\W*)?"
+    r"(\d+(?:[.,]\d+)?)(?![\d.,]* ?[mu]?s\b) ?(k?)",
     re.IGNORECASE,
 )
 _GUESSED_UNITS = ("s", "ms", "us", "ns")

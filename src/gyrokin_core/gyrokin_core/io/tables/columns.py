@@ -159,18 +159,19 @@ def _readings(
 
 def _rank(stem: str, found: Selection) -> tuple[int, ...]:
     """How well a set of columns fits its quantity; the least is the best."""
-    quantity, file = found.quantity, words(found.table.path.stem)
-    unit = next(filter(None, found.units), "")
-    fit = _fit(stem, unit, quantity)
+    quantity, table, unit = found.quantity, found.table, max(found.units)
+    scale = quantity.scale
+    is_foreign = bool(scale_of(unit) and scale.units and not scale.unit_named(unit))
+    fit = _NOT_AT_ALL if is_foreign and not stem else _BY_NAME
     if not stem and not re.search(quantity.called, ""):
-        stem, fit = file, _fit(file, unit, quantity)
+        stem = words(" ".join([table.path.stem, *(table.header[x].name for x in found.columns)]))
+    fit = max(fit, _fit(stem, unit, quantity, is_foreign))
     return fit, *(int(bool(re.search(each, stem))) for each in quantity.inferior)
 
 
-def _fit(stem: str, unit: str, quantity: Quantity) -> int:
+def _fit(stem: str, unit: str, quantity: Quantity, is_foreign: bool = False) -> int:
     """A symbol is too little to go by where the unit is another quantity's, as in `gx (m/s^2)`."""
-    is_foreign = scale_of(unit) and quantity.scale.units and not quantity.scale.unit_named(unit)
-    if re.search(quantity.never, stem) or (is_foreign and not stem):
+    if re.search(quantity.never, stem):
         return _NOT_AT_ALL
     if re.search(quantity.called, stem):
         return _BY_NAME

@@ -71,8 +71,11 @@ def columns_of(header: Row, units: Row | None = None) -> tuple[Column, ...]:
 
 
 def _is_labelled(lines: list[str]) -> bool:
+    """Whether most later lines are such as `ax:0.1 ay:0.2 az:9.8`, rather than `09:41:10`."""
     later = list(split_rows(lines[len(lines) // 2 :], LABELS))
-    return 2 * sum(len(row.labels) > 2 for row in later) > len(later)
+    return 2 * sum(
+        len(row.labels) > 2 and all(x[:1].isalpha() for x in row.labels[1:]) for row in later
+    ) > len(later)
 
 
 def _body(rows: list[Row]) -> list[Row]:

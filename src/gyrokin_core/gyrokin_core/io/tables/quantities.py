@@ -18,7 +18,8 @@ class Quantity(NamedTuple):
 
     The stem is what the headings share, in lower-case words, without component and unit:
     `angular velocity` for `AngularVelocity.x (rad/s)`, and `base w*` for `BaseWx`, in which the
-    star marks a component that was part of a word. An empty stem may be the file's name instead.
+    star marks a component that was part of a word. Where it is empty, and `called` does not
+    allow that, the file's name and the components are searched.
 
     Attributes:
         flag, unit_flag: The flags that name its columns and their unit. With no `unit_flag`, the
@@ -54,8 +55,9 @@ GYRO = Quantity(
     "gyro-unit",
     "gyroscope",
     ANGULAR_RATE,
-    (*XYZ, ("roll", "pitch", "yaw")),
-    called=r"gyr|\bgy\b|\bang\w* ?(vel|rate|speed)|\brot\w* ?rate|omega|ω|^\*?rate\*?$|^w rs s$",
+    (*XYZ, ("roll", "pitch", "yaw"), ("p", "q", "r")),
+    called=r"gyr|\bgiro|\bgy\b|\bang\w* ?(vel|rate|speed)|\brot\w* ?rate|omega|ω"
+    r"|^\*?rate\*?$|^w rs s$|\bp q r$",
     symbols="wg",
     never=rf"{NOT_A_MEASUREMENT}|world|earth",
     inferior=(r"filt|smooth|\blpf\b|\bavg\b|mean", r"uncal|\braw\b"),
@@ -108,7 +110,7 @@ def add_column_flags(
     if timed:
         add("time", "COLUMN", "the time")
         add("time-unit", "UNIT", "s, ms, us, ns, or a tick's, such as 0.1ms")
-        add("rate", "HZ", "ignore the times, and space the rows evenly", type=NUMBER.argument)
+        add("rate", "HZ", "ignore the times, and space the rows evenly", type=float)
     for quantity in quantities:
         add(quantity.flag, quantity.metavar, f"the {quantity.noun}")
     for flag, scale in {

@@ -174,7 +174,7 @@ class _Parser:
         if row.text.endswith(ZEROS):
             raise ValueError("cut short by a block of zero bytes, as a power cut leaves")
         if self._layout.separator == LABELS:
-            if [parse_heading(label).name.lower() for label in row.labels] != self._names:
+            if tuple(map(parse_heading, row.labels)) != self._layout.header:
                 raise ValueError("its labels are not those of the other rows")
         elif (count > self._most_cells and row.extent > self._width) or (
             count < self._width and not self._is_ragged

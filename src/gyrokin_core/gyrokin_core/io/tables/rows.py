@@ -3,12 +3,13 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.text import open_text
+from gyrokin_core.units import scale_of
 
 LONGEST_LINE = 1 << 16
 """The limit on the characters in a line."""
@@ -23,18 +24,18 @@ WIDE_GAPS = "  "
 LABELS = ":"
 """That of lines such as `ax:0.01 ay:0.02`, in which each value has its own heading."""
 
-_BARS, _LATEX = "|", "&"
-_SEPARATORS = ("\t", ";", _BARS, _LATEX, ",", SPACES)  # The comma is late, as it may be decimal.
+BARS, _LATEX = "|", "&"
+_SEPARATORS = ("\t", ";", BARS, _LATEX, ",", WIDE_GAPS, SPACES)  # A comma may also be decimal.
 _PLAIN = str.maketrans("│┃║\N{MINUS SIGN}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "|||-  ")
 
 _COMMENT = re.compile(r'\s*"?(?:#(?!N/A|[A-Z/0]+[!?]| *[,;\t|&])+|//+|%+|```)\s*')
-_RULE = re.compile(r"sep=.*|\s*[-=+|:\u2500-\u257f]+[-=+|:\u2500-\u257f\s]*")
+_RULE = re.compile(r"sep=.*|\s*[-=+|:\u2500-\u257f][-=+|:\u2500-\u257f\s]*")
 _LATEX_FRAME = re.compile(
     r"\\begin\{\w+\}(?:\{[^&\\]*\})?|\\(?:hline|(?:top|mid|bottom)rule)|\\\\.*"
 )
 _CHECKSUM = re.compile(r"(?m)^([^$\n]*\$[A-Z]{4,6},[^*\n]*)\*[0-9A-F]{2,4}$")  # Of NMEA sentences.
 _MONITOR_STAMP = re.compile(r"(\d\d:\d\d:\d\d[.:]\d{3}) -> ?")  # The Arduino IDE's.
-_LABELLED = re.compile(r"\b([^\W\d][^:=,;|\t]{0,40}?) ?[:=]\s*([-+]?[\d.]+(?:e[-+]?\d+)?\b|nan)")
+_LABELLED_VALUE = re.compile(r"[:=]\s*([-+]?\.?\d[\d.]*(?:[eE][-+]?\d+)?|nan)")
 _SPACED_CELL = re.compile(r'"([^"]*)"|(\S+(?:\s[(\[][^)\]]{0,30}[)\]])?)')
 _DECIMAL_COMMAS = re.compile(r"\s*(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?(?:\s+|$)){2,}")
 _BLOCK_CHARACTERS = 1 << 19
@@ -83,22 +84,22 @@ def line_blocks(path: Path) -> Generator[tuple[int, list[str]], None, None]:
             first_line += len(lines)
 
 
-def find_separator(lines: list[str]) -> str:
-    """The first separator that parts the numbers of at least half as many lines as any other."""
-    rows = {
-        separator: [row for row in split_rows(lines, separator) if not row.is_comment]
-        for separator in (*_SEPARATORS, WIDE_GAPS)
-    }
+def find_separator(lines: list[str], count: Callable[[list[Row]], int] | None = None) -> str:
+    """The first separator that gives at least half as many rows of a table as any other.
+
+    `count` says how many of some rows are the table's. By default, those with several numbers are.
+    """
+    count = count or (lambda rows: sum(row.numbers > 1 and not row.is_comment for row in rows))
+    rows = {each: list(split_rows(lines, each)) for each in _SEPARATORS}
     rows[","] = [row for row in rows[","] if not _DECIMAL_COMMAS.fullmatch(row.text)]
-    counts = {each: sum(row.numbers > 1 for row in rows[each]) for each in _SEPARATORS}
-    found = next(each for each in _SEPARATORS if 2 * counts[each] >= max(counts.values()))
     rows[WIDE_GAPS] = [row for row in rows[WIDE_GAPS] if WIDE_GAPS in row.text.strip()]
+    counts = {each: count(rows[each]) for each in _SEPARATORS}
+    fitting = [each for each in _SEPARATORS if 2 * counts[each] >= max(counts.values())]
 
     def regularity(separator: str) -> int:
-        widths = Counter(len(row.cells) for row in rows[separator] if len(row.cells) > 1)
-        return max(widths.values(), default=0)
+        return max(Counter(len(row.cells) for row in rows[separator]).values(), default=0)
 
-    return max((WIDE_GAPS, SPACES), key=regularity) if found == SPACES else found
+    return max(fitting, key=regularity) if fitting[0] == WIDE_GAPS else fitting[0]
 
 
 def split_rows(lines: list[str], separator: str, first_line: int = 1) -> Iterator[Row]:
@@ -109,9 +110,8 @@ def split_rows(lines: list[str], separator: str, first_line: int = 1) -> Iterato
             line, stamp = line[monitor.end() :], monitor[1]
         if _RULE.fullmatch(line) or not line.strip(ZEROS):
             continue
-        pairs = _LABELLED.findall(line) if separator == LABELS else []
-        cells = [value for _, value in pairs] or _split(line, separator)
-        row = Row(number, text, cells, False, tuple(label for label, _ in pairs), stamp)
+        labels, cells = _labelled(line) if separator == LABELS else ((), [])
+        row = Row(number, text, cells or _split(line, separator), False, labels, stamp)
         is_name = re.match(r'\s*"?#\w', line) and row.numbers >= 3  # As in `#1,0.3,0,0.4`.
         if (mark := _COMMENT.match(line)) and not is_name:
             row = Row(number, text, _split(line[mark.end() :], separator), is_comment=True)
@@ -131,9 +131,20 @@ def _joined(lines: list[str], first_line: int) -> Iterator[tuple[int, str]]:
         start = stop
 
 
+def _labelled(line: str) -> tuple[tuple[str, ...], list[str]]:
+    """The headings and values of `ax:0.01 ay:0.02`, or of `aX = 1.5 g | aY = 0.2 g`."""
+    parts = _LABELLED_VALUE.split(line)
+    texts = [part.strip(",;| \t") for part in parts[::2]]
+    for index in range(1, len(texts)):
+        unit, *rest = re.split(r"[,;|\s]+", texts[index], maxsplit=1)
+        if scale_of(unit) and (rest or index == len(texts) - 1):
+            texts[index - 1], texts[index] = f"{texts[index - 1]} ({unit})", "".join(rest)
+    return tuple(texts[:-1]), parts[1::2]
+
+
 def _split(line: str, separator: str) -> list[str]:
-    if separator == _BARS and (framed := line.strip()).startswith(_BARS):
-        line = framed[1:].removesuffix(_BARS)
+    if separator == BARS and (framed := line.strip()).startswith(BARS):
+        line = framed[1:].removesuffix(BARS)
     elif separator == _LATEX:
         line = _LATEX_FRAME.sub("", line)
     if separator == SPACES:
