@@ -39,6 +39,8 @@ def _examine(cell: Sequence[Evidence], preprocessors: Sequence[State]) -> tuple[
         row = number % len(intervals.run)
         if number and not spans.is_one_run(intervals, number - 1, number):
             units.restart(evidence.accel, evidence.gyro)
+        elif not number and not units.is_proven(evidence.gyro):  # Votes must not count twice.
+            evidence.gyro.for_radians = evidence.gyro.for_degrees = 0.0
         units.examine_force(evidence.accel, intervals, row)
         units.examine_rates(evidence.gyro, intervals, number)
         if not evidence.are_units_wrong:
@@ -210,7 +212,7 @@ class Monitor:
             return Finding("gyro unit", Severity.FATAL, cause, "gyro_unit", value)
         if self.gyro_unit_is_known or rate <= _FAST:
             return None
-        cause = f"rates reach {rate:.3g}, and the motion does not show whether in rad/s or deg/s"
+        cause = "the rates are large, and the motion does not show whether in rad/s or deg/s"
         if rate > _VERY_FAST:
             return Finding("gyro unit", Severity.FATAL, cause, "gyro_unit")
         return Finding("gyro unit", Severity.WARNING, f"{cause}; rad/s is assumed", "gyro_unit")

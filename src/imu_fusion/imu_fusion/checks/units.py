@@ -15,7 +15,7 @@ from gyrokin_core.constants import GRAVITY
 from gyrokin_core.jit import jit_part
 from gyrokin_core.records import Record, vector
 from gyrokin_core.rotations import from_rotation_vector, rotate
-from gyrokin_core.vectors import norm, scale, subtract
+from gyrokin_core.vectors import ZERO, Vector, add, dot, norm, scale, subtract
 from imu_fusion.checks.spans import direction, is_one_run, mean_force, stated_step
 from imu_fusion.samples.intervals import Intervals
 
@@ -33,7 +33,8 @@ _FADING = 1.0 - 1.0 / 300.0  # What is left of an accelerometer's vote after an 
 _FAINT = 0.6  # m/s^2: too little to be gravity in any unit
 _CLEAR_SWING = 0.05  # rad of gravity's direction, well above its noise
 _LEVEL_SWING = 0.3  # rad by which it may move in a level turn
-_FASTEST_BY_HAND = 15.0  # rad/s, through a whole window; so violent a motion often gives no vote.
+_LEAST_JITTER = 0.05  # rad/s, well above the noise of any gyro
+_FASTEST_BY_HAND = 15.0  # rad/s
 
 
 class AccelDetector(Record):
@@ -51,7 +52,10 @@ class GyroDetector(Record):
     result: int
     for_radians: float
     for_degrees: float
-    unexplained_rate: float  # The fastest that lasted through a window and gave no vote.
+    jitter: float  # The fading share of windows with a jitter that the accelerometer did not feel.
+    # The fastest rate that lasted through a level window with no vote. It is infinite after any
+    # other sign of deg/s. Such signs convert nothing, and only make the user state the unit.
+    unexplained_rate: float
 
 
 @jit_part
@@ -115,6 +119,7 @@ def examine_rates(detector: GyroDetector, intervals: Intervals, end: int) -> Non
         return
     first_up = up_by_radians = up_by_degrees = direction(mean_force(intervals, start))
     swing, by_radians, by_degrees, force_error, least_rate = 0.0, 0.0, 0.0, 0.0, math.inf
+    violent_intervals = 0
     for number in range(start + 1, end + 1):
         turn, duration = stated_step(intervals, number)
         up_by_radians = rotate(from_rotation_vector(scale(turn, -1.0)), up_by_radians)
@@ -126,9 +131,11 @@ def examine_rates(detector: GyroDetector, intervals: Intervals, end: int) -> Non
         rms = math.sqrt(intervals.square[row] / intervals.duration[row])
         force_error = max(force_error, 1.0 - norm(force) / GRAVITY, rms / GRAVITY - 1.0)
         least_rate = min(least_rate, norm(turn) / duration)
+        violent_intervals += norm(turn) > _FASTEST_BY_HAND * duration
 
     tolerance = 0.4 * swing if swing > _CLEAR_SWING else 0.0
-    detector.for_degrees *= 0.95  # So that rare flukes never add up.
+    detector.for_radians *= 0.95  # So that rare flukes never add up.
+    detector.for_degrees *= 0.95
     if by_radians < tolerance:
         detector.for_radians += 1.0
     elif by_degrees < min(tolerance, 0.2 * by_radians):
@@ -137,9 +144,37 @@ def examine_rates(detector: GyroDetector, intervals: Intervals, end: int) -> Non
         # In rad/s the sensor would have tipped over, yet a steady 1 g has stayed where it was. A
         # level spin cannot do that: a force within 10% of g leans at most 25 degrees off the axis.
         detector.for_degrees += 0.5
-    elif swing < _LEVEL_SWING or least_rate > _FASTEST_BY_HAND:
+    elif swing < _LEVEL_SWING:
         detector.unexplained_rate = max(detector.unexplained_rate, least_rate)
+    detector.jitter += 0.1 * (_is_jitter_unfelt(intervals, start) - detector.jitter)
+    is_violent = 2 * violent_intervals > _WINDOW
+    if detector.for_degrees > detector.for_radians or is_violent or detector.jitter > 0.65:
+        detector.unexplained_rate = math.inf
     if detector.for_degrees > 1.5 + 2.0 * detector.for_radians:
         detector.result = IN_DEGREES
     elif detector.for_radians > 1.5 + 2.0 * detector.for_degrees:
         detector.result = IN_RADIANS
+
+
+@jit_part
+def _is_jitter_unfelt(intervals: Intervals, start: int) -> bool:
+    """Whether the rates jitter about every axis by more than the force could fail to show.
+
+    By second differences, real motion gives up to 0.2 rad/s for each m/s^2, and deg/s 0.5 or more.
+    """
+    x = y = z = of_force = 0.0
+    for number in range(start + 1, start + _WINDOW):
+        rates = _second_difference(intervals.stated_angle, intervals.duration, number)
+        forces = _second_difference(intervals.delta_velocity, intervals.duration, number)
+        x, y, z = x + rates[0] ** 2, y + rates[1] ** 2, z + rates[2] ** 2
+        of_force += dot(forces, forces) / 3.0
+    return min(x, y, z) > max(0.4**2 * of_force, _WINDOW * _LEAST_JITTER**2)
+
+
+@jit_part
+def _second_difference(integrals: Floats, durations: Floats, number: int) -> Vector:
+    total = ZERO
+    for offset, weight in ((-1, 1.0), (0, -2.0), (1, 1.0)):
+        row = (number + offset) % len(durations)
+        total = add(total, scale(vector(integrals[row]), weight / durations[row]))
+    return total

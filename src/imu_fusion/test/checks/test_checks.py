@@ -46,6 +46,9 @@ def remedies(*readings, **options):
         (np.degrees(MOTION.gyr), MOTION.acc / GRAVITY, {"accel_unit": "g", "gyro_unit": "deg/s"}),
         pytest.param((0, 0, 30), (0, 0, 9.8), {"gyro_unit": ""}, id="a robot or a top"),
         pytest.param((0, 0, 5), (0, 0, 9.8), {"gyro_unit": ""}, id="a slow robot or a turntable"),
+        pytest.param(
+            NOISE[::-1], (0, 0, 9.8) + 0.1 * NOISE, {"gyro_unit": ""}, id="a straight road"
+        ),
         pytest.param((1.5, -1, 0.5), (0, 0, 9.8), {"gyro_unit": "deg/s"}, id="bias at rest"),
     ],
 )
