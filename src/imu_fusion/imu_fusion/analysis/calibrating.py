@@ -171,7 +171,7 @@ def _turns_between(bins: Bins, rests: Ints) -> list[Turn]:
 def _keep_determined(
     result: Calibrated, name: str, value: Floats, sigma: Floats, unit: str = ""
 ) -> Bools:
-    """Enter the elements that are worth saving. Returns those that are undetermined."""
+    """Enter the elements that are worth saving. Returns those that need more motion."""
     stored = np.array(getattr(result.start, name))
     is_precise, is_determined = (sigma <= limit for limit in _LIMITS[name])
     is_saved = is_precise | (is_determined & (np.abs(value - stored) > 3.0 * sigma))
@@ -179,7 +179,7 @@ def _keep_determined(
         result.enter(
             name, np.where(is_saved, value, stored), np.where(is_saved, sigma, np.nan), unit
         )
-    return ~is_determined
+    return np.asarray(~is_saved & (sigma > 5.0 * _LIMITS[name][0]))
 
 
 def _report_residuals(result: Calibrated, forces: Floats, turns: Turns, delay: float) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gyrokin_core.arrays import Bools, Floats, Ints
+from gyrokin_core.constants import GRAVITY
 from imu_fusion.samples.readings import Samples
 
 BIN = 0.02
@@ -83,6 +84,7 @@ def find_rests(bins: Bins) -> Ints:
     spells = runs_of(_steady(bins) & np.isfinite(bins.dt))
     spells = spells[[bins.dt[first:end].sum() >= _SHORTEST_REST for first, end in spells]]
     spells = spells[[not _field_turns(bins, slice(*spell)) for spell in spells]]
+    spells = spells[np.linalg.norm(means_of(bins.acc, spells), axis=1) > 0.3 * GRAVITY]  # Not dead.
     if not len(spells):
         return spells
     # A steady turn about the vertical is as steady as a rest, but its rates are larger.
