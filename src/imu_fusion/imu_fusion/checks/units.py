@@ -140,15 +140,17 @@ def examine_rates(detector: GyroDetector, intervals: Intervals, end: int) -> Non
         detector.for_radians += 1.0
     elif by_degrees < min(tolerance, 0.2 * by_radians):
         detector.for_degrees += 1.0
-    elif by_radians > 1.0 and by_degrees < 0.25 and force_error < 0.1:
+    elif by_radians > 1.0 and by_degrees < 0.25 and force_error < 0.1 and least_rate > 0.3:
         # In rad/s the sensor would have tipped over, yet a steady 1 g has stayed where it was. A
         # level spin cannot do that: a force within 10% of g leans at most 25 degrees off the axis.
+        # Nor can one wild sample, as the rate has lasted.
         detector.for_degrees += 0.5
     elif swing < _LEVEL_SWING:
         detector.unexplained_rate = max(detector.unexplained_rate, least_rate)
     detector.jitter += 0.1 * (_is_jitter_unfelt(intervals, start) - detector.jitter)
+    leans_to_degrees = detector.for_degrees > 0.6 + detector.for_radians
     is_violent = 2 * violent_intervals > _WINDOW
-    if detector.for_degrees > detector.for_radians or is_violent or detector.jitter > 0.65:
+    if leans_to_degrees or is_violent or detector.jitter > 0.65:
         detector.unexplained_rate = math.inf
     if detector.for_degrees > 1.5 + 2.0 * detector.for_radians:
         detector.result = IN_DEGREES

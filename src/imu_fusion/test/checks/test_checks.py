@@ -61,6 +61,7 @@ def test_wrong_readings_name_their_remedy(gyr, acc, expected):
     [
         pytest.param(MOTION.gyr, MOTION.acc + 5.0 * NOISE, id="vibration"),
         pytest.param(np.radians([10, -10, 10]), (0, 0, 10.3), id="a raw sensor at rest"),
+        pytest.param(150.0 * (NOISE > 3.0), (0, 0, 9.8), id="wild rates"),
         pytest.param((0, 0, 0.6), (0, 6, 9.8), id="a car in a long bend"),
         pytest.param((0, 0, 0.2), (0, 0, -9.8), id="forward, right and down"),
     ],
