@@ -32,7 +32,8 @@ _SCANNED_SAMPLES = 60
 _GROWTH, _LEAST_GROWTH = 1.6, 1.1
 _FEW_SURVIVORS, _MANY_SURVIVORS = 4, 10
 _CHAOS = 20.0
-_SMALL_NOISE, _USUAL_NOISE, _FIRST_NOISE, _TOLERABLE_ERROR = 0.003, 0.01, 0.03, 0.1
+_FINE_NOISE, _SMALL_NOISE, _USUAL_NOISE, _FIRST_NOISE = 2e-4, 0.003, 0.01, 0.03
+_TOLERABLE_ERROR = 0.1
 _TURN_RATES = (-1.2, -0.75, -0.45, -0.2, 0.0, 0.2, 0.45, 0.75, 1.2)
 """Over the pendulum's rate."""
 
@@ -52,7 +53,7 @@ class Stage(NamedTuple):
     chaotic: bool = False
     """Whether the motion depends so sharply on its start that derivatives cannot be trusted."""
     thorough: bool = False
-    """Whether every rival is kept. Until then, a floor under the noise keeps the basins wide."""
+    """Whether every rival is kept. Until then, a high floor under the noise keeps the basins wide."""
 
     @property
     def part(self) -> Record:
@@ -118,16 +119,17 @@ def all_minima(known: Stage) -> Stage:
 def improve(stage: Stage, steps: int = 12) -> Stage:
     """Refine each guess, and keep those that are still plausible."""
     problem, part = stage.problem, stage.part.thinned(STAGE_SAMPLES)
-    weights = stage.noise if stage.thorough else np.maximum(stage.noise, _SMALL_NOISE)
+    weights = np.maximum(stage.noise, _FINE_NOISE if stage.thorough else _SMALL_NOISE)
     minima = [problem.refine(guess, part, weights, steps) for guess in stage.guesses]
     minima.sort(key=lambda minimum: minimum.cost)
     residuals = problem.residuals(minima[0].unknowns, part)
     noise = problem.noise_of(residuals)
+    correlated = correlation_length(residuals[is_near(residuals, OUTLYING * noise)])
     survivors = _survivors(problem, minima, max(minima[0].cost / residuals.size, 0.1))
     return stage._replace(
         guesses=survivors[: _MANY_SURVIVORS if stage.thorough else _FEW_SURVIVORS],
         noise=noise,
-        systematic=correlation_length(residuals[is_near(residuals, OUTLYING * noise)]) > SYSTEMATIC,
+        systematic=correlated > SYSTEMATIC and noise.max() > _FINE_NOISE,
         chaotic=_is_chaotic(problem, survivors[0], part),
     )
 

@@ -25,6 +25,7 @@ from gyrokin_core.arrays import Floats
 
 _ANGLE_SCALE, _RATE_SCALE = 1.0, 3.0
 """The size against which an angle, and a rate near zero, are judged."""
+_SOLVER_ERROR = 1e-7
 _HIGH_CORRELATION = 0.9
 _HIDDEN_TURN_SIGMA = 0.3
 """How fast a frame may turn unseen, over the pendulum's rate."""
@@ -61,7 +62,8 @@ def estimate(solution: Solution, release: Release) -> dict[str, Estimate]:
         unseen |= values.keys() - ({"b", "spin"} if problem.measures_spin else {"b"})
     estimates = {}
     for (name, value), sigma, alike in zip(values.items(), sigmas, correlation, strict=True):
-        sigma = math.hypot(sigma, hidden.get(name, 0.0))
+        round_off = _SOLVER_ERROR * max(abs(value.value), value.scale)
+        sigma = math.hypot(sigma, hidden.get(name, 0.0), round_off)
         determined = _is_determined(value, sigma) and name not in unseen
         is_confused = not determined and alike.max() > _HIGH_CORRELATION
         other = names[alike.argmax()] if is_confused else ""

@@ -43,7 +43,7 @@ def minimize(residuals: Batched, start: Floats, low: Floats, high: Floats, steps
         for level in range(max(level - 2, 0), len(_DAMPINGS)):  # noqa: B020
             step = _bounded_step(triangle, target, _DAMPINGS[level], room)
             gain = target @ target - np.sum((triangle @ step - target) ** 2)
-            if gain < _TOLERANCE * here.cost / len(here.residuals):
+            if gain < _TOLERANCE * max(here.cost / len(here.residuals), 0.1):
                 return here
             trial = np.clip(here.unknowns + step / scale, low, high)
             (value,) = residuals(trial[np.newaxis])

@@ -57,7 +57,11 @@ class Solution(NamedTuple):
         return np.hstack([scores * math.sqrt(self.correlated), influence[:, -count:]])
 
     def spin_sigma(self) -> float:
-        return float(np.linalg.norm(self.covariance_root()[self.problem.free == SPIN]))
+        """From the curvature at the best fit alone."""
+        jacobian = self.minima[0].jacobian
+        scale = np.linalg.norm(jacobian, axis=0)
+        root = np.linalg.inv(np.linalg.qr(jacobian / scale, mode="r")) / scale[:, np.newaxis]
+        return float(np.linalg.norm(root[self.problem.free == SPIN]) * math.sqrt(self.correlated))
 
 
 def solve(problem: Problem[Any], part: Record, guesses: Sequence[Floats]) -> Solution:
@@ -94,7 +98,7 @@ def with_profile(solution: Solution) -> Solution:
 def _profile(solution: Solution, direction: float) -> Iterator[Minimum]:
     """The best fits with the spin pinned ever further to one side, while they are plausible."""
     problem, unknowns = solution.problem, solution.unknowns[0]
-    step = 2.0 * solution.spin_sigma() + 1e-9
+    step = 2.5 * solution.spin_sigma()
     for _ in range(_PROFILE_STEPS):
         step = min(step, 0.05 * problem.typical_spin + 0.05 * abs(unknowns[SPIN]))
         pin = Prior(unknowns[SPIN] + direction * step, 0.01 * step)
