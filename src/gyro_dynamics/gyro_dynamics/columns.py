@@ -1,8 +1,10 @@
 """What the columns of a measurement may be called."""
 
+import math
+
 from gyrokin_core.io.tables import Quantity
-from gyrokin_core.io.tables.quantities import QUATERNION
-from gyrokin_core.units import ANGLE, LENGTH, Scale
+from gyrokin_core.io.tables.quantities import GYRO, QUATERNION
+from gyrokin_core.units import ANGLE, ANGULAR_RATE, LENGTH, Scale
 
 _NAMES = (("a", "b", "c"), ("alpha", "beta", "gamma"), ("\u03b1", "\u03b2", "\u03b3"))
 
@@ -23,5 +25,9 @@ TRACK = Quantity(
     called=r"^(tip|pos|position|pixel\*?|mass \w)?$",
     inferior=(".",),
 )
-MEASURED = (QUATERNION, ANGLES, TRACK)
+MEASURED = (QUATERNION, ANGLES, TRACK, GYRO)
 """In the order of preference."""
+
+ROTOR_ANGLE = Quantity("rotor-angle", "angle-unit", "rotor's angle", ANGLE, (("d",),), "^(angle)?$")
+_SPIN_SCALE = ANGULAR_RATE._replace(units={**ANGULAR_RATE.units, "Hz": math.tau})
+SPIN = Quantity("spin", "spin-unit", "rotor's rate", _SPIN_SCALE, (("spin",),), "^(rotor|rate)?$")

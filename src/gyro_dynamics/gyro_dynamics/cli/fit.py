@@ -1,7 +1,8 @@
 """Estimate the spin, the starting rates and the friction from what was measured.
 
 The input is a table with a tip's track t,x,y, as `track` and Tracker write it; or the angles
-t,a,b,c or t,a,b; or the t,qw,qx,qy,qz that `imu-fusion fuse` writes for an IMU on the frame.
+t,a,b,c or t,a,b; or the quaternions t,qw,qx,qy,qz; or the rates t,wx,wy,wz of an IMU on the frame
+or the top. A column of the rotor's angle d, or of its spin, is used too.
 """
 
 import argparse
@@ -14,7 +15,7 @@ from tqdm import tqdm
 
 from gyro_dynamics import Friction
 from gyro_dynamics.cli import options
-from gyro_dynamics.columns import MEASURED
+from gyro_dynamics.columns import MEASURED, SPIN
 from gyro_dynamics.quantities import check_range, quantities
 from gyro_dynamics.sensors.imu import MOUNTS
 from gyrokin_core.errors import InputError
@@ -56,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"the coefficients to fit; the others are as given (default: {' '.join(names)})",
     )
     add_force(parser)
-    add_column_flags(parser, *MEASURED)
+    add_column_flags(parser, *MEASURED, SPIN)
     options.add_model(parser)
 
 
@@ -93,7 +94,7 @@ def _read(arguments: argparse.Namespace) -> "Record":
         columns=arguments.columns.split(",") if arguments.columns else (),
         y_up=arguments.y_axis and arguments.y_axis == "up",
         warn=options.warn,
-        **options.given(arguments, flag_names(*MEASURED)),
+        **options.given(arguments, flag_names(*MEASURED, SPIN)),
     )
     slowed = check_range("--slow-motion", arguments.slow_motion, "", 1e-3, 1e4)
     measured = measured.sped_up(slowed).between(arguments.start, arguments.end)

@@ -53,7 +53,7 @@ class Stage(NamedTuple):
     chaotic: bool = False
     """Whether the motion depends so sharply on its start that derivatives cannot be trusted."""
     thorough: bool = False
-    """Whether every rival is kept. Until then, a high floor under the noise keeps the basins wide."""
+    """Whether every rival is kept. Until then, a floor under the noise widens the basins."""
 
     @property
     def part(self) -> Record:

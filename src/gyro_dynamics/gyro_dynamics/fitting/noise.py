@@ -8,7 +8,7 @@ SYSTEMATIC = 3.0
 """Residuals that resemble each other over more samples than this are more than noise."""
 OUTLYING = 5.5
 """A sample further than this many standard deviations from the model is an outlier."""
-_LEAST_NOISE = 1e-7
+_LEAST_NOISE = 1e-5
 _CAUCHY_WIDTH = 4.0
 """Beyond this many standard deviations, the pull of a residual on a robust fit fades."""
 

@@ -142,7 +142,7 @@ class Problem(ABC, Generic[SomeRecord]):
         turn_rate = rate if self.model.has_frame else Prior(0.0, 0.0)
         if self.hides_turn:
             turn_rate = rate._replace(sigma=0.07 * self.pendulum_rate)
-        inertia = Prior(0.0, 1.0 if self.measures_spin else 0.0, -3.0, 3.0)
+        inertia = Prior(0.0, 0.4 if self.measures_spin else 0.0, -3.0, 3.0)
         priors = [*[Prior(0.0, 10.0)] * 3, rate, rate, turn_rate, rate, Prior(0.0, 0.0), inertia]
         given = astuple(self.model.friction) / self.friction_units
         for name, coefficient in zip(FRICTION_NAMES, given, strict=True):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from gyro_dynamics.fitting.measurement import Rates
-from gyro_dynamics.fitting.problem import INERTIA, ROTOR_ANGLE, Prior, Problem
+from gyro_dynamics.fitting.problem import ATTITUDE, INERTIA, ROTOR_ANGLE, Prior, Problem
 from gyro_dynamics.kernels import layout
 from gyrokin_core.arrays import Floats
 
@@ -30,6 +30,7 @@ class RateProblem(Problem[Rates]):
 
     def priors(self) -> list[Prior]:
         priors = super().priors()
+        priors[ATTITUDE] = [Prior(0.0, 1.0)] * 3  # A top that hangs may read like one that stands.
         if self.on_rotor and self.model.has_frame:
             priors[ROTOR_ANGLE] = Prior(0.0, 10.0)
         return priors
@@ -78,6 +79,8 @@ class RateProblem(Problem[Rates]):
             "Rates do not show the heading, so a is arbitrary. The IMU's bias is fitted too, and "
             "so are errors of about 2% in its scale and alignment."
         )
+        if np.ptp([self.state(each, self.epoch)[1] for each in minima]) > 0.5:
+            yield "These rates hardly show whether the top stands or hangs; b allows for both."
         low, high = self._range
         if clipped := np.sum(((self.record.values <= low) | (self.record.values >= high)).any(1)):
             yield f"The IMU is at the end of its range in {clipped} samples, which is allowed for."

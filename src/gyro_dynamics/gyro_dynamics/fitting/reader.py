@@ -1,19 +1,28 @@
-"""Reading what was measured from a table: times with quaternions, angles or a tip's track."""
+"""Reading what was measured from a table: times with attitudes, a tip's track or rates."""
 
+import contextlib
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gyro_dynamics.columns import ANGLES, MEASURED, TRACK
-from gyro_dynamics.fitting.measurement import Measurement, Record, Track
+from gyro_dynamics.columns import ANGLES, MEASURED, ROTOR_ANGLE, SPIN, TRACK
+from gyro_dynamics.fitting.measurement import Measurement, Rates, Record, Track
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
-from gyrokin_core.io.tables import Selection, Table, find_clock, read_series, require_columns
+from gyrokin_core.io.tables import (
+    Selection,
+    Table,
+    find_clock,
+    find_columns,
+    read_series,
+    require_columns,
+)
 from gyrokin_core.io.tables.headings import words
-from gyrokin_core.io.tables.quantities import QUATERNION
+from gyrokin_core.io.tables.quantities import GYRO, QUATERNION
 from gyrokin_core.units import ANGLE, LENGTH
 
 MOST_ROWS = 1_000_000
@@ -29,7 +38,9 @@ def read_measurement(
     warn: Callable[[str], object] = lambda _: None,
     **flags: Any,
 ) -> Record:
-    """Read the columns t, qw, qx, qy, qz; or t, a, b, c; or t, a, b; or a track's t, x, y.
+    """Read t with qw, qx, qy, qz; or a, b, c; or a, b; or a track's x, y; or an IMU's wx, wy, wz.
+
+    The rotor's angle `d` is read with a whole attitude, and its rate `spin` with any of them.
 
     Args:
         path: A table, as a spreadsheet, Tracker or `gyro-dynamics track` saves it.
@@ -37,7 +48,7 @@ def read_measurement(
         time_unit, angle_unit: They override the headings', such as `a (deg)` or `t_ms`. Without
             either, the units are s and rad.
         y_up: Whether a track's y runs up the picture. Giving it says that the file is a track.
-        warn: Hears how many rows were left out for having a gap.
+        warn: Hears of the rows and columns that were left out.
         flags: The command's other flags for columns, such as `time="Zeit"` or `angles="2,3"`.
 
     Raises:
@@ -50,18 +61,50 @@ def read_measurement(
     found = require_columns([table], MEASURED if y_up is None else [TRACK], flags)
     clock = find_clock(found, flags, problems, default_unit="s")
     times, values = read_series(clock, [found], problems, MOST_ROWS)
-    for problem in problems.values():
-        warn(f"{table.path}: {problem}")
     try:
-        if found.quantity is QUATERNION:
-            return Measurement.from_quaternions(times, values)
-        if found.quantity is TRACK:
-            return _track(found, times, values, y_up)
-        if not any(found.units):
-            _check_radians(*values.T[:2])
-        return Measurement.from_angles(times, *values.T)
+        record = _record(found, times, values, y_up)
     except InputError as error:
         raise InputError(f"{table.path}: {error}") from None
+    if rotor := _rotor_column(found, record, flags, problems):
+        rows = np.empty((0, 1))
+        with contextlib.suppress(InputError):
+            _, _, rows = read_series(clock, [found, rotor], {}, MOST_ROWS)
+        if len(rows) < len(record):
+            problems["rotor"] = f"the {rotor.quantity.noun} ({rotor}) has gaps, and is not used"
+        elif rotor.quantity is SPIN:
+            record = replace(record, spins=rows[:, 0])
+        else:
+            record = replace(record, rotor_angles=rows[:, 0])
+    for problem in problems.values():
+        warn(f"{table.path}: {problem}")
+    return record
+
+
+def _record(found: Selection, times: Floats, values: Floats, y_up: bool | None) -> Record:
+    if found.quantity is QUATERNION:
+        return Measurement.from_quaternions(times, values)
+    if found.quantity is TRACK:
+        return _track(found, times, values, y_up)
+    if found.quantity is GYRO:
+        if not any(found.units):
+            raise InputError("the rates have no unit; give --gyro-unit, such as deg/s")
+        return Rates.from_samples(times, values)
+    if not any(found.units):
+        _check_radians(*values.T[:2])
+    return Measurement.from_angles(times, *values.T)
+
+
+def _rotor_column(
+    found: Selection, record: Record, flags: dict[str, Any], problems: dict[str, str]
+) -> Selection | None:
+    """The rotor's angle, which has the other angles' unit if it has none; or else its rate."""
+    has_turn = isinstance(record, Measurement) and not record.axis_only and not flags.get(SPIN.flag)
+    if has_turn and (angle := find_columns([found.table], ROTOR_ANGLE, flags)):
+        return angle if any(angle.units) else angle._replace(units=found.units[-1:])
+    if (spin := find_columns([found.table], SPIN, flags)) and not any(spin.units):
+        problems["rotor"] = f"the spin ({spin}) has no unit, and is not used; give --spin-unit"
+        return None
+    return spin
 
 
 def _flags_for(

@@ -101,7 +101,7 @@ def _profile(solution: Solution, direction: float) -> Iterator[Minimum]:
     step = 2.5 * solution.spin_sigma()
     for _ in range(_PROFILE_STEPS):
         step = min(step, 0.05 * problem.typical_spin + 0.05 * abs(unknowns[SPIN]))
-        pin = Prior(unknowns[SPIN] + direction * step, 0.01 * step)
+        pin = Prior(unknowns[SPIN] + direction * step, 0.01 * step / math.sqrt(solution.correlated))
         point = problem.refine(unknowns, solution.used, solution.noise, 12, robust=False, pin=pin)
         if solution.excess(point) > _MARGIN or abs(pin.mean) > LARGEST_RATE:
             return

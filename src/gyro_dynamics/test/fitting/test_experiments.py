@@ -1,5 +1,7 @@
 """Records as students take them: a hand at the start, bad frames, and a single camera."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -30,6 +32,9 @@ def test_the_truth_is_inside_three_sigma_or_the_value_is_marked(kind, tmp_path):
         if (estimate := result.estimates.get(name)) and estimate.determined:
             assert estimate.value == pytest.approx(value, abs=3 * estimate.uncertainty), name
     result.save(tmp_path / "fit.json")
+    saved = json.loads((tmp_path / "fit.json").read_text())
+    del saved["samples"]["rates"]  # As the first release wrote it.
+    (tmp_path / "fit.json").write_text(json.dumps(saved))
     assert Fit.load(tmp_path / "fit.json").estimates == result.estimates
 
 

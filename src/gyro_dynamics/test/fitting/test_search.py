@@ -135,6 +135,7 @@ def test_reads_angles_however_they_were_saved(read, content, options):
         ("t,a,b\n0,1,\n1,1,nan\n", "2 of 2 rows lack a number"),
         ("t,a,b\n0,0,30\n0.1,40,31\n", "look like degrees"),
         ("t,a (grad),b\n0,0,1\n", "unknown unit 'grad'"),
+        ("t,wx,wy,wz\n0,1,2,3\n", "--gyro-unit"),
         ("t,a,b\n1,0,1\n0,0,1\n", "runs backward"),
         ("t,qw,qx,qy,qz\n0,0,0,0,0\n", "length 0"),
         ("t,a,b,alpha,beta\n0,0,0,1,1\n", "choose with --angles"),
@@ -160,6 +161,35 @@ def test_reads_a_track_however_it_was_saved(read, content, options, y_up):
     track = read(content, **options)
     assert (type(track), track.y_up, track.times.tolist()) == (Track, y_up, [0, 0.5])
     assert track.values.tolist() == [[0.01, -0.02], [0.03, -0.05]]
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("t,wx (rad/s),wy (rad/s),wz (rad/s)\n0,1.5707963268,0,0\n", {}),
+        ("time,ax,ay,az,gx,gy,gz\n0,0,0,9.8,90,0,0\n", {"gyro_unit": "deg/s"}),
+    ],
+)
+def test_reads_an_imus_rates(read, content, options):
+    assert read(content, **options).values[0] == pytest.approx([np.pi / 2, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "angle", "spin", "warning"),
+    [
+        ("t,a (deg),b (deg),c (deg),d", "90", np.pi / 2, None, None),
+        ("t,a,b,c,spin (rpm)", "60", None, 2 * np.pi, None),
+        ("t,a,b,c,Spin [Hz]", "1", None, 2 * np.pi, None),
+        ("t,a,b,c,spin", "60", None, None, "--spin-unit"),
+        ("t,a,b,c,d", "", None, None, "has gaps"),
+    ],
+)
+def test_reads_a_column_of_the_rotor_or_says_why_not(read, header, cell, angle, spin, warning):
+    warnings = []
+    record = read(f"{header}\n0,0,1,0,0\n0.1,0,1,0,{cell}\n", warn=warnings.append)
+    last = [None if x is None else x[1] for x in (record.rotor_angles, record.spins)]
+    assert last == [pytest.approx(angle), pytest.approx(spin)]
+    assert [warning in each for each in warnings] == ([True] if warning else [])
 
 
 def test_columns_that_could_be_angles_or_a_track_are_not_guessed_at(read):
