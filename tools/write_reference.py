@@ -86,7 +86,7 @@ def _signature(thing: Any) -> str:
         words += (
             []
             if each.name == "self"
-            else ["**" * (each.kind is each.VAR_KEYWORD) + each.name + default]
+            else [("**" if each.kind is each.VAR_KEYWORD else "") + each.name + default]
         )
     return f"({', '.join(words)})"
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from dh_chain.formats.schema import build_model
 from dh_chain.formats.ur_calibration import calibration_as_urdf
-from dh_chain.formats.urdf import read_urdf
+from dh_chain.formats.urdf import model_of_robot, read_urdf
 from dh_chain.model.description import Model
 from dh_chain.model.validation import about
 from gyrokin_core.errors import InputError, unknown_name
@@ -62,7 +62,7 @@ def _build(
     if not isinstance(document, dict):
         raise InputError("a chain file is a mapping, with at least the keys convention and links")
     if "kinematics" in document:
-        return read_urdf(calibration_as_urdf(document["kinematics"]), path, root, tip)
+        return model_of_robot(calibration_as_urdf(document["kinematics"]), path, root, tip)
     if "urdf" not in document:
         if root or tip:
             raise InputError("root and tip choose a part of a URDF, and this is not one")

@@ -2,7 +2,7 @@
 
 import math
 from typing import Any
-from xml.etree.ElementTree import Element, SubElement, tostring
+from xml.etree.ElementTree import Element, SubElement
 
 from dh_chain.model.validation import about
 from gyrokin_core.errors import InputError
@@ -19,7 +19,7 @@ _JOINTS = {
 _HALF_TURN = f"0 0 {math.pi!r}"
 
 
-def calibration_as_urdf(kinematics: Any) -> str:
+def calibration_as_urdf(kinematics: Any) -> Element:
     """Its root is ROS's `base_link`. The controller's own frame, half a turn on, is `base`."""
     robot = Element("robot")
     SubElement(robot, "link", name="base_link")
@@ -34,7 +34,7 @@ def calibration_as_urdf(kinematics: Any) -> str:
         SubElement(joint, "axis", xyz="0 0 1")
         SubElement(joint, "limit", lower=repr(-limit), upper=repr(limit))
     _add(robot, parent, "tool0", "fixed")
-    return tostring(robot, "unicode")
+    return robot
 
 
 def _three(kinematics: Any, link: str, keys: str) -> str:

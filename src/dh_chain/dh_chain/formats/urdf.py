@@ -23,7 +23,10 @@ _USUAL_TOOLS = ("tool0", "tcp", "tool", "ee_link", "end_effector_link", "end_eff
 
 def read_urdf(text: str, path: Path | None, root: str | None, tip: str | None) -> Model:
     """`path` is the text's file, if it has one: meshes and included files are looked for there."""
-    robot = parse_robot(text, path)
+    return model_of_robot(parse_robot(text, path), path, root, tip)
+
+
+def model_of_robot(robot: Element, path: Path | None, root: str | None, tip: str | None) -> Model:
     tree = _UrdfTree(robot)
     for key, name in (("root", root), ("tip", tip)):
         if name:

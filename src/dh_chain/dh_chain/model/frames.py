@@ -37,6 +37,7 @@ def edges(tree: Tree) -> list[Edge]:
             found.append(Edge(parent, link.name, before, segment))
         else:
             axis = f"{link.name}/axis"
-            axis += "_frame" * (axis in taken)
+            if axis in taken:
+                axis += "_frame"
             found += [Edge(parent, axis, before, segment), Edge(axis, link.name, after)]
     return found
