@@ -5,11 +5,11 @@ import struct
 import numpy as np
 import pytest
 
-from gyrokin_core.io.bags import MAGNETIC_FIELD, header
+from gyrokin_core.io.bags import IMU, MAGNETIC_FIELD, header
 from imu_fusion.cli import main
 from imu_fusion.recordings import Recording
 from imu_fusion.samples.readings import Samples
-from support.imu_files import stamps_ns
+from support.imu_files import START_NS, stamps_ns
 from support.tumble import tumble
 
 files = pytest.importorskip("support.bag_files")
@@ -52,6 +52,18 @@ def test_a_second_magnetometer_on_the_topic_is_left_out_and_counted(tmp_path):
     samples, problems = read(files.save_file(tmp_path / "a.mcap", RECORDS + fields))
     np.testing.assert_allclose(samples.mag, MOTION.mag, atol=1e-10)
     assert "800 messages on /mag that are in another frame than 'imu'" in problems["bag"]
+
+
+def test_an_accelerometer_in_another_frame_is_rotated_or_refused(tmp_path, capsys):
+    records = files.imu_records(MOTION, "/gyro")
+    for stamp, acc in zip(stamps_ns(MOTION), MOTION.acc * (1, -1, -1), strict=True):
+        fields = {"header": header(stamp, "accel"), "linear_acceleration": acc}
+        records.append(files.record("/accel", IMU, stamp - 1, fields))
+    assert main(["fuse", str(files.save_file(tmp_path / "a.mcap", records))]) == 1
+    assert "--accel-rpy" in capsys.readouterr().err
+    records.append(files.transform_record("/tf_static", START_NS, "imu", "accel", (1, 0, 0, 0)))
+    samples, _ = read(files.save_file(tmp_path / "a.mcap", records))
+    np.testing.assert_allclose(samples.acc, MOTION.acc, atol=1e-9)
 
 
 def test_a_ulog_tells_of_its_dropouts_and_of_its_early_end(tmp_path):
