@@ -11,7 +11,7 @@ import numpy as np
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError, unknown_name
-from gyrokin_core.io.bags import IMU, bag_format, open_bag
+from gyrokin_core.io.bags import IMU, Bag, bag_format
 from gyrokin_core.io.tables import (
     Flags,
     Table,
@@ -135,23 +135,24 @@ def _from_ulog(path: Path, name: str) -> Attitudes:
 
 
 def _from_bag(path: Path, name: str) -> Attitudes:
-    with open_bag(path) as bag:
-        topics = {x.name: x.type for x in bag.topics if x.type in _ORIENTATIONS and x.messages}
-        name = f"/{name.lstrip('/')}" if name and name not in topics else name
-        if name and name not in topics:
-            raise InputError(f"{path}: {unknown_name('topic with an orientation', name, topics)}")
-        if not name and len(topics) != 1:
-            raise InputError(
-                f"{path}: name the topic, as {path}:TOPIC; it has {', '.join(topics) or 'none'}"
+    losses: list[str] = []
+    bag = Bag(path, losses.append)
+    topics = {x.name: x.type for x in bag.topics if x.type in _ORIENTATIONS and x.messages}
+    name = f"/{name.lstrip('/')}" if name and name not in topics else name
+    if name and name not in topics:
+        raise InputError(f"{path}: {unknown_name('topic with an orientation', name, topics)}")
+    if not name and len(topics) != 1:
+        raise InputError(
+            f"{path}: name the topic, as {path}:TOPIC; it has {', '.join(topics) or 'none'}"
+        )
+    name = name or next(iter(topics))
+    orientation, rows = operator.attrgetter(_ORIENTATIONS[topics[name]]), []
+    for record in bag.records([name]):
+        message = record.decode()
+        stamp, q = message.header.stamp, orientation(message)
+        if record.type != IMU or message.orientation_covariance[0] != -1.0:
+            rows.append(
+                (stamp.sec + stamp.nanosec / 1e9 or record.time_ns / 1e9, q.w, q.x, q.y, q.z)
             )
-        name = name or next(iter(topics))
-        orientation, rows = operator.attrgetter(_ORIENTATIONS[topics[name]]), []
-        for record in bag.records([name]):
-            message = record.decode()
-            stamp, q = message.header.stamp, orientation(message)
-            if record.type != IMU or message.orientation_covariance[0] != -1.0:
-                rows.append(
-                    (stamp.sec + stamp.nanosec / 1e9 or record.time_ns / 1e9, q.w, q.x, q.y, q.z)
-                )
     table = np.reshape(rows, (-1, 5))
-    return Attitudes(table[:, 0], table[:, 1:], name, {})
+    return Attitudes(table[:, 0], table[:, 1:], name, {"bag": "; ".join(losses)} if losses else {})
