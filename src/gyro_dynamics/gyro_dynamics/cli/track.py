@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
         save_still(arguments.first_frame, first[1])
         if not (arguments.start or colour):
             return
-    pictures = film.readable(start, end, options.warn)
+    pictures = film.pictures(start, end, options.warn)
     total = round(min(film.count, end * film.rate + 1) - start * film.rate) if film.count else None
     with tqdm(pictures, total=total, unit=" frames", disable=arguments.quiet) as bar:
         track = np.array(list(follow_tip(bar, start=arguments.start, colour=colour)))

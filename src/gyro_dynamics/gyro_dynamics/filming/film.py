@@ -24,10 +24,6 @@ _LOST_FRAMES = 5
 """A file whose end lacks more than this of the length that it states is truncated."""
 
 
-class DamagedFilmError(InputError):
-    """The file ends early, or cannot be decoded beyond some time. The pictures so far are good."""
-
-
 def pyav(purpose: str) -> ModuleType:
     """PyAV, which reads and writes every video."""
     av = require("av", purpose)
@@ -73,14 +69,12 @@ class Film:
         self.capture_rate = capture_rate or (noted if noted > 1.5 * self.rate else None)
 
     def pictures(
-        self, start: float = 0.0, end: float = math.inf
+        self, start: float = 0.0, end: float = math.inf, warn: Callable[[str], object] | None = None
     ) -> Iterator[tuple[float, Picture]]:
         """Each with its real time in seconds, from the file's first. Frames may come unevenly.
 
-        `start` and `end` are in seconds as a player counts them.
-
-        Raises:
-            DamagedFilmError: After the last good picture, if the file fails before `end`.
+        `start` and `end` are in seconds as a player counts them. If the file fails before `end`,
+        then after the last good picture `warn` hears of it, or else InputError is raised.
         """
         slowed = (self.capture_rate or self.rate) / self.rate
         played, origin, is_damaged = 0.0, None, self._is_truncated
@@ -96,25 +90,16 @@ class Film:
             except pyav("Reading a video").FFmpegError:
                 is_damaged = True
         if is_damaged:
-            raise DamagedFilmError(
+            fault = (
                 f"{self.path} is truncated or damaged: only its first {played:.3g} s can be read"
             )
-
-    def readable(
-        self,
-        start: float = 0.0,
-        end: float = math.inf,
-        warn: Callable[[str], object] = lambda _: None,
-    ) -> Iterator[tuple[float, Picture]]:
-        """As `pictures`, but damage only ends them, and `warn` hears of it."""
-        try:
-            yield from self.pictures(start, end)
-        except DamagedFilmError as error:
-            warn(str(error))
+            if warn is None:
+                raise InputError(fault)
+            warn(fault)
 
     def nearest(self, times: Iterable[float]) -> Iterator[tuple[float, Picture]]:
         """For each of these rising times, the picture that was taken closest to it."""
-        pictures = self.readable()
+        pictures = self.pictures(warn=lambda _: None)
         shown = next(pictures)
         following = next(pictures, None)
         for time in times:

@@ -23,9 +23,9 @@ from gyrokin_core.errors import InputError
 
 _SPEED, _ACCELERATION = 4.0, 80.0
 """The most that is expected of the mark, in lengths of the picture and seconds."""
-_LINKED_MASSES, _SURE_MASSES, _ALIKE_MASSES = 1.7, 1.35, 3.0
+_LINKED_MASSES, _SURE_MASSES, _ALIKE = 1.7, 1.35, 3.0
 """The ratios by which the mark may change: between frames, from its running median, and overall."""
-_FEWEST_FRAMES = 4
+_FEWEST_FRAMES, _LONGEST_GAP = 4, 10
 _LEAST_TRAVEL = 1.5
 """A blob that stays within this many of its radii is scenery."""
 
@@ -45,9 +45,8 @@ class _Tracklet:
     @cached_property
     def is_sure(self) -> Bools:
         """Where it is neither partly hidden nor joined to another blob, which move its centroid."""
-        masses = np.log(np.array(self.blobs)[:, MASS])
-        usual = median_filter(masses, size=15, mode="mirror")
-        return np.asarray(np.abs(masses - usual) < math.log(_SURE_MASSES))
+        masses = np.array(self.blobs)[:, MASS]
+        return _within(masses / median_filter(masses, size=15, mode="mirror"), _SURE_MASSES)
 
     @cached_property
     def typical(self) -> Floats:
@@ -97,11 +96,7 @@ def follow_tip(
                 x for x in before if x.frames.stop == frame and len(x.blobs) >= _FEWEST_FRAMES
             ]
         times.append(time)
-    places = np.full((len(times), 2), np.nan)
-    for tracklet in _choose(ended + active, clicked, size) if times else []:
-        places[tracklet.frames][tracklet.is_sure] = np.array(tracklet.blobs)[
-            tracklet.is_sure, CENTRE
-        ]
+    places = _choose(ended + active, clicked, len(times), size) if times else np.empty((0, 2))
     for time, (u, v) in zip(times, places.tolist(), strict=True):
         yield time, u, v
 
@@ -150,22 +145,38 @@ def _link(
     return linked
 
 
-def _choose(tracklets: list[_Tracklet], clicked: _Tracklet | None, size: int) -> list[_Tracklet]:
-    """The one that was clicked, or else the best; and those that can be the mark at other times."""
-    moving = [each for each in tracklets if each.merit]
-    if (main := clicked or max(moving, key=lambda each: each.merit, default=None)) is None:
-        return []
+def _choose(tracklets: list[_Tracklet], clicked: _Tracklet | None, count: int, size: int) -> Floats:
+    """The mark's sure places in `count` frames.
+
+    The main tracklet is the one that was clicked, or else the best. Others that look like it fill
+    its gaps: first those that move, and then those that stay where the mark has just been seen.
+    """
+    found, is_taken = np.full((count, 5), np.nan), np.zeros(count, bool)
+    main = clicked or max(tracklets, key=lambda each: each.merit, default=None)
+    if main is None or not (clicked or main.merit):
+        return found[:, CENTRE]
 
     def plausibility(tracklet: _Tracklet) -> float:
         distance = np.hypot(*(tracklet.typical - main.typical)[CENTRE]) / (0.2 * size)
         return float(tracklet.merit / (1.0 + distance**2))
 
-    chosen = [main]
-    for each in sorted(moving, key=plausibility, reverse=True):
-        ratios = each.typical[[MASS, STRENGTH]] / main.typical[[MASS, STRENGTH]]
-        is_alike = np.abs(np.log(ratios)).max() < math.log(_ALIKE_MASSES)
-        if is_alike and all(
-            x.frames.stop <= each.first or each.frames.stop <= x.first for x in chosen
-        ):
-            chosen.append(each)
-    return chosen
+    def continues(tracklet: _Tracklet) -> bool:
+        near = found[max(tracklet.first - _LONGEST_GAP, 0) : tracklet.frames.stop + _LONGEST_GAP]
+        is_close = np.hypot(*(near - tracklet.typical)[:, CENTRE].T) < main.typical[RADIUS]
+        return bool(
+            (is_close & _within(near[:, MASS] / tracklet.typical[MASS], _SURE_MASSES)).any()
+        )
+
+    looks = [MASS, STRENGTH]
+    alike = [x for x in tracklets if _within(x.typical[looks] / main.typical[looks], _ALIKE).all()]
+    still = sorted((each for each in alike if not each.merit), key=lambda each: each.first)
+    moving = sorted((each for each in alike if each.merit), key=plausibility, reverse=True)
+    for each in (main, *moving, *still, *reversed(still)):
+        if not is_taken[each.frames].any() and (each is main or each.merit or continues(each)):
+            is_taken[each.frames] = True
+            found[each.frames][each.is_sure] = np.array(each.blobs)[each.is_sure]
+    return found[:, CENTRE]
+
+
+def _within(ratios: Floats, factor: float) -> Bools:
+    return (1.0 / factor < ratios) & (ratios < factor)

@@ -34,13 +34,13 @@ class Minimum(NamedTuple):
 
 def minimize(residuals: Batched, start: Floats, low: Floats, high: Floats, steps: int) -> Minimum:
     """Lower the sum of the squared `residuals`, in at most this many steps."""
-    here, level = linearize(residuals, np.clip(start, low, high)), 0
+    here, lightest = linearize(residuals, np.clip(start, low, high)), 0
     for _ in range(steps):
         scale = np.linalg.norm(here.jacobian, axis=0) + 1e-12
         basis, triangle = np.linalg.qr(here.jacobian / scale)
         room = ((low - here.unknowns) * scale, (high - here.unknowns) * scale)
         target = -here.residuals @ basis
-        for level in range(max(level - 2, 0), len(_DAMPINGS)):  # noqa: B020
+        for level in range(lightest, len(_DAMPINGS)):
             step = _bounded_step(triangle, target, _DAMPINGS[level], room)
             gain = target @ target - np.sum((triangle @ step - target) ** 2)
             if gain < _TOLERANCE * max(here.cost / len(here.residuals), 0.1):
@@ -58,7 +58,7 @@ def minimize(residuals: Batched, start: Floats, low: Floats, high: Floats, steps
                 break
         else:
             return here
-        here = linearize(residuals, trial)
+        here, lightest = linearize(residuals, trial), max(level - 2, 0)
     return here
 
 

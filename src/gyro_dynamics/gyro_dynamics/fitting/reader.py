@@ -136,7 +136,7 @@ def _track(found: Selection, times: Floats, points: Floats, y_up: bool | None) -
     if first != second:
         raise InputError(f"the track's columns are in {first!r} and {second!r}")
     name = words(found.table.columns[found.columns[1]].name)
-    if y_up is None and (name == "v" or name.startswith("pixel")):
+    if y_up is None and ("v" in name.split() or name.startswith("pixel")):
         y_up = False
     return Track.from_points(times, points, y_up=y_up, unit=first)
 

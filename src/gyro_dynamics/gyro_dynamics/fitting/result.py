@@ -18,10 +18,11 @@ from gyro_dynamics.trajectory import Trajectory
 from gyrokin_core.arrays import Bools, Floats, as_floats
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.atomic import atomic_path
-from gyrokin_core.io.outputs import signed
+from gyrokin_core.io.outputs import OutputKind
 from gyrokin_core.io.text import read_text
 
-FIT_FILE = signed((".json",), b'"fitted_until"')
+FIT_FILE = OutputKind((".json",))
+"""It holds a model, which people edit."""
 
 _ROUND_OFF = 1e-6  # rad
 _LONGEST_FILE = 20_000_000

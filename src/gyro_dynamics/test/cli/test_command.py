@@ -100,6 +100,8 @@ def test_fit_recovers_what_simulate_wrote(tmp_path, capsys):
     assert result["estimates"]["pivot_dry"]["value"] == pytest.approx(1e-4, rel=1e-5)
     assert "not determined" in capsys.readouterr().out.partition("rotor_drag")[2]
     assert "measured" in (tmp_path / "fit.svg").read_text()
+    assert run(f"fit {name} -o fit.json") == 1
+    assert "--force" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,10 @@ def mark(frame, when=True):
 
 @pytest.mark.parametrize("how", [{"start": PATH[0]}, {"colour": BLUE}])
 def test_scenery_that_lights_up_never_takes_the_track(how):
-    errors = followed(lambda i: mark(i, i != 20 and i < 40) + [(20, 20, 6, BLUE)] * (i > 10), **how)
+    def scene(i):
+        return [*mark(i, i != 20 and i < 40), (20, 20, 6, BLUE if i > 10 else GREY)]
+
+    errors = followed(scene, **how)
     assert np.flatnonzero(errors < 0.5).tolist() == [*range(20), *range(21, 40)]
     assert np.isnan(errors[[20, *range(40, 60)]]).all()
 
@@ -62,6 +65,11 @@ def test_the_start_tells_two_moving_marks_apart():
 
 def test_a_wall_of_the_marks_hue_does_not_hide_it():
     assert (followed(mark, wall=(95, 103, 150), start=PATH[0]) < 0.5).all()
+
+
+def test_a_mark_that_hardly_moves_is_found_again_where_it_was_hidden():
+    errors = followed(lambda i: [(20, 20, 6, BLUE), *mark(0, i % 20 != 19)], start=PATH[0])
+    assert np.flatnonzero(np.isnan(errors)).tolist() == [19, 39, 59]
 
 
 def test_scenery_alone_gives_no_track():

@@ -154,6 +154,7 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(read, content, compla
         ("Time (s);x (m);y (m)\n0;0,01;0,02\n0,5;0,03;0,05\n", {}, None),
         ("t,x,y\n0,0.01,0.02\n0.5,0.03,0.05\n", {"columns": ["t", "x", "y"]}, None),
         ("t (s),u (px),v (px)\n0,0.01,-0.02\n0.5,0.03,-0.05\n", {}, False),
+        ("t,tip_u,tip_v\n0,0.01,-0.02\n0.5,0.03,-0.05\n", {}, False),
         ("0 0.01 0.02\n0.5 0.03 0.05\n", {"columns": ["1", "2", "3"], "y_up": True}, True),
     ],
 )
