@@ -218,6 +218,8 @@ def test_a_thousands_point_is_read_where_another_number_proves_it(load):
         ("A title\n" * 300 + PLAIN, "within its first 300 lines"),
         (PLAIN + "#N/A,0,0,0\n", "line 4: a: must be a length"),
         (PLAIN + "#REF!,0,0,0\n", "line 4: a: must be a length"),
+        (PLAIN + "L,x,h,t\n", "line 4: a: must be a length"),
+        (PLAIN + "0.2;0;0;0\n", "line 4 is cut short"),
         (PLAIN + "0,0,n/a,0\n", "line 4: d: must be a length"),
         ("a,alpha,d,theta,max\n1,0,0,0,#N/A\n", "line 2: max: must be an angle"),
         (PLAIN + "425,0,0,0\n", r"425 has no unit.* 'a \(mm\)' or 'a \(m\)'"),

@@ -29,9 +29,7 @@ def logs_at(paths: Sequence[Path], overrides: Overrides, problems: dict[str, str
     for table in (table for path in paths for table in _tables_at(path, problems)):
         name = table.path.name
         key: object = re.sub(r"part|[\W\d_]", "", name.lower())
-        if name in named:
-            key = table.path
-        elif overrides.join_takes:
+        if overrides.join_takes and name not in named:
             key = tuple(bool(re.search(each, words(name))) for each in patterns)
         groups[key, len(table.columns)].append(table)
     logs = []

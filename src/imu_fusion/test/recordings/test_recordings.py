@@ -43,6 +43,7 @@ def axes(*patterns):
         (("angular_velocity.{0}", "linear_acceleration.{0}", "magnetic_field.{0}"), (1, 1, 1)),
         (("rotationRate{1}", "gF{0}", "compass {1}-axis"), (1, 1 / G, 1)),
         (("{0}gyro", "{0}acc", "{0}mag"), (1, 1, 1)),
+        (("/world/imu/w/{0}", "/world/imu/a/{0}", "/world/imu/m/{0}"), (1, 1, 1)),
         (("BaseW{0}", "BaseA{0}", "BaseM{0}"), (1, 1, 1)),
     ],
 )
@@ -61,6 +62,7 @@ def test_sensors_and_units_are_found(tmp_path, names, scales):
         ("time_us", T * 1e6),
         ("micros", (np.round(T * 1e6) - 1e6) % 2**32),
         ("sec,nanosec", np.column_stack(divmod(np.round(T * 1e9), 1e9))),
+        ("stamp/nanosec,stamp/sec", np.column_stack(divmod(np.round(T * 1e9), 1e9)[::-1])),
         ("// Update Rate: 100Hz\nPacketCounter", (np.arange(len(T)) - 50) % 2**16),
     ],
 )
@@ -101,6 +103,11 @@ def test_flags_name_the_columns_and_counts_of_a_bare_log(tmp_path):
     flags = {"accel": "1,2,3", "gyro": "4,5,6", "mag": "8,7,-9", "rate": 100.0}
     assert "--accel-unit" in Recording([path], Overrides(**flags)).obstacle
     assert_is_the_motion(read(path, accel_unit="0.061mg", **flags)[0])
+
+
+def test_an_accelerometer_in_g_is_no_magnetometer_in_gauss(tmp_path):
+    path = save_log(tmp_path / "log.csv", "t," + axes("g{0}", "a{0}_g"), T, GYR, ACC / G)
+    assert_is_the_motion(read(path)[0], np.nan)
 
 
 def test_two_gyroscopes_are_ambiguous(tmp_path):

@@ -49,5 +49,7 @@ def _convention(grid: Grid, khalil: bool) -> str:
                 raise InputError(unknown_name("convention", cell, CONVENTIONS))
             shown |= named
     if len(shown) > 1:
-        raise InputError("it shows both conventions; say which it is in with --convention")
+        raise InputError(
+            "it shows both conventions; give its own with --convention (to `table`, with --from)"
+        )
     return shown.pop() if shown else "standard"

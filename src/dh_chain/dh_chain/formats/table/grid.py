@@ -81,30 +81,38 @@ def _links_under(header: Row, rows: list[Row], lines: list[str], separator: str)
     below = [row for row in rows if row.line > header.line and not row.is_comment]
     links: list[Row] = []
     for row, following in itertools.zip_longest(below, below[1:]):
-        follows_on = row.line == previous.line + 1
+        follows_on, fits = row.line == previous.line + 1, len(row.cells) == len(header.cells)
+        after_a_gap = bool(links) and not follows_on
         if is_header(row.cells):
             if row.cells != header.cells or not follows_on:
                 raise InputError(f"line {row.line}: a second DH table starts here; keep one")
             previous = row
-        elif row.line <= end and _is_link(row, follows_on, is_unfinished=row.line == len(lines)):
+        elif after_a_gap and following and _heads_a_table(row, following, lines):
+            end = min(end, row.line - 1)
+        elif row.line > end or (after_a_gap and separator == BARS and not fits):
+            continue
+        elif _is_link(row, follows_on and fits, is_unfinished=row.line == len(lines)):
             links.append(previous := row)
-        elif links:
-            heads_a_table = following and following.extent == row.extent > 1 and not row.numbers
-            if heads_a_table or (separator == BARS and len(row.cells) == 1):
-                end = min(end, row.line)
     return links
 
 
-def _is_link(row: Row, follows_on: bool, is_unfinished: bool) -> bool:
+def _heads_a_table(row: Row, following: Row, lines: list[str]) -> bool:
+    """Whether it is a row of names, or has a rule below it but none above, as in Markdown."""
+    above, below = ("--" in lines[row.line + offset] for offset in (-2, 0))
+    is_ruled = below and not above and following.line == row.line + 2
+    return following.extent == row.extent > 1 and (is_ruled or not row.numbers)
+
+
+def _is_link(row: Row, is_in_line: bool, is_unfinished: bool) -> bool:
     """Whether a row is a link's, whole or cut short, rather than a remark."""
     first = next(filter(None, row.cells))
     if row.filled == 1:
-        return bool(re.fullmatch(r"[\w.+-]+(?: \d+)?" if is_unfinished else r"[-+\d.,]+", first))
+        is_name = is_unfinished and re.fullmatch(r"[\w.+-]+(?: \d+)?", first)
+        return bool(is_name or re.fullmatch(r"[-+#\d.,;|\s]+", first))
     if first.lower().startswith(("total", "sum")) or _is_units(row):
         return True
     has_numbers = any(re.search(r"\d|^(?:-|pi|q)", plain(cell)) for cell in row.cells)
-    is_full = follows_on and len(row.cells) > len(GEOMETRY) and " " not in first
-    return not _REMARK.search(first) and (has_numbers or is_full or is_unfinished)
+    return not _REMARK.search(first) and (has_numbers or is_in_line or is_unfinished)
 
 
 def _parameter_rows(rows: list[Row]) -> list[Row]:

@@ -158,32 +158,35 @@ def _name_and_unit(table: Table, index: int) -> tuple[str, str]:
 def _time_columns(data: Selection) -> list[int]:
     """The columns that may hold times, the likeliest first."""
     table, ranks = data.table, {}
+    fractions = _fractions(table).values()
     beside = set(words(table.columns[data.columns[0]].name).split())
     for index in range(len(table.columns)):
         name, unit = _name_and_unit(table, index)
         trust = [rank for rank, pattern in enumerate(_TIME_NAMES) if re.search(pattern, name)]
         is_other = _NOT_THE_TIME.search(name) or "°" in unit or scale_of(unit) not in (None, TIME)
-        if trust and not is_other and not _is_fraction(table, index - 1, index):
+        if trust and not is_other and index not in fractions:
             ranks[index] = (trust[0], -len(beside.intersection(name.split())))
     return sorted(ranks, key=ranks.__getitem__)
 
 
-def _is_fraction(table: Table, whole: int, part: int) -> bool:
-    """Whether one column holds whole seconds, and the other the ns or us within each."""
-    if whole < 0 or part >= len(table.columns):
-        return False
-    units = [TIME.unit_named(_name_and_unit(table, index)[1]) for index in (whole, part)]
-    if units not in (["s", "ns"], ["s", "us"]):
-        return False
-    seconds, parts = table.head([whole, part]).T
-    return not (seconds % 1.0).any() and bool((parts * TIME.size(units[1] or "") < 1.0).all())
+def _fractions(table: Table) -> dict[int, int]:
+    """For each column of whole seconds, the nearest one that counts the ns or us within them."""
+    units = [TIME.unit_named(_name_and_unit(table, x)[1]) for x in range(len(table.columns))]
+    parts = {x: TIME.size(unit) for x, unit in enumerate(units) if unit in ("ns", "us")}
+    found = {}
+    for whole in (index for index, unit in enumerate(units) if unit == "s" and parts):
+        _, part = min((abs(each - whole - 0.5), each) for each in parts)
+        seconds, counts = table.head([whole, part]).T
+        if not (seconds % 1.0).any() and (counts * parts[part] < 1.0).all():
+            found[whole] = part
+    return found
 
 
 def _stamps(table: Table, column: int, given: str | None, default: str, longest: float) -> Clock:
     columns, weights = [column], [1.0]
-    if _is_fraction(table, column, column + 1):
-        columns.append(column + 1)
-        weights.append(TIME.size(_name_and_unit(table, column + 1)[1]))
+    if (part := _fractions(table).get(column)) is not None:
+        columns.append(part)
+        weights.append(TIME.size(_name_and_unit(table, part)[1]))
     ticks = table.head(columns) @ weights
     steps, stated = np.diff(ticks), _name_and_unit(table, column)[1]
     step = _typical_step(ticks)

@@ -1,7 +1,7 @@
 """Which columns of which table hold a quantity."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -71,7 +71,10 @@ def find_columns(
         ranked = defaultdict(list)
         for stem, each in (pair for table in tables for pair in _sets(table, quantity)):
             rank = _rank(stem, each)
-            if f" {words(named)}" in f" {stem} " and (given or rank[0] != _NOT_AT_ALL):
+            is_named = {*words(named).split()} <= {
+                *words(each.table.header[each.columns[0]].name).split()
+            }
+            if is_named and (given or rank[0] != _NOT_AT_ALL):
                 ranked[rank, prefer(each.table), not stem].append(each)
         advice = f"--{quantity.flag} {quantity.metavar}"
         if not ranked:
@@ -130,18 +133,30 @@ def _named_columns(tables: Sequence[Table], quantity: Quantity, named: str) -> S
 def _sets(table: Table, quantity: Quantity) -> Iterator[tuple[str, Selection]]:
     """Each set of columns whose headings differ only in the component, with its stem."""
     families = (tuple("wxyz"), tuple("01234"), *quantity.components)  # `qx,qy,qz,qw` is no vector.
+    columns = _without_shared_prefix(table.header, quantity)
     for components in quantity.components:
         siblings = next((x for x in families if {*components} <= {*x}), components)
         groups: dict[str, list[dict[str, tuple[int, str]]]] = defaultdict(lambda: [{}])
-        for index, column in enumerate(table.header):
+        for index, column in enumerate(columns):
             for stem, component, unit in _readings(column, siblings, quantity.scale):
                 if component in groups[stem][-1]:
                     groups[stem].append({})
                 groups[stem][-1][component] = (index, unit)
         for stem, group in ((key, each) for key, copies in groups.items() for each in copies):
             if group.keys() == set(components):
-                columns, units = zip(*map(group.__getitem__, components), strict=True)
-                yield stem, Selection(table, quantity, columns, units, (1.0,) * len(columns))
+                indices, units = zip(*map(group.__getitem__, components), strict=True)
+                yield stem, Selection(table, quantity, indices, units, (1.0,) * len(indices))
+
+
+def _without_shared_prefix(header: Sequence[Column], quantity: Quantity) -> list[Column]:
+    """Without the first words that nearly all of many headings have, such as a robot's name."""
+    names = [words(column.name).split() for column in header]
+    while firsts := Counter(name[0] for name in names if len(name) > 2):
+        [(word, count)] = firsts.most_common(1)
+        if count < max(6, len(names) - 2) or re.search(quantity.called, word):
+            break
+        names = [name[1:] if name[0:1] == [word] and len(name) > 2 else name for name in names]
+    return [Column(" ".join(name), each.unit) for name, each in zip(names, header, strict=True)]
 
 
 def _readings(

@@ -8,7 +8,7 @@ from gyrokin_core.units import Scale, scale_of
 
 _LONGEST = 200
 _BRACKETED = re.compile(r"[\s_]*[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]")
-_AXIS = re.compile(r"\d+|[wxyz]", re.IGNORECASE)  # `gyro[0]` and `Accel (X)` have no unit.
+_NO_UNIT = re.compile(r"\d+|[wxyzWXYZ]|±?\d+ ?(g|dps|deg/s|°/s)")  # An index, axis or range.
 _WORD = re.compile(r"[A-Z]?[a-zß-ÿ\u03b1-\u03c9]+|[A-Z]+(?![a-z])|\d+|°")
 _MOST_WORDS_IN_A_UNIT = 4
 
@@ -26,7 +26,7 @@ def parse_heading(heading: str, below: str = "") -> Column:
     brackets = [each for each in _BRACKETED.finditer(heading) if each.start() > 0]
     known = [each for each in brackets if scale_of(each[1])]
     last = [
-        each for each in brackets if each.end() == len(heading) and not _AXIS.fullmatch(each[1])
+        each for each in brackets if each.end() == len(heading) and not _NO_UNIT.fullmatch(each[1])
     ]
     for match in known or last:
         return Column(heading[: match.start()] + heading[match.end() :], match[1].strip())
@@ -39,9 +39,9 @@ def words(name: str) -> str:
 
 
 def without_unit(text: str, scale: Scale) -> tuple[str, str]:
-    """Part `gyro x deg s`, or `gyro x in dps`, into `gyro x` and the unit `deg/s`."""
+    """Part `gyro x deg s`, or `gyro x in dps`, into `gyro x` and the unit."""
     parts = text.split()
     for start in range(max(1, len(parts) - _MOST_WORDS_IN_A_UNIT), len(parts)):
-        if unit := scale.unit_named(" ".join(parts[start:])):
+        if scale.unit_named(unit := " ".join(parts[start:])):
             return " ".join(parts[:start]).removesuffix(" in"), unit
     return text, ""

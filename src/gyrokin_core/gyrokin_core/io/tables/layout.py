@@ -42,7 +42,7 @@ def find_layout(lines: list[str]) -> Layout | None:
     elif names := _header(above, body):
         units = next((row for row in above if row.line > names.line and is_units(row)), None)
         header, most_cells = _with_groups(columns_of(names, units), names, above), len(names.cells)
-        body = [row for row in rows if row.line > names.line and has_values(row)]
+        body = [row for row in rows if row.line > (units or names).line]
     width = len(header)
     overflows = 2 * sum(row.extent > most_cells for row in body) > len(body)
     if overflows or all(len(row.cells) < width for row in body):
@@ -85,8 +85,11 @@ def _body(rows: list[Row]) -> list[Row]:
         return []
     usual = statistics.median_high(row.filled for row in itertools.compress(rows, valued))
     for index, row in enumerate(rows):
-        is_remark = not cells.is_value(row.cells[0]) and not all(valued[index : index + 2])
-        if valued[index] and row.filled >= usual and not is_remark:
+        if cells.is_value(row.cells[0]):
+            is_full = len(row.cells) >= usual and 2 * row.filled > usual
+        else:
+            is_full = row.filled >= usual and all(valued[index : index + 2])
+        if is_full:
             return rows[index:]
     return []
 

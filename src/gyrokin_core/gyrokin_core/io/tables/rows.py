@@ -29,6 +29,7 @@ _SEPARATORS = ("\t", ";", BARS, _LATEX, ",", WIDE_GAPS, SPACES)  # A comma may a
 _PLAIN = str.maketrans("│┃║\N{MINUS SIGN}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", "|||-  ")
 
 _COMMENT = re.compile(r'\s*"?(?:#(?!N/A|[A-Z/0]+[!?]| *[,;\t|&])+|//+|%+|```)\s*')
+_NUMBERED = re.compile(r'\s*"?# ?\d+"? *[,;\t|&]')  # `#1` names a row.
 _RULE = re.compile(r"sep=.*|\s*[-=+|:\u2500-\u257f][-=+|:\u2500-\u257f\s]*")
 _LATEX_FRAME = re.compile(
     r"\\begin\{\w+\}(?:\{[^&\\]*\})?|\\(?:hline|(?:top|mid|bottom)rule)|\\\\.*"
@@ -112,7 +113,7 @@ def split_rows(lines: list[str], separator: str, first_line: int = 1) -> Iterato
             continue
         labels, cells = _labelled(line) if separator == LABELS else ((), [])
         row = Row(number, text, cells or _split(line, separator), False, labels, stamp)
-        is_name = re.match(r'\s*"?#\w', line) and row.numbers >= 3  # As in `#1,0.3,0,0.4`.
+        is_name = _NUMBERED.match(line) or (re.match(r'\s*"?#\w', line) and row.numbers >= 3)
         if (mark := _COMMENT.match(line)) and not is_name:
             row = Row(number, text, _split(line[mark.end() :], separator), is_comment=True)
         if any(row.cells):
@@ -134,7 +135,7 @@ def _joined(lines: list[str], first_line: int) -> Iterator[tuple[int, str]]:
 def _labelled(line: str) -> tuple[tuple[str, ...], list[str]]:
     """The headings and values of `ax:0.01 ay:0.02`, or of `aX = 1.5 g | aY = 0.2 g`."""
     parts = _LABELLED_VALUE.split(line)
-    texts = [part.strip(",;| \t") for part in parts[::2]]
+    texts = [part.strip(',;| \t>"{}') for part in parts[::2]]
     for index in range(1, len(texts)):
         unit, *rest = re.split(r"[,;|\s]+", texts[index], maxsplit=1)
         if scale_of(unit) and (rest or index == len(texts) - 1):
