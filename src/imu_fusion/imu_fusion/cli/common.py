@@ -12,12 +12,13 @@ from gyrokin_core.errors import InputError
 from gyrokin_core.io.figures import FIGURE
 from gyrokin_core.io.outputs import OutputKind, add_force, check_output
 from gyrokin_core.io.tables import add_column_flags
+from gyrokin_core.io.tables.quantities import GYRO
 from gyrokin_core.optional import require
 from gyrokin_core.units import NUMBER
 from imu_fusion.calibration_file import load_calibration
 from imu_fusion.options import MOTIONS, Options
 from imu_fusion.recordings import Overrides, Recording
-from imu_fusion.recordings.log_sensors import ACCEL, GYRO, MAG
+from imu_fusion.recordings.log_sensors import ACCEL, MAG
 from imu_fusion.samples.conventions import ACCEL_GRAVITIES
 from imu_fusion.samples.readings import Samples
 

@@ -73,8 +73,10 @@ def read_attitudes(
     given = {name: value for name, value in own.items() if value is not None}
     try:
         if bag_format(path) or path.suffix.lower() == ".ulg":
-            for name in given:
-                raise InputError(f"--{name.replace('_', '-')} applies to a table, not to {path}")
+            if given:
+                raise InputError(
+                    f"--{min(given).replace('_', '-')} applies to a table, not to {path}"
+                )
             found = _from_bag(path, topic) if bag_format(path) else _from_ulog(path, topic)
         elif topic:
             raise InputError(f"{path} is no bag, so it has no topic {topic}")

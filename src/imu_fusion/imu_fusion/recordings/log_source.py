@@ -19,10 +19,11 @@ from gyrokin_core.io.tables import (
     timed_blocks,
 )
 from gyrokin_core.io.tables.columns import stray_column
+from gyrokin_core.io.tables.quantities import GYRO
 from gyrokin_core.units import MAGNETIC_FIELD
 from imu_fusion.kernels.estimator import MAX_STEP
 from imu_fusion.recordings.log_files import logs_at, put_in_order
-from imu_fusion.recordings.log_sensors import ACCEL, GRAVITY, GYRO, MAG
+from imu_fusion.recordings.log_sensors import ACCEL, GRAVITY, MAG
 from imu_fusion.recordings.makers import maker_of
 from imu_fusion.recordings.merging import merged
 from imu_fusion.recordings.source import Overrides, Report, Source
@@ -216,16 +217,19 @@ class LogSource(Source):
         """Seconds and these sensors' columns, without the rows that repeat the one before."""
         log, problems = self._sensors[sensors[0]].table, self._report.problems
         columns = [column for sensor in sensors for column in self._sensors[sensor].columns]
-        repeated, last = 0, np.full(1 + len(columns), np.nan)
+        repeated, last = 0, (np.nan, np.full(len(columns), np.nan))
         for times, values in timed_blocks(log, self._clocks[log], columns, problems):
-            rows = np.vstack([last, np.column_stack([times, values])])
-            again, last = (rows[1:] == rows[:-1]).all(axis=1), rows[-1]
-            if (repeated := repeated + int(again.sum())) and self._first in sensors:
+            again = np.diff(times, prepend=last[0]) == 0.0
+            before, last = last[1], (times[-1], values[-1])
+            if again.any():
+                again &= (values == np.vstack([before, values[:-1]])).all(axis=1)
+                times, values, repeated = times[~again], values[~again], repeated + again.sum()
+            if repeated and self._first in sensors:
                 problems[f"repeats in {log.path.name}"] = (
                     f"left out {repeated:,} rows that repeat the one before, time and all"
                 )
-            if not again.all():
-                yield times[~again], np.clip(values[~again], -1e100, 1e100)
+            if len(times):
+                yield times, np.clip(values, -1e100, 1e100)
 
 
 def _stated_unit(found: Selection) -> str | None:

@@ -17,52 +17,28 @@ class Maker(NamedTuple):
         columns: Each sensor's, where the file has no header.
     """
 
-    name: str
     sign: str
     units: Mapping[str, str] = {}
     time: str = ""
     columns: Mapping[str, str] = {}
 
 
+_GYROFLOW = {"time": "{tscale}s", "gyro": "{gscale}rad/s", "accel": "{ascale}g"}
+_SI = {"gyro": "rad/s", "accel": "m/s^2", "mag": "gauss"}  # But for the field.
 MAKERS = (
+    Maker(r"(GYROFLOW|CAMERA) IMU LOG", _GYROFLOW | {"mag": "{mscale}gauss"}),
     Maker(
-        "Gyroflow",
-        r"(GYROFLOW|CAMERA) IMU LOG",
-        {
-            "time": "{tscale}s",
-            "gyro": "{gscale}rad/s",
-            "accel": "{ascale}g",
-            "mag": "{mscale}gauss",
-        },
-    ),
-    Maker(
-        "Movella DOT",
         r"SampleTimeFine.*\b(Euler_X|Quat_W|dq_W)\b|(Xsens|Movella) DOT",
         {"time": "us", "gyro": "deg/s", "accel": "m/s^2"},
     ),
-    Maker("Xsens MT Manager", r"//.*SampleTimeFine", {"time": "0.1ms"}),
-    Maker(
-        "MicroStrain",
-        r"X Accel \[x8004\]",
-        {"time": "s", "gyro": "rad/s", "accel": "g", "mag": "gauss"},
-        time="GPS TOW",
-    ),
-    Maker("PX4", r"gyro_rad\[0\]", {"time": "us", "gyro": "rad/s", "accel": "m/s^2"}),
-    Maker("PX4", r"magnetometer_ga\[0\]", {"time": "us", "mag": "gauss"}),
-    Maker(
-        "VectorNav",
-        r"\$VNYMR,",
-        {"gyro": "rad/s", "accel": "m/s^2", "mag": "gauss"},
-        columns={"mag": "5,6,7", "accel": "8,9,10", "gyro": "11,12,13"},
-    ),
-    Maker(
-        "VectorNav",
-        r"\$VNQMR,",
-        {"gyro": "rad/s", "accel": "m/s^2", "mag": "gauss"},
-        columns={"mag": "6,7,8", "accel": "9,10,11", "gyro": "12,13,14"},
-    ),
+    Maker(r"//.*SampleTimeFine", {"time": "0.1ms"}),  # Xsens MT Manager
+    Maker(r"X Accel \[x8004\]", _SI | {"time": "s", "accel": "g"}, time="GPS TOW"),  # MicroStrain
+    Maker(r"gyro_rad\[0\]|magnetometer_ga\[0\]", _SI | {"time": "us"}),  # PX4
+    # VectorNav
+    Maker(r"\$VNYMR,", _SI, columns={"mag": "5,6,7", "accel": "8,9,10", "gyro": "11,12,13"}),
+    Maker(r"\$VNQMR,", _SI, columns={"mag": "6,7,8", "accel": "9,10,11", "gyro": "12,13,14"}),
 )
-_UNKNOWN = Maker("", "")
+_UNKNOWN = Maker("")
 _SETTING = re.compile(r"\W*(\w+)\s*[,;:=\t]\s*(\d*\.?\d+(?:[eE][-+]?\d+)?)\W*")
 
 

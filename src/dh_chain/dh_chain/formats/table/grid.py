@@ -125,8 +125,8 @@ def _parameter_rows(rows: list[Row]) -> list[Row]:
         )
     parameters = [row for row in wide if read_heading(row.cells[0]).key in GEOMETRY]
     width = max(len(row.cells) for row in parameters)
-    for row in (row for row in parameters if len(row.cells) < width):
-        raise InputError(f"line {row.line} is cut short: {len(row.cells)} cells of {width}")
+    if short := next((row for row in parameters if len(row.cells) < width), None):
+        raise InputError(f"line {short.line} is cut short: {len(short.cells)} cells of {width}")
     return [row for row in wide if 2 * row.filled > width or read_heading(row.cells[0]).key]
 
 

@@ -109,7 +109,7 @@ def timed_blocks(
             continue
         ticks = stamps @ clock.weights if clock.columns else np.arange(rows - len(block), rows, 1.0)
         steps, wraps = np.diff(ticks, prepend=previous), np.zeros(len(ticks))
-        for period in _WRAPS:
+        for period in _WRAPS if (steps < 0.0).any() else ():
             longest = min(clock.ticks_per_second, period / 100.0)
             wraps[(steps > -period) & (steps < longest - period)] = period
         offsets = wrapped + np.cumsum(wraps)

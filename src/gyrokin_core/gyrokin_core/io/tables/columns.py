@@ -28,10 +28,8 @@ class Selection(NamedTuple):
     signs: tuple[float, ...]
 
     def __str__(self) -> str:
-        names = [self.table.columns[index].name for index in self.columns]
-        signed = (
-            f"-{name}" if sign < 0 else name for name, sign in zip(names, self.signs, strict=True)
-        )
+        names = (self.table.columns[index].name for index in self.columns)
+        signed = (f"-{x}" if sign < 0 else x for x, sign in zip(names, self.signs, strict=True))
         return f"{self.table.path.name}: {', '.join(signed)}"
 
     def factors(self, default: float = 1.0) -> Floats:
@@ -44,7 +42,7 @@ class Selection(NamedTuple):
         except InputError as error:
             raise InputError(f"{self}: {error}; give --{self.quantity.unit_flag}") from None
         shared = next(iter(sizes.values()), default)
-        return np.array([sizes.get(unit, shared) for unit in self.units]) * self.signs
+        return np.asarray(np.multiply([sizes.get(unit, shared) for unit in self.units], self.signs))
 
 
 def find_columns(
@@ -65,16 +63,14 @@ def find_columns(
     for table in tables:
         if given.partition(":")[0] in (table.path.name, str(table.path)):
             tables, named = [table], given.partition(":")[2]
-    if "," in named:
+    if named and ("," in named or len(quantity.components[0]) == 1):
         found = _named_columns(tables, quantity, named)
     else:
         ranked = defaultdict(list)
         for stem, each in (pair for table in tables for pair in _sets(table, quantity)):
-            rank = _rank(stem, each)
-            is_named = {*words(named).split()} <= {
-                *words(each.table.header[each.columns[0]].name).split()
-            }
-            if is_named and (given or rank[0] != _NOT_AT_ALL):
+            rank, heading = _rank(stem, each), each.table.header[each.columns[0]].name
+            has_the_words = {*words(named).split()} <= {*words(heading).split()}
+            if has_the_words and (given or rank[0] != _NOT_AT_ALL):
                 ranked[rank, prefer(each.table), not stem].append(each)
         advice = f"--{quantity.flag} {quantity.metavar}"
         if not ranked:
@@ -82,8 +78,8 @@ def find_columns(
                 raise InputError(f"{given!r} picks no set of columns; give {advice}")
             return None
         found, *rivals = ranked[min(ranked)]
-        for table in (each.table for each in (found, *rivals) if each.table.fault):
-            raise InputError(f"{table.path}: {table.describe()}; mend it, or give {advice}")
+        if misfit := next((x.table for x in (found, *rivals) if x.table.fault), None):
+            raise InputError(f"{misfit.path}: {misfit.describe()}; mend it, or give {advice}")
         if rivals:
             raise InputError(
                 f"the {quantity.noun} could be ({found}) or ({rivals[0]}); choose with {advice}"

@@ -73,17 +73,15 @@ def columns_of(header: Row, units: Row | None = None) -> tuple[Column, ...]:
 def _is_labelled(lines: list[str]) -> bool:
     """Whether most later lines are such as `ax:0.1 ay:0.2 az:9.8`, rather than `09:41:10`."""
     later = list(split_rows(lines[len(lines) // 2 :], LABELS))
-    return 2 * sum(
-        len(row.labels) > 2 and all(x[:1].isalpha() for x in row.labels[1:]) for row in later
-    ) > len(later)
+    labelled = [row for row in later if sum(label[:1].isalpha() for label in row.labels) > 2]
+    return 2 * len(labelled) > len(later)
 
 
 def _body(rows: list[Row]) -> list[Row]:
     """The rows from the first full one with values that is not a remark, such as `Rate,100`."""
     valued = [has_values(row) for row in rows]
-    if not any(valued):
-        return []
-    usual = statistics.median_high(row.filled for row in itertools.compress(rows, valued))
+    fills = [row.filled for row in itertools.compress(rows, valued)]
+    usual = statistics.median_high(fills[len(fills) // 2 :] or [1])
     for index, row in enumerate(rows):
         if cells.is_value(row.cells[0]):
             is_full = len(row.cells) >= usual and 2 * row.filled > usual
@@ -115,8 +113,9 @@ def _with_groups(columns: tuple[Column, ...], header: Row, above: list[Row]) -> 
     first = next((index for index, name in enumerate(names) if counts[name] > 1), len(names))
     rows, line = {row.line: row for row in above if not row.is_comment}, header.line
     while row := rows.get(line := line - 1):
-        groups = itertools.accumulate(row.cells[first:], lambda left, cell: cell or left)
-        for index, group in zip(range(first, len(names)), groups, strict=False):
+        group = ""
+        for index, cell in enumerate(row.cells[first : len(names)], first):
+            group = cell or group
             if not re.fullmatch(r"[\dA-F]{8,}|\d*", group):  # An ID says nothing.
                 names[index] = f"{group} {names[index]}"
     return tuple(map(Column, names, (column.unit for column in columns)))

@@ -1,6 +1,7 @@
 """Reading a table a block at a time, so that its size does not matter."""
 
 import contextlib
+import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -136,7 +137,9 @@ class _Parser:
         if separator is None:
             widths = {len(line.split()) for line in lines}
         else:
-            widths = {line.removesuffix(separator).count(separator) + 1 for line in lines}
+            counts = set(map(str.count, lines, itertools.repeat(separator)))
+            all_end_in_one = text.endswith(separator) and all(x.endswith(separator) for x in lines)
+            widths = {count if all_end_in_one else count + 1 for count in counts}
         unusual = not (text.strip() and text.isascii()) or any(c in text for c in '"#%/>' + ZEROS)
         if widths != {self._width} or unusual or separator == LABELS or -1 in self._places:
             return None

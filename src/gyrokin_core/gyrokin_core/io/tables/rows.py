@@ -91,7 +91,8 @@ def find_separator(lines: list[str], count: Callable[[list[Row]], int] | None = 
     `count` says how many of some rows are the table's. By default, those with several numbers are.
     """
     count = count or (lambda rows: sum(row.numbers > 1 and not row.is_comment for row in rows))
-    rows = {each: list(split_rows(lines, each)) for each in _SEPARATORS}
+    text = "\n".join(lines).translate(_PLAIN)
+    rows = {each: list(split_rows(lines, each)) if each in text else [] for each in _SEPARATORS}
     rows[","] = [row for row in rows[","] if not _DECIMAL_COMMAS.fullmatch(row.text)]
     rows[WIDE_GAPS] = [row for row in rows[WIDE_GAPS] if WIDE_GAPS in row.text.strip()]
     counts = {each: count(rows[each]) for each in _SEPARATORS}
