@@ -43,7 +43,7 @@ def _row(kind: str, seeds: range) -> list[object]:
 
 
 def main() -> None:
-    seeds = range(1000, 1000 + int(os.environ.get("GYROKIN_FITS", "40")))
+    seeds = range(2000, 2000 + int(os.environ.get("GYROKIN_FITS", "40")))
     header = ["Input", "Spin determined", "Spins inside 3 sigma", "Values inside 3 sigma"]
     header += ["Spin's median error, %", "Worst, %", "Median CPU, s"]
     print_table(header, (_row(kind, seeds) for kind in KINDS))

@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from gyro_dynamics.fitting.continuation import STAGE_SAMPLES, Stage, improve
 from gyro_dynamics.fitting.measurement import Record, without_spikes
@@ -38,7 +39,10 @@ def next_movement(record: Record, time: float) -> float | None:
     away = np.minimum(distances, without_spikes(distances))[:, 0]
     # A motion that is quick for the sampling looks like jitter, so that bound is capped.
     limit = np.clip(5.0 * jitter, 0.1 * away.max(), 0.5 * away.max())
-    moved = np.flatnonzero(away[first:] > limit)
+    # The first guesses rest on that sample and the next, so neither may be a bad one.
+    steps = np.linalg.norm(np.diff(positions, axis=0), axis=1)
+    is_smooth = steps < 3.0 * median_filter(steps, size=11, mode="mirror") + limit
+    moved = np.flatnonzero(((away[:-1] > limit) & is_smooth)[first:])
     return float(record.times[first + moved[0]]) if len(moved) else None
 
 

@@ -14,6 +14,7 @@ films = pytest.importorskip("support.films", reason="needs PyAV")
 
 STATE = (0.4, 0.8, 0, 0, 0, 0, 0, 400)
 CAMERA = Pinhole(0.7, roll=0.05, focal=900.0, size=(640, 480))
+FRICTION = ("--friction", "bearing_dry", "pivot_viscous")
 BRIEF = np.arange(40) / 120
 
 
@@ -23,14 +24,14 @@ def errors_of(track, truth):
 
 def test_track_fit_and_animate(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    uneven = np.cumsum(np.random.default_rng(0).choice([1, 1, 1, 1, 2], 190)) / 60
-    truth = films.render("top.mp4", ROUGH, STATE, CAMERA, uneven - uneven[0], release=0.8)
+    uneven = np.cumsum(np.random.default_rng(0).choice([1, 1, 1, 1, 2], 110)) / 60
+    truth = films.render("top.mp4", ROUGH, STATE, CAMERA, uneven - uneven[0], release=0.4)
     assert main(["track", "top.mp4", "--start", *map(str, truth[0] + 2), "-o", "tip.csv"]) == 0
-    assert main(["fit", "tip.csv", "-o", "fit.json", "--plot", "fit.png"]) == 0
+    assert main(["fit", "tip.csv", "-o", "fit.json", "--plot", "fit.png", *FRICTION]) == 0
     result = json.loads((tmp_path / "fit.json").read_text())
     assert result["estimates"]["spin"]["value"] == pytest.approx(400, rel=0.02)
     assert result["estimates"]["camera_elevation"]["value"] == pytest.approx(0.75, abs=0.1)
-    assert result["start_time"] == pytest.approx(0.8, abs=0.02)
+    assert result["start_time"] == pytest.approx(0.4, abs=0.02)
     assert "One camera sees neither" in capsys.readouterr().out
 
     for name, more, width in (("beside.gif", [], 240), ("over.gif", ["--video", "top.mp4"], 160)):
@@ -39,7 +40,7 @@ def test_track_fit_and_animate(tmp_path, monkeypatch, capsys):
             == 0
         )
         with Image.open(name) as film:
-            assert (film.size, film.n_frames > 10) == ((width, 156), True)
+            assert (film.size, film.n_frames > 8) == ((width, 156), True)
     for _ in range(2):
         assert main(["animate", "fit.json", "-o", "own.mp4", "--duration", "0.02"]) == 0
     assert main(["animate", "fit.json", "-o", "top.mp4"]) == 1

@@ -48,8 +48,13 @@ def test_a_steady_precession_does_not_give_a_camera_a_wrong_spin():
     assert not spin.determined or spin.value == pytest.approx(301, abs=3 * spin.uncertainty)
 
 
-def test_a_precession_that_is_quick_for_the_sampling_is_told_from_the_hold_before_it():
-    record, truth, release = random_experiment("t,a,b", seed=19)
+@pytest.mark.parametrize(
+    ("kind", "seed"),
+    [("t,a,b", 19), ("t,a,b,c", 1004)],
+    ids=["precession is quick for the sampling", "bad frame where the search begins"],
+)
+def test_the_motion_after_a_hold_is_found(kind, seed):
+    record, truth, release = random_experiment(kind, seed)
     result = fit(Gyroscope(), record, friction=FRICTION)
     assert result.start_time == pytest.approx(release, abs=0.03)
     assert result.estimates["spin"].value == pytest.approx(truth["spin"], rel=0.01)

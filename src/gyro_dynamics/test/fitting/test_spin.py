@@ -76,7 +76,7 @@ def test_a_sleeping_top_has_the_spin_that_is_measured():
     ("model", "mount", "full_scale"), [(TOP, "rotor", 0), (TOP, "rotor", 35), (TOY, "rotor", 0)]
 )
 def test_an_imu_on_the_rotor_gives_the_spin_even_if_it_clips(model, mount, full_scale):
-    times, random = np.arange(0, 1.2, 1 / 400), np.random.default_rng(0)
+    times, random = np.arange(0, 0.9, 1 / 300), np.random.default_rng(0)
     rates = sense(model, STATE, times, 0.2, random, mount, full_scale)
     result = fit(model.with_spin_inertia(1.2 * model.body.rotor), rates, friction=(), mount=mount)
     assert_finds(result, spin=300, spin_inertia=model.body.rotor)
