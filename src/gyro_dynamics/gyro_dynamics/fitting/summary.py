@@ -94,6 +94,8 @@ def _on_the_spin(result: Fit, solution: Solution) -> Iterator[str]:
     if problem.measures_spin:
         found, given = result.estimates["spin_inertia"], problem.model.body.rotor
         yield "The record measures the spin, so the motion gives the rotor's inertia."
+        if solution.is_still and record.rotor_angles is not None:
+            yield "The rotor is taken to make less than half a turn between two samples."
         if abs(found.value - given) > max(3.0 * found.uncertainty, _NOTABLE_INERTIA_ERROR * given):
             yield (
                 f"The measured spin and the model disagree: the motion needs a spin_inertia of "

@@ -7,6 +7,7 @@ from typing import Any
 from geometry_msgs.msg import WrenchStamped
 from gyrokin_msgs.srv import SetGyroState
 from rclpy.qos import qos_profile_sensor_data
+from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
 from gyro_dynamics import drift
@@ -19,7 +20,7 @@ from gyro_dynamics.ros.ticker import Ticker
 from gyro_dynamics.warm import warm
 from gyrokin_core.errors import GyrokinError, InputError, unknown_name
 from gyrokin_core.ros.markers import Geometry, LiveMarkers
-from gyrokin_core.ros.messages import NANOSECONDS, xyz_of
+from gyrokin_core.ros.messages import LATCHED, NANOSECONDS, xyz_of
 from gyrokin_core.ros.node import GyrokinNode
 from gyrokin_core.ros.spin import run_node
 from gyrokin_core.vectors import ZERO
@@ -38,6 +39,8 @@ class GyroDynamicsNode(GyrokinNode[Settings]):
         self._playback = Playback(settings.scenario(), self.get_clock().now().nanoseconds)
         self._playback.set_pace(settings.time_scale, settings.start_paused)
         self._published_at: int | None = None
+        self._was_paused: bool | None = None
+        self._paused_publisher = self.create_publisher(Bool, "~/paused", LATCHED)
         self._state_output = StateOutput(self)
         self._imu_output = ImuOutput(self, settings.imu.seed)
         self._geometry = Geometry(self)
@@ -97,6 +100,10 @@ class GyroDynamicsNode(GyrokinNode[Settings]):
 
     def _publish_state(self) -> None:
         playback = self._playback
+        is_paused = playback.paused or bool(playback.halted)
+        if is_paused != self._was_paused:
+            self._was_paused = is_paused
+            self._paused_publisher.publish(Bool(data=is_paused))
         if playback.now == self._published_at:  # The clock is paused, and TF refuses repeats.
             return
         self._published_at = playback.now

@@ -13,6 +13,7 @@ from scipy.spatial.distance import pdist
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Imu as ImuMessage
 from sensor_msgs.msg import JointState, MagneticField, TimeReference
+from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
@@ -164,7 +165,10 @@ def test_pause_slow_motion_and_clock_jumps_leave_the_motion_whole(bench):
     assert bench.call("pause").success
     assert bench.advance(3) == pytest.approx(expected(0.2).states[-1], abs=1e-9)
     assert xyz_of(bench.latest("imu/data_raw").angular_velocity) == (0, 0, 0)
+    paused = bench.ros.collect(Bool, f"{NODE}/paused", messages.LATCHED)
+    bench.ros.wait_for(lambda: paused and paused[-1].data, "the pause")
     assert bench.call("resume").success
+    bench.ros.wait_for(lambda: not paused[-1].data, "the end of the pause")
     bench.set({"time_scale": 0.1, "publish_rate": 50})
     for seconds in (1, -500, 1, 1e6, 1):
         state = bench.advance(seconds)
