@@ -82,7 +82,7 @@ def _rotations(turn: Selection, values: Floats, angle: Scale, zyx: bool) -> Floa
         turn.table.path,
     )
     if turn.quantity is QUATERNION:
-        lengths = np.linalg.norm(values, axis=1)
+        lengths = np.hypot.reduce(values, axis=1)
         _refuse_rows(path, abs(lengths - 1.0) > UNIT_TOLERANCE, "has no unit quaternion")
         return np.asarray(rotation.from_quat(np.roll(values * turn.signs, -1, axis=1)).as_matrix())
     angles = values * turn.factors(angle.default)

@@ -61,7 +61,7 @@ def add_attitude_flags(parser: argparse.ArgumentParser, prefix: str = "") -> Non
 def read_attitudes(
     path: str | Path, topic: str = "", flags: Flags | None = None, prefix: str = ""
 ) -> Attitudes:
-    """Read a file, or its `topic`. Rows that hold no rotation are left out, and counted.
+    """Read a file, or its `topic`. Rows with a gap or damage are left out, and counted.
 
     `flags` are a command's parsed arguments, of which those that start with `prefix` apply.
     """
@@ -77,28 +77,12 @@ def read_attitudes(
                 raise InputError(
                     f"--{min(given).replace('_', '-')} applies to a table, not to {path}"
                 )
-            found = _from_bag(path, topic) if bag_format(path) else _from_ulog(path, topic)
-        elif topic:
+            return _from_bag(path, topic) if bag_format(path) else _from_ulog(path, topic)
+        if topic:
             raise InputError(f"{path} is no bag, so it has no topic {topic}")
-        else:
-            found = _from_table(Table(path), given)
+        return _from_table(Table(path), given)
     except InputError as error:
         raise InputError(re.sub(r"(?<!\S)--(?=[a-z])", f"--{prefix}", str(error))) from None
-    return _rotations_only(found, path)
-
-
-def _rotations_only(found: Attitudes, path: Path) -> Attitudes:
-    """Trackers write zeros where they lose the body. Any one scale serves, as in raw counts."""
-    lengths = np.linalg.norm(found.quaternions_wxyz, axis=1)
-    measured = lengths[(lengths > 0.0) & np.isfinite(lengths)]
-    usual = np.median(measured) if len(measured) else np.nan
-    good = np.abs(lengths / usual - 1.0) < 0.02
-    if good.sum() <= 0.9 * len(measured):
-        raise InputError(f"{path}: holds no rotations: the length of ({found.description}) varies")
-    if not good.all():
-        found.problems["rotations"] = f"left out {np.sum(~good):,} rows that hold no rotation"
-    quaternions = found.quaternions_wxyz[good] / lengths[good, None]
-    return found._replace(times=found.times[good], quaternions_wxyz=quaternions)
 
 
 def _from_table(table: Table, flags: Flags) -> Attitudes:

@@ -227,7 +227,7 @@ def test_compare_shows_a_constant_tilt_and_counts_bad_rows(run, tmp_path):
     headings = "t,phi (rad),theta (rad),psi (rad)"
     outcome = run("compare", estimate, save_log(tmp_path / "b.csv", headings, MOTION.times, angles))
     assert "tilt error: 5.000 deg" in outcome.out
-    assert "left out 2 rows" in outcome.err
+    assert "left out 2 " in outcome.err
 
 
 def test_a_refused_calibration_saves_nothing(run, log, tmp_path):

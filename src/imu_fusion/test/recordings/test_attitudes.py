@@ -71,11 +71,11 @@ def test_angles_that_do_not_show_their_unit_need_the_flag_of_their_own_file(tmp_
 
 def test_bad_rows_are_left_out_and_counted(tmp_path):
     path = save_log(tmp_path / "a.csv", "t,qw,qx,qy,qz", T[:-4], WXYZ[:-4])
-    path.write_text(path.read_text() + "3.92,0,0,0,0\n3.94,,,,\n3.96,nan,0,0,1\n3.98,1,0")
+    path.write_text(path.read_text() + "3.94,,,,\n3.96,nan,0,0,1\n3.98,1,0")
     found = read_attitudes(path)
     assert_is_the_motion(found, slice(-4))
-    counts = ["left out 1 that cannot", "2 of 199 rows lack", "left out 1 rows that hold no"]
-    assert list(map(str.startswith, found.problems.values(), counts)) == [True] * 3
+    counts = ["left out 1 that cannot", "2 of 198 rows lack"]
+    assert list(map(str.startswith, found.problems.values(), counts)) == [True] * 2
 
 
 def test_a_ulog_gives_the_autopilots_attitude(tmp_path):
