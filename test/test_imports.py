@@ -12,8 +12,8 @@ ORDERS = {
         "warm cli ros"
     ),
     "imu_fusion": (
-        "kernels options calibration calibration_file samples checks estimates estimator smoother "
-        "filter batch recordings analysis warm cli ros"
+        "kernels options estimates calibration calibration_file estimator samples checks filter "
+        "smoother batch recordings analysis warm cli ros"
     ),
     "gyro_dynamics": (
         "kernels quantities columns model presets trajectory simulation steady sensors fitting "

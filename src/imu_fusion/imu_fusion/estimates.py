@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gyrokin_core.arrays import Bools, Floats
+from gyrokin_core.rotations import Quaternion
+from gyrokin_core.vectors import Vector
 from imu_fusion.kernels import state
-from imu_fusion.samples.readings import Samples
 
 UNKNOWN_ATTITUDE = state.UNKNOWN_ANGLE_VARIANCE * np.eye(3)
 """The covariance that is given for samples that are known to be wrong."""
@@ -78,6 +79,9 @@ class Noise(NamedTuple):
     """(m/s^2)^2."""
 
 
+_LEAST_NOISE = Noise(gyro_variance=1e-7, accel_variance=1e-5)
+
+
 @dataclass(frozen=True, eq=False)
 class Estimates:
     """The filter's output after each of N samples.
@@ -129,13 +133,66 @@ class Estimates:
         )
 
 
-class Fused(NamedTuple):
-    """A block of samples, and what the filter made of them."""
+class LatestEstimate:
+    """Reads the compiled estimator's output after the latest sample."""
 
-    samples: Samples
-    estimates: Estimates
+    def _read_from(self, estimator: state.State) -> None:
+        self._state = estimator
+        # Views that the kernels write through, kept because finding them in a record is slow.
+        self._output = self._state.output
+        self._attitude, self._rate = self._output.attitude, self._output.rate
 
-    def flagged(self, status: Status) -> Bools:
-        """Which samples have this status."""
-        flags: Bools = self.estimates.statuses & int(status) > 0
-        return flags
+    @property
+    def quaternion_wxyz(self) -> Quaternion:
+        """Sensor to ENU, with magnetic north along y."""
+        w, x, y, z = self._attitude.tolist()
+        return (w, x, y, z)
+
+    @property
+    def gyro_bias(self) -> Vector:
+        """rad/s."""
+        x, y, z = self._output.gyro_bias.tolist()
+        return (x, y, z)
+
+    @property
+    def angular_velocity(self) -> Vector:
+        """The latest rate with bias, scale and misalignment removed, in rad/s."""
+        x, y, z = self._rate.tolist()
+        return (x, y, z)
+
+    @property
+    def angular_velocity_covariance(self) -> Floats:
+        """(3, 3), (rad/s)^2: that of the bias and scale in that rate, without its noise."""
+        return self._output.rate_covariance.copy()
+
+    @property
+    def noise(self) -> Noise:
+        """The measured variances of one gyro and one accelerometer sample."""
+        sensor = self._state.sensor
+        return Noise(
+            max(float(sensor.gyro_variance), _LEAST_NOISE.gyro_variance),
+            max(float(sensor.accel_variance), _LEAST_NOISE.accel_variance),
+        )
+
+    @property
+    def status(self) -> Status:
+        return Status(int(self._state.status))
+
+    @property
+    def odometry(self) -> OdometryVerdict:
+        """What the filter makes of the velocity that it is given."""
+        return OdometryVerdict(int(self._state.odometry.verdict))
+
+    @property
+    def odometry_faults(self) -> list[OdometryVerdict]:
+        """Whatever has been wrong with the velocity at any time. A wrong sign or scale explains
+        what looked like slip before it was known."""
+        seen = self._state.odometry.verdicts
+        faults = [x for x in OdometryVerdict if x > OdometryVerdict.IN_USE and seen >> x & 1]
+        explained = {OdometryVerdict.WRONG_SIGN, OdometryVerdict.WRONG_SCALE} & set(faults)
+        return [fault for fault in faults if not (explained and fault is OdometryVerdict.SLIPPING)]
+
+    @property
+    def skipped(self) -> int:
+        """How many samples were not finite, absurdly large, or a lone wild rate."""
+        return int(self._state.skipped)

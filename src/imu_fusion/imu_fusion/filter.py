@@ -2,8 +2,7 @@
 
 import math
 import struct
-import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,11 +10,10 @@ from numpy.typing import ArrayLike
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
 from gyrokin_core.rotations import Quaternion
-from gyrokin_core.vectors import Vector
 from imu_fusion.calibration import Calibration
-from imu_fusion.checks.findings import Finding, InputWarning
+from imu_fusion.checks.findings import Finding, announce
 from imu_fusion.checks.monitor import Monitor
-from imu_fusion.estimates import UNKNOWN_ATTITUDE, Estimates, Fused, Noise, OdometryVerdict, Status
+from imu_fusion.estimates import UNKNOWN_ATTITUDE, Estimates, LatestEstimate, Status
 from imu_fusion.estimator import learnt_calibration, new_state
 from imu_fusion.kernels.stream import update_many
 from imu_fusion.options import Options
@@ -24,15 +22,13 @@ from imu_fusion.samples.arrays import Arrays
 from imu_fusion.samples.conventions import Conversion
 from imu_fusion.samples.preprocessor import Preprocessor
 from imu_fusion.samples.readings import ABSENT, EVERY_SENSOR, REWOUND, UNTRUSTED, WIDTH, Samples
-from imu_fusion.smoother import smoothed
 
 _DEFAULTS, _AUTOMATIC, _PERFECT = Options(), Conversion(), Calibration()
-_LEAST_NOISE = Noise(gyro_variance=1e-7, accel_variance=1e-5)
 _HISTORY = 16_384  # Readings that can be processed again, once they have shown their unit.
 _pack_reading = struct.Struct(f"{WIDTH}d").pack_into
 
 
-class Filter:
+class Filter(LatestEstimate):
     """Estimates attitude, sensor to ENU, from samples as they come.
 
     Rates are in rad/s and accelerations in m/s^2, about +9.8 upward at rest. The field may be in
@@ -57,7 +53,7 @@ class Filter:
         conversion: Conversion = _AUTOMATIC,
         start_yaw: float = 0.0,
     ) -> None:
-        self.options, self.start_yaw = options, start_yaw
+        self._options, self._start_yaw = options, start_yaw
         self._history = np.empty((_HISTORY, WIDTH))
         self._set_up(conversion, calibration or _PERFECT)
 
@@ -93,7 +89,7 @@ class Filter:
         except (TypeError, ValueError, struct.error) as error:
             raise InputError(f"dt must be a number, and gyr, acc and mag three: {error}") from None
         if stream.update(*self._kernel_state) == stream.CHECKS_DUE and self._check():
-            warn_of(self.findings)
+            announce(self.findings)
         w, x, y, z = self._attitude.tolist()
         return (w, x, y, z)
 
@@ -115,7 +111,7 @@ class Filter:
             self._history[np.arange(place, place + len(block)) % _HISTORY] = block
             place += len(block)
         if self.checks.revisions != revisions:
-            warn_of(self.findings)
+            announce(self.findings)
         return estimates
 
     def take(self, reading: Iterable[float]) -> bool:
@@ -150,6 +146,11 @@ class Filter:
         self.rewind()
         return findings
 
+    def samples_of(self, arrays: Arrays) -> Iterator[Samples]:
+        """Rewind, and preprocess the arrays a block at a time."""
+        self.rewind()
+        return map(self.preprocess, arrays.blocks())
+
     def preprocess(self, readings: Floats) -> Samples:
         """The samples of the next block of readings, which are checked on the way."""
         return self.preprocessor.process(readings, self.checks.update)
@@ -164,11 +165,6 @@ class Filter:
             update_many(self._cell, *samples.part(rows).for_estimator, *estimates.part(rows).arrays)
         estimates.orientation_covariances[samples.flags & UNTRUSTED > 0] = UNKNOWN_ATTITUDE
         return estimates
-
-    def smooth(self, samples: Callable[[], Iterable[Samples]]) -> Iterator[Fused]:
-        """Estimates that use a whole recording. `samples()` rewinds and preprocesses it."""
-        calibration = self.preprocessor.estimator_calibration
-        return smoothed(samples, self.options, calibration, self.start_yaw)
 
     def restart(self) -> None:
         """Take the attitude afresh from the next sample, but keep what was learnt of the sensor.
@@ -188,10 +184,8 @@ class Filter:
         self.calibration = self.preprocessor.calibration
 
     @property
-    def quaternion_wxyz(self) -> Quaternion:
-        """Sensor to ENU, with magnetic north along y."""
-        w, x, y, z = self._attitude.tolist()
-        return (w, x, y, z)
+    def options(self) -> Options:
+        return self._options
 
     @property
     def is_trusted(self) -> bool:
@@ -204,55 +198,6 @@ class Filter:
     def orientation_covariance(self) -> Floats:
         """(3, 3), rad^2, about the ENU axes."""
         return (self._output.covariance if self.is_trusted else UNKNOWN_ATTITUDE).copy()
-
-    @property
-    def gyro_bias(self) -> Vector:
-        """rad/s."""
-        x, y, z = self._output.gyro_bias.tolist()
-        return (x, y, z)
-
-    @property
-    def angular_velocity(self) -> Vector:
-        """The latest rate with bias, scale and misalignment removed, in rad/s."""
-        x, y, z = self._rate.tolist()
-        return (x, y, z)
-
-    @property
-    def angular_velocity_covariance(self) -> Floats:
-        """(3, 3), (rad/s)^2: that of the bias and scale in that rate, without its noise."""
-        return self._output.rate_covariance.copy()
-
-    @property
-    def noise(self) -> Noise:
-        """The measured variances of one gyro and one accelerometer sample."""
-        sensor = self._state.sensor
-        return Noise(
-            max(float(sensor.gyro_variance), _LEAST_NOISE.gyro_variance),
-            max(float(sensor.accel_variance), _LEAST_NOISE.accel_variance),
-        )
-
-    @property
-    def status(self) -> Status:
-        return Status(int(self._state.status))
-
-    @property
-    def odometry(self) -> OdometryVerdict:
-        """What the filter makes of the velocity that it is given."""
-        return OdometryVerdict(int(self._state.odometry.verdict))
-
-    @property
-    def odometry_faults(self) -> list[OdometryVerdict]:
-        """Whatever has been wrong with the velocity at any time. A wrong sign or scale explains
-        what looked like slip before it was known."""
-        seen = self._state.odometry.verdicts
-        faults = [x for x in OdometryVerdict if x > OdometryVerdict.IN_USE and seen >> x & 1]
-        explained = {OdometryVerdict.WRONG_SIGN, OdometryVerdict.WRONG_SCALE} & set(faults)
-        return [fault for fault in faults if not (explained and fault is OdometryVerdict.SLIPPING)]
-
-    @property
-    def skipped(self) -> int:
-        """How many samples were not finite, absurdly large, or a lone wild rate."""
-        return int(self._state.skipped)
 
     @property
     def findings(self) -> list[Finding]:
@@ -276,12 +221,9 @@ class Filter:
 
     def _new_estimator(self) -> None:
         preprocessor = self.preprocessor
-        self._cell = new_state(self.options, preprocessor.estimator_calibration, self.start_yaw)
+        self._cell = new_state(self._options, preprocessor.estimator_calibration, self._start_yaw)
         self._kernel_state = (preprocessor.cell, preprocessor.channels, self._cell, self._history)
-        self._state = self._cell[0]
-        # Views that the kernels write through, kept because finding them in a record is slow.
-        self._output = self._state.output
-        self._attitude, self._rate = self._output.attitude, self._output.rate
+        self._read_from(self._cell[0])
 
     def _fill(self, estimates: Estimates, arrays: Arrays) -> None:
         done = 0
@@ -304,7 +246,43 @@ class Filter:
         self.estimate(self.preprocess(readings))
 
 
-def warn_of(findings: Iterable[Finding], stacklevel: int = 3) -> None:
-    """Issue an `InputWarning` for each, by default attributed to the caller's caller."""
-    for finding in findings:
-        warnings.warn(str(finding), InputWarning, stacklevel=stacklevel)
+def fuse(
+    gyr: ArrayLike,
+    acc: ArrayLike,
+    mag: ArrayLike | None = None,
+    *,
+    rate: float | None = None,
+    times: ArrayLike | None = None,
+    velocity: ArrayLike | None = None,
+    orientations_wxyz: ArrayLike | None = None,
+    options: Options = _DEFAULTS,
+    calibration: Calibration | None = None,
+    conversion: Conversion = _AUTOMATIC,
+) -> Estimates:
+    """Run a new `Filter` over a recording, each output from past samples alone.
+
+    Readings that prove to be in deg/s, g or mg are converted throughout, with an `InputWarning`.
+
+    Args:
+        gyr: (N, 3), rad/s.
+        acc: (N, 3), m/s^2, about +9.8 upward at rest, in the same axes.
+        mag: (N, 3), in any one unit. A row that is NaN or zero means that no new field came.
+        rate: Hz, for evenly spaced samples. Give either this or `times`.
+        times: (N,), seconds.
+        velocity: (N, 3), m/s in the sensor's axes, from odometry; a NaN row where none is new.
+        orientations_wxyz: (N, 4), the device's own, sensor to ENU. They serve only to put back
+            gravity that the device has removed.
+        options: The algorithm and its choices.
+        calibration: What is known of the sensor beforehand.
+        conversion: Units that are known, and so never overridden.
+
+    Raises:
+        InputError: For an array of the wrong shape, times that are not seconds, or readings that
+            are wrong and cannot be corrected, such as acceleration without gravity, rates whose
+            unit cannot be told, or a gyro whose axes are not the accelerometer's.
+    """
+    arrays = Arrays.checked(gyr, acc, mag, velocity, orientations_wxyz).timed(rate, times)
+    driver = Filter(options, calibration, conversion=conversion)
+    estimates = driver.run(arrays)
+    announce(driver.findings, conversion)
+    return estimates

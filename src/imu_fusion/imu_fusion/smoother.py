@@ -14,7 +14,7 @@ from gyrokin_core.errors import InputError
 from gyrokin_core.rotations import conjugate, rotate
 from gyrokin_core.vectors import Z_AXIS
 from imu_fusion.calibration import Calibration
-from imu_fusion.estimates import UNKNOWN_ATTITUDE, Estimates, Fused, Status
+from imu_fusion.estimates import UNKNOWN_ATTITUDE, Estimates, Status
 from imu_fusion.estimator import learnt_calibration, new_state, tune
 from imu_fusion.kernels import smoothing
 from imu_fusion.kernels.sensor import SHORTEST_INTERVAL
@@ -22,7 +22,7 @@ from imu_fusion.kernels.state import SIZE
 from imu_fusion.kernels.stream import update_many
 from imu_fusion.kernels.tuning import SMOOTHING
 from imu_fusion.options import Options
-from imu_fusion.samples.readings import UNTRUSTED, Samples
+from imu_fusion.samples.readings import UNTRUSTED, Fused, Samples
 
 _WINDOW, _LOOKAHEAD = 3000, 1000  # Knots, of which there are about five a second.
 _MOST_SAMPLES = 400_000

@@ -8,12 +8,13 @@ import numpy as np
 from gyrokin_core.io.tables.clock import usual_step
 from imu_fusion.analysis.field_check import Field
 from imu_fusion.analysis.inertial_checks import Clipping
-from imu_fusion.estimates import Fused, Status
+from imu_fusion.estimates import Status
 from imu_fusion.filter import Filter
 from imu_fusion.kernels.estimator import MAX_STEP
 from imu_fusion.recordings import Recording, Report
 from imu_fusion.samples.pairing import LONGEST_HOLD
 from imu_fusion.samples.preprocessor import Preprocessor
+from imu_fusion.samples.readings import Fused
 from imu_fusion.samples.timing import BURSTY_SHARE, LONGEST_REVERSAL
 
 _SLOWEST_RATE = 15.0  # Hz.

@@ -6,10 +6,11 @@ import numpy as np
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.units import MAGNETIC_FIELD
-from imu_fusion.estimates import Fused, Status
+from imu_fusion.estimates import Status
 from imu_fusion.recordings import Report
 from imu_fusion.recordings.thinning import Thinned
 from imu_fusion.samples.preprocessor import Preprocessor
+from imu_fusion.samples.readings import Fused
 
 _KEPT = 20_000
 _EARTH_FIELD = (20e-6, 70e-6)  # Tesla.

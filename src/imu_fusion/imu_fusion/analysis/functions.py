@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gyrokin_core.arrays import as_floats
-from imu_fusion.batch import samples_of, settled
 from imu_fusion.calibration import Calibration
-from imu_fusion.checks.findings import InputWarning
+from imu_fusion.checks.findings import InputWarning, announce
+from imu_fusion.filter import Filter
 from imu_fusion.samples.arrays import Arrays
 from imu_fusion.samples.conventions import Conversion
 
@@ -47,9 +47,10 @@ def calibrate(
     if gyr is None:
         gyr = np.zeros_like(as_floats("acc", acc, (None, 3), finite=False))
     arrays = Arrays.checked(gyr, acc, mag).timed(rate, times)
-    driver = settled(arrays, conversion)
+    driver = Filter(conversion=conversion)
+    announce(driver.settle(arrays.blocks()), conversion)
     is_known = driver.checks.gyro_unit_is_known
-    return calibrate_samples(samples_of(arrays, driver), Calibration(), gyro_unit_is_known=is_known)
+    return calibrate_samples(driver.samples_of(arrays), Calibration(), gyro_unit_is_known=is_known)
 
 
 def noise(
@@ -71,9 +72,10 @@ def noise(
     from imu_fusion.analysis.allan import allan_deviation
 
     arrays = Arrays.checked(gyr, acc).timed(rate, times)
-    driver = settled(arrays, conversion)
+    driver = Filter(conversion=conversion)
+    announce(driver.settle(arrays.blocks()), conversion)
     is_known = driver.checks.gyro_unit_is_known
-    result = allan_deviation(samples_of(arrays, driver), gyro_unit_is_known=is_known)
+    result = allan_deviation(driver.samples_of(arrays), gyro_unit_is_known=is_known)
     _warn_of(result.problems)
     return result
 

@@ -9,9 +9,9 @@ from imu_fusion.analysis.clipping import Extremes
 from imu_fusion.analysis.inertial import Turn, Turns, fit_in_motion, unit_vectors
 from imu_fusion.analysis.rests import Bins, binned, find_rests, means_of
 from imu_fusion.calibration import Calibration
-from imu_fusion.estimates import Fused
 from imu_fusion.recordings import Report
 from imu_fusion.recordings.thinning import Thinned
+from imu_fusion.samples.readings import Fused
 
 _AXES = [f"{sensor} {axis}" for sensor in ("gyro", "accelerometer") for axis in "xyz"]
 _CHUNK = 3000  # bins that are examined together

@@ -1,8 +1,11 @@
 """What is wrong with a sensor's readings, in words, and the parameter that corrects it."""
 
 import enum
+import warnings
 from typing import NamedTuple
 
+from gyrokin_core.errors import InputError
+from imu_fusion.samples.conventions import AUTO, Conversion
 from imu_fusion.samples.mounts import Mounts
 from imu_fusion.samples.readings import ACC_CHANNEL, MAG_CHANNEL
 
@@ -42,8 +45,17 @@ class Finding(NamedTuple):
 
     def refuses(self, given: object) -> bool:
         """Whether it is fatal, and its parameter has not been set among the `given` attributes."""
-        is_overruled = getattr(given, self.parameter, None) not in (None, "", "auto")
+        is_overruled = getattr(given, self.parameter, None) not in (None, "", AUTO)
         return self.severity == Severity.FATAL and not is_overruled
+
+
+def announce(findings: list[Finding], stated: Conversion | None = None) -> None:
+    """Warn the library's caller. With what was `stated` of a recording, refuse it if need be."""
+    for finding in findings:
+        if stated and finding.refuses(stated):
+            raise InputError(str(finding))
+    for finding in findings:
+        warnings.warn(str(finding), InputWarning, stacklevel=3)
 
 
 def unmounted(mounts: Mounts) -> list[Finding]:

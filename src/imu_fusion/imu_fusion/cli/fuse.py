@@ -11,7 +11,6 @@ from pathlib import Path
 from gyrokin_core.errors import InputError
 from imu_fusion.analysis import check as checks
 from imu_fusion.cli import common
-from imu_fusion.estimates import Fused
 from imu_fusion.options import ALGORITHMS, GYRO_BIASES, Options
 from imu_fusion.recordings import Recording
 from imu_fusion.recordings.outputs import (
@@ -24,6 +23,7 @@ from imu_fusion.recordings.outputs import (
 from imu_fusion.recordings.plot import Plot
 from imu_fusion.samples.base_frame import BaseFrame
 from imu_fusion.samples.conventions import WORLD_FRAMES, X_AXIS_YAWS, enu_to_world
+from imu_fusion.samples.readings import Fused
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

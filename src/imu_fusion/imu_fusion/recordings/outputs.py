@@ -14,8 +14,9 @@ from gyrokin_core.io.bags import IMU, Bag, BagWriter, header, write_bag
 from gyrokin_core.io.outputs import bag_kind, csv_kind
 from gyrokin_core.io.tables import write_csv
 from gyrokin_core.rotations import IDENTITY, Quaternion, multiply, to_matrix
-from imu_fusion.estimates import Estimates, Fused, Status
+from imu_fusion.estimates import Estimates, Status
 from imu_fusion.samples.base_frame import BaseFrame
+from imu_fusion.samples.readings import Fused
 
 TOPIC = "/imu/data"
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from gyrokin_core.io.figures import new_figure, save_figure
-from imu_fusion.estimates import Fused
 from imu_fusion.recordings.outputs import angles_deg
 from imu_fusion.recordings.thinning import Thinned
+from imu_fusion.samples.readings import Fused
 
 _MOST_POINTS = 8000
 _PANELS = (

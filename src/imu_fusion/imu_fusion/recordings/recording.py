@@ -13,7 +13,6 @@ from gyrokin_core.io.bags import bag_format
 from gyrokin_core.units import ACCELERATION, ANGULAR_RATE
 from imu_fusion.calibration import Calibration
 from imu_fusion.checks.findings import Finding, Severity, unmounted
-from imu_fusion.estimates import Fused
 from imu_fusion.filter import Filter
 from imu_fusion.kernels.estimator import MAX_STEP
 from imu_fusion.options import Options
@@ -30,9 +29,11 @@ from imu_fusion.samples.readings import (
     NANOSECONDS,
     RATES,
     VELOCITY_CHANNEL,
+    Fused,
     Samples,
     carrying,
 )
+from imu_fusion.smoother import smoothed
 
 _AUTOMATIC = Overrides()
 _SLOWEST, _FASTEST = 1.0 / MAX_STEP, 1e5
@@ -95,7 +96,8 @@ class Recording:
         `read` may wrap `samples`, as a progress bar does.
         """
         if smooth:
-            yield from self.filter.smooth(lambda: read(self))
+            start = self.filter.preprocessor.estimator_calibration
+            yield from smoothed(lambda: read(self), self._options, start, self._start_yaw)
         else:
             for samples in read(self):
                 yield Fused(samples, self.filter.estimate(samples))

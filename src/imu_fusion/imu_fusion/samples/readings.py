@@ -19,6 +19,7 @@ from gyrokin_core.arrays import Bools, Floats, Ints
 from gyrokin_core.jit import jit
 from gyrokin_core.rotations import Quaternion, conjugate, normalize, rotate
 from gyrokin_core.vectors import Z_AXIS, Vector
+from imu_fusion.estimates import Estimates, Status
 
 
 class ChannelKind(NamedTuple):
@@ -96,6 +97,18 @@ class Samples(NamedTuple):
     def part(self, rows: slice) -> "Samples":
         """A view of some rows."""
         return Samples(*(None if each is None else each[rows] for each in self))  # type: ignore[arg-type]
+
+
+class Fused(NamedTuple):
+    """A block of samples, and what the filter made of them."""
+
+    samples: Samples
+    estimates: Estimates
+
+    def flagged(self, status: Status) -> Bools:
+        """Which samples have this status."""
+        flags: Bools = self.estimates.statuses & int(status) > 0
+        return flags
 
 
 def blank(count: int, carries: int, stamps: Floats | float = math.nan) -> Floats:

@@ -7,8 +7,8 @@ import yaml
 from imu_fusion import Calibration
 from imu_fusion.analysis.inertial_checks import Clipping, GyroScale
 from imu_fusion.analysis.rests import Bins
-from imu_fusion.estimates import Fused
 from imu_fusion.recordings import Report
+from imu_fusion.samples.readings import Fused
 from support.data import imu_data
 from support.tumble import tumble
 
