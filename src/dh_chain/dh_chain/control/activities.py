@@ -91,6 +91,8 @@ class Jog:
         self._limiter, self._mechanism, self._posture = limiter, limiter.mechanism, posture
         self.goal = Goal()
         """Its twist and frame count, as the chain's start frame sees them."""
+        self.share = 1.0
+        """Of the twist, as a teach pendant allows."""
         self.rates = Rates(np.zeros(len(posture)))
         self._escape: Playback | None = None
         self._tried: tuple[float, ...] = ()
@@ -109,7 +111,7 @@ class Jog:
             self._tried = goal.twist
             if mechanism.singular_values(q, goal.link, goal.held.axes).min() < 10 * RANK_TOLERANCE:
                 self._escape = Playback(limiter, self._plan_escape(q))
-        return Request(self.rates.qd[limiter.driven])
+        return Request(self.share * self.rates.qd[limiter.driven])
 
     def _plan_escape(self, q: Floats) -> Plan:
         """At a singularity no joint rates give the twist, yet a line may well lead away."""

@@ -95,14 +95,14 @@ class CyclicSolver:
         if self._started != self._inputs and not busy:
             effort, self._started = Effort(), self._inputs
             self._near = _Task(self._look_near(effort), effort, self._inputs)
-        allowance = self.options.calculations_per_cycle
+        budget = self.options.calculations_per_cycle
         if near := self._near:
-            allowance -= near.work(math.ceil(allowance / 2) if self._wide else allowance, deadline)
+            budget -= near.work(math.ceil(budget / 2) if self._wide else budget, deadline)
             self._conclude_near(near)
-        if (wide := self._wide) and allowance > 0:
-            allowance -= wide.work(allowance, deadline)
+        if (wide := self._wide) and budget > 0:
+            budget -= wide.work(budget, deadline)
             self._conclude_wide(wide)
-        self.iterations += self.options.calculations_per_cycle - allowance
+        self.iterations += self.options.calculations_per_cycle - budget
 
     def _look_near(self, effort: Effort) -> Job[Solution]:
         mechanism, goals = self.mechanism, self.goals

@@ -50,6 +50,8 @@ class Controller:
     takes_positions: bool = False
     problem: str = ""
     """Why it cannot be driven."""
+    pending: bool = False
+    """The problem is only that it has not answered yet."""
     speed_scaling: float = 1.0
     reference: Sample | None = None
     """Its own setpoint, if it reports that."""
@@ -68,6 +70,7 @@ class PositionDrive:
         self.limiter, self.options, self._has_robot = limiter, options, has_robot
         self.setpoint = Setpoint(q, np.zeros(limiter.driven.sum()))
         self._playback: Playback | None = None
+        self._cycles = deque([0.0], maxlen=3)
         self._sent: deque[Sample] = deque([Sample(-math.inf, q[limiter.driven])])
 
     @property
@@ -83,15 +86,16 @@ class PositionDrive:
     def stream(self, activity: Activity, now: float, dt: float) -> Command:
         if activity is not self._playback:
             self._playback = None
-        period = 1.0 / self.options.rate
+        period = max(1.0 / self.options.rate, min(self._cycles))
+        self._cycles.append(dt)
         if self._has_robot and dt > max(_STALL, 3.5 * period):
             self.setpoint = Setpoint(self.setpoint.q, 0.0 * self.setpoint.velocity)
         # A robot would rush through a longer step, so a late cycle loses time instead.
-        dt = min(dt, max(1.25 * period, _STALL / 3.0 if self._has_robot else _LONGEST_MODEL_STEP))
+        dt = min(dt, max(1.25 * period, 0.0 if self._has_robot else _LONGEST_MODEL_STEP))
         self.setpoint = self.limiter.step(self.setpoint, activity(self.setpoint, dt), dt)
         positions = self.setpoint.q[self.limiter.driven]
         self._sent.append(Sample(now, positions))
-        while self._sent[1].time < now - self.options.max_lag - self.options.feedback_timeout:
+        while abs(now - self._sent[1].time) > self.options.max_lag + self.options.feedback_timeout:
             self._sent.popleft()
         braking = self.limiter.braking(0.0, positions, self.setpoint.velocity, 1.0)
         return Command(braking, positions=positions)
@@ -172,7 +176,8 @@ class TrajectoryDrive:
 
     def start(self, plan: Plan, spline: Spline, now: float, dt: float) -> Command | None:
         self._robot_progress, self._own_progress = (
-            Progress(plan, now, self._feedback.units, self.options.max_lag) for _ in range(2)
+            Progress(plan, now, self._feedback.units, self.options.max_lag, response)
+            for response in (self._feedback.response, None)
         )
         self._playing = True
         return Command(spline, is_move=True)
@@ -195,6 +200,11 @@ class TrajectoryDrive:
         time, progress = now + _DELIVERY, self._robot_progress
         due = np.interp(self._feedback.latest.time, *self._stop_schedule) + KNOT_PERIOD
         if progress and (self._playing or (progress.time > due and not self._feedback.at_rest)):
+            own = self._own_progress
+            if own and own.heard > max(now - self.options.max_lag, own.started):
+                progress = own
+            if not progress.is_known(now):  # Any braking would be a guess, and might be a jump.
+                return Command(None)
             self._interrupt(progress, now)
         elif self._braking_from > time:
             self._end_with_braking(time, *self._sent.state(time))
@@ -206,16 +216,14 @@ class TrajectoryDrive:
         max_lag = self.options.max_lag
         self._observe()
         if self._playing and (progress := self._robot_progress):
-            return progress.plan.at(progress.time + np.linspace(-max_lag, max_lag, 21))
+            ahead = max_lag + max(time - progress.heard, 0.0)
+            return progress.plan.at(progress.time + np.linspace(-max_lag, ahead, 21))
         return self._sent.at(time + np.linspace(-max_lag, _DELIVERY, 11)).positions
 
     def _interrupt(self, progress: Progress, now: float) -> None:
         """Take over from where the controller has got to in a whole move, and brake on its path."""
-        limiter, feedback, own = self.limiter, self._feedback, self._own_progress
-        lag = feedback.lag = progress.fit_lag(feedback.lag)
-        if own and own.heard > now - self.options.max_lag and own.heard > own.started:
-            progress, lag = own, 0.0
-        time, scaling, off_path = progress.estimate(now, lag)
+        limiter, feedback = self.limiter, self._feedback
+        time, scaling, off_path = progress.estimate(now)
         self._scaling = max(scaling, _LEAST_SCALING)
         past = math.ceil((self.options.max_lag + self.options.feedback_timeout) / KNOT_PERIOD)
         offsets = KNOT_PERIOD * np.arange(-past, math.ceil(_DELIVERY / KNOT_PERIOD) + 1)
@@ -224,7 +232,7 @@ class TrajectoryDrive:
         playback.brake(scaling, self._scaling)
         points, activity = list(progress.plan.at(np.array(places))), playback.__call__
         if off_path > self.options.max_following_error:
-            straight = progress.extrapolate(now + offsets, lag)
+            straight = progress.extrapolate(now + offsets)
             points, activity = list(limiter.clamp(straight, feedback.latest.positions)), _rest
             places, playback.time = [math.inf] * len(places), math.inf
         q = limiter.assemble(points[-1], self.setpoint.q).q

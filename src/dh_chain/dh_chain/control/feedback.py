@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,15 @@ class Sample(NamedTuple):
     positions: Floats
 
 
+@dataclass
+class Response:
+    """How the robot last followed a whole move."""
+
+    lag: float = 0.0
+    """Behind its controller's reference, s."""
+    scaling: float = 1.0
+
+
 class Feedback:
     """All arrays are for the driven joints. A message may hold any of them."""
 
@@ -36,15 +46,13 @@ class Feedback:
         """As believed. A continuous joint is unwrapped, to stay on the turn of its commands."""
         self.turns = np.zeros(len(self.names))
         """What unwrapping has added to each reported angle, rad."""
-        self.commanded = self._unknown
-        """Where the last command ends."""
+        self.expected, self.response = self._unknown[None], Response()
+        """The (commands, joints) that the robot was last meant to be among, the newest last."""
         self.clock_offset: float | None = None
         """How far the robot's stamps are ahead of the node's clock, s; None if it gives none."""
-        self.lag = 0.0
-        """How late the robot follows its controller, as last measured, s."""
         self._rejected = self._suspect = self._unknown
         self._stray = Sample(-math.inf, self._unknown)
-        self._history: deque[Sample] = deque()
+        self._history: deque[Sample] = deque(maxlen=2000)
         self._offsets: deque[float] = deque(maxlen=100)
         self.distrust()
 
@@ -82,6 +90,8 @@ class Feedback:
         may_wrap = self._continuous & (np.abs(believed - self.turns) <= math.tau)
         positions = np.where(may_wrap, _on_turn_of(believed, reported), reported)
         changes = np.where(given & np.isnan(believed), math.inf, positions - believed)
+        if commanding:  # After a silence, it must be where the commands have taken it.
+            changes = np.where(self.gate.silent, self._outside(positions), changes)
         noise = self._options.max_following_error * self.units
         if (np.abs(changes) > noise).any():
             self._refuse_stray(reported, now)
@@ -108,8 +118,8 @@ class Feedback:
 
     def _after_jump(self, reported: Floats, unwrapped: Floats) -> Floats:
         """Angles stay unwrapped only on a robot that wraps them, or was just sent across ±pi."""
-        as_commanded = _on_turn_of(self.commanded, reported)
-        crossed = (np.abs(as_commanded - self.commanded) < _SAME_TURN) & (np.abs(reported) > 1.0)
+        as_commanded = _on_turn_of(self.expected[-1], reported)
+        crossed = (np.abs(as_commanded - self.expected[-1]) < _SAME_TURN) & (np.abs(reported) > 1.0)
         wrapped = self._continuous & crossed & (np.abs(reported) <= math.pi)
         return np.where(wrapped, as_commanded, np.where(self.turns != 0.0, unwrapped, reported))
 
@@ -141,16 +151,20 @@ class Feedback:
         gaps = np.abs(self.latest.positions - positions)
         return bool((gaps <= self._options.arrival_tolerance * self.units).all())
 
-    def following_fault(self, commands: Floats) -> str:
-        """Names a joint that is far from all of these (commands, joints), the newest last."""
+    def _outside(self, positions: Floats) -> Floats:
+        lowest, highest = self.expected.min(axis=0), self.expected.max(axis=0)
+        return np.asarray(positions - np.clip(positions, lowest, highest))
+
+    def following_fault(self) -> str:
+        """Names a joint that is far from all of the expected positions."""
         robot = self.latest.positions
-        errors = np.maximum(commands.min(axis=0) - robot, robot - commands.max(axis=0)) / self.units
+        errors = np.abs(self._outside(robot)) / self.units
         worst = int(errors.argmax())
         if errors[worst] <= self._options.max_following_error:
             return ""
         return (
             f"the robot has fallen behind: {self.names[worst]!r} is at {robot[worst]:.3f}, "
-            f"and should be at {commands[-1, worst]:.3f}"
+            f"and should be at {self.expected[-1, worst]:.3f}"
         )
 
     def nearer_turn(self, targets: Floats) -> Floats:

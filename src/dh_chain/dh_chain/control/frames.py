@@ -22,6 +22,9 @@ from gyrokin_core.vectors import ZERO, Vector, subtract
 Lookup = Callable[[str, str, int], tuple[Pose, float]]
 """TF: a child frame's pose in a parent, at a stamp in ns or else the latest; and its stamp, s."""
 
+_LARGEST_DRIFT = 0.005  # rad/s
+_DRIFT_WINDOW = 0.5  # s
+
 
 class Attitude(NamedTuple):
     """An IMU's message."""
@@ -51,7 +54,7 @@ class Frames:
         self.base = self._mounted()
         """The chain's start frame, as of the last cycle."""
         self._given = (-math.inf, np.zeros(6))
-        self._heading_offset = 0.0
+        self._heading_offset = self._mean_sigma = 0.0
         self._located = self.newly_located = False
         """Whether this is the first cycle with a pose from outside."""
 
@@ -70,28 +73,34 @@ class Frames:
         self.platform.hear(pose, stamp or now, self.options)
 
     def hear_attitude(self, attitude: Attitude, now: float, stamp: float, holding: bool) -> None:
-        """An IMU turns the platform. While goals are held, a heading that is unknown, or that
-        jumps as a filter corrects it, does not: the platform goes on from the heading it had."""
+        """An IMU turns the platform. While goals are held, a heading that is unknown, drifts or
+        jumps does not: the platform keeps its own, and later goes on from there."""
         self._check_topic(now, stamp)
         options, platform, spin = self.options, self.platform, math.hypot(*attitude.spin)
         check_covariance(attitude.tilt_sigma, options.max_attitude_error)
-        before, after = (
-            rotations.to_rpy(x)[2] for x in (platform.pose.rotation, attitude.rotation)
-        )
-        change = rotations.wrap(after + self._heading_offset - before)
-        jumps = abs(change) > platform.allowance(stamp or now, spin, options)[1]
-        unknown = not attitude.heading_sigma <= options.max_attitude_error
-        offset = self._heading_offset
-        if holding and platform.located and (jumps or unknown):
-            offset -= change
+        time, offset = stamp or now, self._heading_offset
+        heading = rotations.to_rpy(attitude.rotation)[2] + offset
+        change = rotations.wrap(heading - rotations.to_rpy(platform.pose.rotation)[2])
+        jumps = abs(change) > platform.allowance(time, spin, options)[1]
+        doubtful = self._is_drifting(attitude.heading_sigma, time - platform.time) or jumps
+        left_out = doubtful and holding and platform.located
+        offset -= change if left_out else 0.0
         turn = rotations.from_rotation_vector((0.0, 0.0, offset))
         rotation = rotations.multiply(turn, attitude.rotation)
-        platform.hear(Pose(platform.pose.position, rotation), stamp or now, options, spin)
+        platform.hear(Pose(platform.pose.position, rotation), time, options, spin)
+        self._heading_offset = offset
         if spin:
             self._given = (now, np.array((*ZERO, *rotations.rotate(turn, attitude.spin))))
-        jumps, self._heading_offset = jumps and offset != self._heading_offset, offset
-        if jumps:
-            raise InputError(f"its heading has jumped by {change:.3g} rad, which is left out")
+        if left_out:
+            why = f"jumps by {change:.3g} rad" if jumps else "is unknown or drifts"
+            raise InputError(f"only its tilt is used, because its heading {why}")
+
+    def _is_drifting(self, sigma: float, dt: float) -> bool:
+        """With no compass, the heading's standard deviation grows at the rate of its drift."""
+        if not sigma <= self.options.max_attitude_error:
+            return True
+        self._mean_sigma += (sigma - self._mean_sigma) * min(abs(dt) / _DRIFT_WINDOW, 1.0)
+        return sigma - self._mean_sigma > _LARGEST_DRIFT * _DRIFT_WINDOW
 
     def hear_twist(self, twist: Floats, now: float, stamp: float) -> None:
         if self.has_robot:

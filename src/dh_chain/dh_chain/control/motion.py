@@ -45,7 +45,7 @@ class Motion:
         self._destination: Floats | None = None
         self._rested = 0.0
 
-    def track(self, targets: Targets, dt: float, deadline: float) -> Command:
+    def track(self, targets: Targets, dt: float, deadline: float) -> Command | None:
         """Move the joints toward the solver's latest answer."""
         frames, options, driven = self._frames, self._frames.options, self.limiter.driven
         if not (self.solver and self._approach):
@@ -62,7 +62,7 @@ class Motion:
         targets.held |= solver.solution.solved and gap <= options.arrival_tolerance
         if not (options.limit_speed or self.feedback):
             self.drive.setpoint = Setpoint(solver.q, np.zeros(driven.sum()))
-            return Command(None)
+            return None
         # Holding still in the world on a moving platform is no motion of the tool.
         carried = np.linalg.norm(frames.twist(targets.main.world_pose.position)[:3])
         speed = options.max_tool_speed or (STREAMED_TOOL_SPEED if self.feedback else math.inf)
@@ -75,6 +75,7 @@ class Motion:
         self.jog = self.jog or Jog(self.limiter, targets.posture)
         axes = frames.locate(frame, q=self.drive.setpoint.q)
         self.jog.goal = goal.within(axes).seen_from(frames.base)
+        self.jog.share = self._controller.speed_scaling
         return self._stream(self.jog, dt, frames.options.max_tool_speed or math.inf, (goal.link,))
 
     def begin(self, move: MoveTask, dt: float) -> Command | None:

@@ -1,19 +1,19 @@
 """How far a controller has got with a whole move, which it may play slower than planned.
 
-The robot is taken to follow the controller's reference r with a first-order lag d:
+The robot is taken to follow the controller's reference r with a delay L and a first-order lag d:
 
-    r(tau(t)) = q(t) + d q'(t),    tau' = s
+    r(tau(t - L)) = q(t) + d q'(t),    tau' = s
 
-where tau is the plan's time and s the controller's speed scaling. The lag is fitted to the start
-of each move, where tau = s t. The last samples then give tau and s, and so where a stop must begin.
+where tau is the plan's time and s the controller's speed scaling. These are fitted to the start of
+each move, where tau = s t. Later, the last samples give tau and s, and so where a stop must begin.
 """
 
 from collections import deque
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dh_chain.control.feedback import Sample
+from dh_chain.control.feedback import Response, Sample
 from dh_chain.control.spline import KNOT_PERIOD
 from dh_chain.planning.moves import Plan
 from gyrokin_core.arrays import Floats
@@ -24,7 +24,8 @@ _START_DELAY = 0.01  # Until the controller begins, s. Too long a guess errs on 
 _FIT_TIME = 0.8  # s
 _FIT_TOLERANCE = 0.02  # Of the travel. Beyond that, the scaling has changed meanwhile.
 _SCALINGS = np.linspace(0.005, 1.0, 200)
-_RECENT = 7  # samples
+_FEWEST_SAMPLES = 5
+_RECENT_SAMPLES = 7
 
 
 class Estimate(NamedTuple):
@@ -40,60 +41,88 @@ class Estimate(NamedTuple):
 class Progress:
     """Places samples of the driven joints on a plan's path."""
 
-    def __init__(self, plan: Plan, started: float, units: Floats, max_lag: float) -> None:
+    def __init__(
+        self, plan: Plan, started: float, units: Floats, max_lag: float, response: Response | None
+    ) -> None:
+        """`response` is kept up to date. With None, the samples are the reference itself."""
         self.plan, self.started, self._units, self._max_lag = plan, started, units, max_lag
+        self._fits, self._response = response is not None, response or Response()
         self.time = 0.0
         """The plan's time at the last sample's place."""
         self._first: list[Sample] = []
-        self._recent: deque[tuple[float, Floats, float]] = deque(maxlen=_RECENT)
+        self._recent: deque[tuple[float, Floats, float]] = deque(maxlen=_RECENT_SAMPLES)
 
     @property
     def heard(self) -> float:
         return self._recent[-1][0] if self._recent else self.started
 
+    def is_known(self, now: float) -> bool:
+        """Whether the samples are recent, or else enough to extrapolate from."""
+        return now < self.heard + self._max_lag or len(self._first) >= _FEWEST_SAMPLES
+
     def observe(self, sample: Sample) -> None:
-        if sample.time > self.heard + 1e-4:
-            span = sample.time - self.heard + 2.0 * self._max_lag
-            self.time = self._project(sample.positions, self.time, self.time + span)
-            self.time = min(self.time, sample.time - self.started)
-            self._recent.append((*sample, self.time))
-            if sample.time < self.started + _FIT_TIME:
-                self._first.append(sample)
+        gap, window_end = sample.time - self.heard, self.started + _FIT_TIME
+        if gap < 1e-4:
+            return
+        if self.heard < window_end <= sample.time:
+            self._fit()
+        elif sample.time < window_end:
+            self._first.append(sample)
+        if gap > self._max_lag:
+            self._recent.clear()
+        self.time = self._project(sample.positions, self.time, self.time + gap + 2 * self._max_lag)
+        self.time = min(self.time, sample.time - self.started)
+        self._recent.append((*sample, self.time))
 
-    def fit_lag(self, default: float) -> float:
-        """The lag d, s, by least squares for each candidate scaling."""
-        if len(self._first) < 3:
-            return default
-        times, q = (np.array(each) for each in zip(*self._first, strict=True))
-        rates = np.gradient(q / self._units, times, axis=0, edge_order=2).ravel()
-        taus = np.outer(_SCALINGS, times - self.started - _START_DELAY) - 0.5 * KNOT_PERIOD
-        references = self.plan.at(taus.ravel())
-        leads = ((references.reshape(-1, *q.shape) - q) / self._units).reshape(len(_SCALINGS), -1)
-        lags = np.clip(leads @ rates / max(rates @ rates, 1e-100), -self._max_lag, self._max_lag)
-        residuals = np.linalg.norm(leads - lags[:, None] * rates, axis=1)
-        fits = residuals.min() < _FIT_TOLERANCE * np.linalg.norm((q - q[0]) / self._units)
-        return float(lags[residuals.argmin()]) if fits else default
-
-    def estimate(self, at: float, lag: float) -> Estimate:
-        """The reference at the node's time `at`. With too few samples, it is on schedule."""
+    def estimate(self, now: float) -> Estimate:
+        response, elapsed = self._response, now - self.started
+        if self.heard < self.started + _FIT_TIME and self._fit():
+            return Estimate(_scheduled(response.scaling, elapsed), response.scaling)
         if len(self._recent) < 3:
-            return Estimate(at - self.started, 1.0)
+            time = self.time + response.scaling * (response.lag + now - self.heard)
+            return Estimate(min(time, elapsed), response.scaling)
         times, q, places = (np.array(each) for each in zip(*self._recent, strict=True))
-        references = q + lag * np.gradient(q, times, axis=0, edge_order=2)
+        references = q + response.lag * np.gradient(q, times, axis=0, edge_order=2)
+        back, ahead = min(2.0 * response.lag, 0.0), max(2.0 * response.lag, 1e-3)
         taus = [
-            self._project(reference, place + min(2.0 * lag, 0.0), place + max(2.0 * lag, 1e-3))
+            self._project(reference, place + back, place + ahead)
             for reference, place in zip(references, places, strict=True)
         ]
         scaling = float(np.clip(np.polyfit(times - times[-1], taus, 1)[0], 0.0, 1.0))
-        time = min(float(np.mean(taus) + scaling * (at - times.mean())), at - self.started)
+        time = min(float(np.mean(taus) + scaling * (now - times.mean())), elapsed)
         miss = (references[-1] - self.plan.at(np.array(taus[-1:]))[0]) / self._units
         return Estimate(time, scaling, float(np.abs(miss).max()))
 
-    def extrapolate(self, times: Floats, lag: float) -> Floats:
-        """The reference at these times from the last two samples, for a robot off the path."""
+    def extrapolate(self, times: Floats) -> Floats:
+        """The reference at these times from the last two samples, for a robot off the path.
+        No joint is taken to be faster than planned."""
         (earlier, before, _), (later, latest, _) = self._recent[-2], self._recent[-1]
-        points: Floats = latest + np.outer(times + lag - later, latest - before) / (later - earlier)
-        return points
+        planned = np.diff(self.plan.at(self.time + np.array([0.0, KNOT_PERIOD])), axis=0)[0]
+        bounds = np.minimum(planned, 0.0) / KNOT_PERIOD, np.maximum(planned, 0.0) / KNOT_PERIOD
+        velocity = np.clip((latest - before) / (later - earlier), *bounds)
+        return np.asarray(latest + np.outer(times + self._response.lag - later, velocity))
+
+    def _fit(self) -> bool:
+        """For each candidate s, linear least squares for r - q = d q' + L r'. Of those that fit
+        nearly as well as the best, the one nearest to the last scaling is taken."""
+        if not self._fits or len(self._first) < _FEWEST_SAMPLES:
+            return False
+        times, q = (np.array(each) for each in zip(*self._first, strict=True))
+        taus = _scheduled(_SCALINGS[:, None], times - self.started)
+        q, r = q / self._units, self.plan.at(taus.ravel()).reshape(-1, *q.shape) / self._units
+        rates = np.broadcast_arrays(*(np.gradient(x, times, axis=-2, edge_order=2) for x in (q, r)))
+        columns = np.stack(rates, axis=-1).reshape(len(_SCALINGS), -1, 2)
+        leads = (r - q).reshape(len(_SCALINGS), -1, 1)
+        delays = np.linalg.pinv(columns) @ leads
+        residuals = np.linalg.norm(leads - columns @ delays, axis=(1, 2))
+        lags = delays.sum(axis=(1, 2))
+        residuals[np.abs(lags) > self._max_lag] = np.inf
+        if not residuals.min() < _FIT_TOLERANCE * np.linalg.norm(q - q[0]):
+            return False
+        changes = np.abs(_SCALINGS - self._response.scaling)
+        best = np.where(residuals <= 2.0 * residuals.min(), changes, np.inf).argmin()
+        self._response.scaling, self._response.lag = float(_SCALINGS[best]), float(lags[best])
+        return True
 
     def _project(self, positions: Floats, earliest: float, latest: float) -> float:
         """The plan's time, within this range, at which its path is nearest to the positions."""
@@ -105,3 +134,8 @@ class Progress:
         misses = np.linalg.norm(points[:-1] + shares[:, None] * steps, axis=1)
         best = int((misses + _DISTANCE_COST * (lengths.cumsum() - (1 - shares) * lengths)).argmin())
         return float(times[best] + shares[best] * (times[best + 1] - times[best]))
+
+
+def _scheduled(scaling: Any, elapsed: Any) -> Any:
+    """The plan's time under a steady scaling. The move's spline is half a knot behind the plan."""
+    return scaling * (elapsed - _START_DELAY) - 0.5 * KNOT_PERIOD

@@ -101,12 +101,16 @@ class Robot:
         controller, feedback = self._controller, self.feedback
         if not controller.listens or controller.problem or controller.failure:
             return Fault(Event.ABANDON, StopCause.CONTROLLER, controller.failure or self.problem)
-        if (silent := feedback.gate.silent).any():
+        silent = feedback.gate.silent
+        feedback.expected = drive.expected(
+            self._frames.now if silent.any() else feedback.latest.time
+        )
+        if silent.any():
             name = feedback.names[silent.argmax()]
             if feedback.disputed:  # It may really be there, and braking would throw it back.
                 return Fault(Event.ABANDON, StopCause.FEEDBACK, f"joint {name!r} has jumped")
             return Fault(Event.STOP, StopCause.FEEDBACK, f"no feedback from {name!r}")
-        why = feedback.following_fault(drive.expected(feedback.latest.time))
+        why = feedback.following_fault()
         return Fault(Event.STOP, StopCause.FOLLOWING, why) if why else None
 
     def show(self, commanded: Floats | None, dt: float) -> None:
@@ -114,9 +118,7 @@ class Robot:
         frames, self._commanding = self._frames, commanded is not None
         mirrors = frames.has_robot or commanded is None
         q = self.assembly.q if self.assembly.reason in POSED else frames.q
-        if commanded is not None and frames.has_robot:
-            self.feedback.commanded = commanded[frames.mechanism.driven]
-        elif commanded is not None:
+        if commanded is not None and not frames.has_robot:
             q = commanded
             self.assembly = self.assembly if self.is_heard else Solution(q)
         self.qd, frames.q = (q - frames.q) / dt, q

@@ -45,6 +45,8 @@ class Supervisor:
             self.release()
             return
         self.frames.mechanism.is_redundant([x for x, _ in goals])  # Refuses what cannot be held.
+        for _, frame in goals if self.frames.has_robot else ():
+            self.frames.locate(frame)  # A model waits for TF, but a robot would have to stop.
         self._accept(Event.GOAL)
         self.targets.replace(goals)
 
@@ -83,7 +85,8 @@ class Supervisor:
 
     def resume(self) -> None:
         """Lift a stop. Goals that were held are taken up again, and streams are heard again."""
-        fault = self.input_fault if self.targets.goals and self.frames.has_robot else ""
+        needs_input = self.input_fault and self.targets.goals and self.frames.has_robot
+        fault = f"{self.input_fault}; ~/release drops the goals that need it" if needs_input else ""
         if self.state in LATCHED and (problem := self.robot.problem or fault):
             raise InputError(f"still stopped: {problem}")
         if self._fire(Event.RESUME):
@@ -131,8 +134,9 @@ class Supervisor:
         self._watch_inputs(awake)
         if self.state not in PASSIVE and not self.motion:
             self._engage(awake)
-        acts = self.motion and not self.robot.feedback.disputed
-        command = self._act(self.motion, dt, deadline) if self.motion and acts else None
+        command = None
+        if self.motion and not self.robot.feedback.disputed:
+            command = self._act(self.motion, dt, deadline)
         self.robot.show(self.motion.drive.setpoint.q if self.motion else None, dt)
         if self._withdraw:
             command, self._withdraw = Command(None), False
@@ -201,7 +205,8 @@ class Supervisor:
             self._fire(Event.DISCONNECT if robot.problem else Event.CONNECT, robot.problem)
 
     def _watch_inputs(self, dt: float) -> None:
-        frames, targets, self.missing_frame = self.frames, self.targets, ""
+        frames, targets, known_fault = self.frames, self.targets, self.input_fault
+        self.missing_frame = ""
         try:
             self.input_fault = frames.advance(dt)
             if frames.newly_located and frames.has_robot and targets.only_holds_tool:
@@ -214,13 +219,13 @@ class Supervisor:
             self.input_fault = self.missing_frame = str(error)
         if self.state is State.IDLE:
             self._take_up_goals()
-        if (
-            self.state is State.JOGGING
-            and abs(frames.now - targets.jogged_at) > frames.options.jog_timeout
-        ):
-            self._fire(Event.END)
-        if self.input_fault and self.state in (State.TRACKING, State.JOGGING):
+        jogging = self.state is State.JOGGING
+        # An operator may have to jog a machine home without the input that has failed.
+        ends_jog = jogging and (self.missing_frame or not known_fault)
+        if self.input_fault and (self.state is State.TRACKING or ends_jog):
             self._protect(Fault(Event.STOP, StopCause.INPUT, self.input_fault))
+        if jogging and abs(frames.now - targets.jogged_at) > frames.options.jog_timeout:
+            self._fire(Event.END)
 
     def _take_up_goals(self) -> None:
         """Those of the start, once the robot is known; or those that a stop has interrupted."""
@@ -246,7 +251,7 @@ class Supervisor:
             self.targets.replace([])
 
     def _act(self, motion: Motion, dt: float, deadline: float) -> Command | None:
-        if self.state is State.TRACKING:
+        if self.state is State.TRACKING and not self.missing_frame:
             return motion.track(self.targets, dt, deadline)
         if self.state is State.JOGGING and not self.missing_frame:
             return motion.steer(self.targets, dt)

@@ -70,6 +70,7 @@ class Targets:
         self._imu = imu = self._imu or PoseInput("the goal's attitude", turned)
         imu.check_stamp(now, stamp, options.max_command_age, self._frames.has_robot)
         check_covariance(attitude.tilt_sigma, options.max_attitude_error)
+        imu.pose = imu.pose if imu.located else turned
         imu.hear(turned, stamp or now, options, math.hypot(*attitude.spin))
         self.goals = self.with_main_at(Pose(self.main.world_pose.position, attitude.rotation), "")
         self.only_holds_tool = False

@@ -46,11 +46,11 @@ class ControllerLink:
             )
         self._trajectories = node.create_publisher(JointTrajectory, topics[0], 10)
         self._positions = node.create_publisher(Float64MultiArray, topics[1], 10)
-        self._check = ControllerCheck(node, self._facts, self._trajectories, self._positions)
+        self._check = ControllerCheck(node, self._facts, [self._trajectories, self._positions])
         self._action = self._request = self._handle = None
         self._state = b""
         self._streamed_at, self._reports_scaling = 0.0, False
-        if FollowJointTrajectory and (prefix := self._check.prefix):
+        if FollowJointTrajectory and (prefix := self._check.name):
             self._action = ActionClient(
                 node, FollowJointTrajectory, f"{prefix}/follow_joint_trajectory"
             )
@@ -61,7 +61,7 @@ class ControllerLink:
         """Call this before each cycle."""
         self._check.update(self._supervisor.robot.feedback.names)
         if not self._supervisor.motion:
-            self._facts.failure = ""
+            self._facts.failure, self._request, self._handle = "", None, None
         elif self._state:
             self._read_state(deserialize_message(self._state, JointTrajectoryControllerState))
 

@@ -41,7 +41,9 @@ class MoveAction:
         for handle, move, ended in self._running:
             if handle.is_cancel_requested:
                 supervisor.cancel(move)
-            if move.outcome and supervisor.state not in (State.BRAKING, State.STOPPING):
+            braking = supervisor.state in (State.BRAKING, State.STOPPING)
+            unseen = supervisor.frames.has_robot and not supervisor.robot.is_heard
+            if move.outcome and (unseen or not braking):
                 ended.set_result(self._result(*move.outcome, move.solution, move.duration))
                 continue
             progress = {"progress": move.progress, "time_left": move.duration - move.time}
@@ -91,6 +93,8 @@ class MoveAction:
         goals = []
         for waypoint in request.waypoints:
             self._inputs.check_fresh(waypoint.header.stamp)
+            if frames.has_robot and supervisor.input_fault:
+                raise InputError(f"refused, because {supervisor.input_fault}")
             frame = frames.locate(waypoint.header.frame_id)
             goals.append(
                 convert.goal_of(waypoint, supervisor.targets.mode, frame).seen_from(frames.base)

@@ -190,6 +190,7 @@ class ChainNode(GyrokinNode[Settings]):
             commands = itertools.repeat(supervisor.step(now + 1e-6), _LAST_REPEATS)
         for command in filter(None, commands):
             self._controller.send(command)
+            self._outputs.publish(self.get_clock().now().to_msg(), status_of(supervisor))
             time.sleep(period)
 
     def _tick(self) -> None:

@@ -1,0 +1,195 @@
+"""What a trajectory controller is sent, and what its robot then does."""
+
+import numpy as np
+import pytest
+
+from dh_chain import Chain
+from dh_chain.control.limiter import Limiter
+from dh_chain.control.spline import Spline
+from dh_chain.control.states import State, StopCause
+from gyrokin_core.errors import InputError
+from support.bench import PERIOD, Bench, mechanism_of
+from support.chain_node import shifted
+from support.chains import chain_from
+
+
+def tool_path(bench):
+    return np.array([bench.tool(q)[:3, 3] for q in bench.path])
+
+
+def tool_speeds(bench):
+    return np.linalg.norm(np.diff(tool_path(bench), axis=0), axis=1) / PERIOD
+
+
+@pytest.mark.parametrize("scaling", [1.0, 0.1])
+def test_a_move_is_one_message_and_a_pendant_slows_it(scaling):
+    bench = Bench()
+    bench.robot.speed_scaling, since = scaling, bench.now
+    move = bench.move_through(shifted(bench.tool(), z=-0.1), bench.tool())
+    bench.settle()
+    assert (move.outcome, len(bench.sent)) == ((True, ""), 1)
+    assert bench.now - since > 0.9 * move.duration / scaling
+    assert tool_speeds(bench).max() <= 0.2501 * scaling
+
+
+@pytest.mark.parametrize("reports", [False, True])
+@pytest.mark.parametrize("scalings", [(1.0, 1.0), (0.2, 0.2), (0.2, 1.0), (1.0, 0.2)])
+@pytest.mark.parametrize("changed_after", [0.3, 1.0])
+def test_a_stop_brakes_on_the_line_without_a_jump(reports, scalings, changed_after):
+    bench = Bench(reports=reports)
+    bench.move_through(shifted(bench.tool(), y=0.6))
+    for bench.robot.speed_scaling, seconds in zip(scalings, (changed_after, 0.7), strict=True):
+        bench.run(seconds)
+    count = len(bench.path)
+    bench.supervisor.stop("asked")
+    bench.settle()
+    path, speeds = tool_path(bench), tool_speeds(bench)[count:]
+    assert np.abs(path - path[0])[:, [0, 2]].max() < 5e-4
+    assert speeds.max() < 0.25 * min(1.01, 1.3 * scalings[1])
+    assert np.diff(path[:, 1]).min() > -1e-4
+    assert 0.0 < path[-1, 1] - path[count, 1] < 0.04 * scalings[1]
+
+
+def test_a_lost_move_is_repeated_and_a_controller_that_never_hears_is_named():
+    bench = Bench()
+    bench.lose = 1
+    move = bench.move_joints(bench.start + 0.3)
+    bench.settle()
+    assert (move.outcome, len(bench.sent)) == ((True, ""), 2)
+    bench.lose = 1000
+    move = bench.move_joints(bench.start)
+    bench.settle()
+    assert "has not begun the move" in move.outcome[1]
+
+
+@pytest.mark.parametrize("lost", [1, 30])
+def test_a_lost_stop_is_repeated_from_where_the_robot_has_got_to(lost):
+    bench = Bench()
+    bench.swing(0.3)
+    bench.lose = lost
+    bench.supervisor.stop("asked")
+    bench.settle()
+    assert bench.q[0] < 0.85 + 0.02 * lost
+    assert bench.excess()[0] <= 0.32
+
+
+def test_a_robot_that_leaves_the_path_is_braked_from_where_it_is():
+    bench = Bench()
+    bench.swing()
+    bench.report = lambda q: q + 0.12 * np.eye(6)[3]
+    bench.settle()
+    assert bench.supervisor.stop_cause is StopCause.FOLLOWING
+    assert np.abs(bench.q - bench.start)[1:].max() < 0.25
+    assert bench.q[0] < 1.0
+
+
+def test_positions_keep_their_pace_when_every_cycle_is_slow():
+    """As with a simulator whose clock ticks at 10 Hz."""
+    bench = Bench(kind="position")
+    move, since = bench.move_joints(bench.start + 1.0, 0.2), bench.now
+    bench.until(lambda: move.outcome, lambda: setattr(bench, "stalled_until", bench.now + 0.1))
+    assert move.outcome == (True, "")
+    assert bench.now - since < move.duration + 1.0
+
+
+def test_a_move_that_the_controller_gives_up_gets_no_braking():
+    bench = Bench()
+    bench.swing()
+    bench.supervisor.controller.failure = "preempted"
+    bench.run(0.5)
+    assert (bench.state, bench.supervisor.stop_cause) == (State.STOPPED, StopCause.CONTROLLER)
+    assert [each.trajectory for each in bench.sent[1:]] == [None]
+
+
+@pytest.mark.parametrize(("options", "speed"), [({}, 0.25), ({"max_tool_speed": 0.1}, 0.1)])
+@pytest.mark.parametrize("offset", [0.0, -0.2])
+def test_a_goal_is_followed_at_the_tools_speed_limit_with_no_sawtooth(options, speed, offset):
+    bench = Bench(lag=0.1, **options)
+    hear = bench.hear
+    bench.hear = lambda q: hear(q, bench.now + offset)  # The robot's clock is not the node's.
+    deliver = bench._deliver
+    bench._deliver = lambda x: deliver(x._replace(stamp=x.stamp - offset))
+    bench.run(1.1)
+    bench.track(shifted(bench.tool(), y=0.3))
+    bench.run(0.1)
+    bench.until(lambda: bench.status.arrived)
+    assert tool_speeds(bench).max() == pytest.approx(speed, rel=0.01)
+    assert np.diff(bench.commands, axis=0)[:, 0].max() < 1e-9
+
+
+def test_the_speed_scale_slows_goals():
+    bench = Bench(speed_scale=0.1, max_tool_speed=9.0)
+    bench.track(bench.tool(bench.start + 0.3))
+    bench.run(1.0)
+    assert bench.excess()[0] == pytest.approx(0.1, rel=0.01)
+
+
+def test_a_node_that_dies_leaves_the_robot_braking():
+    bench = Bench()
+    bench.run(0.5, lambda: bench.jog(0.0, 0.5))
+    bench.stalled_until = np.inf
+    bench.run(1.0)
+    assert np.abs(bench.robot.velocities).max() < 1e-4
+    assert max(bench.excess()) <= 1.0
+
+
+def test_a_jog_keeps_its_direction_stops_at_full_reach_and_backs_out():
+    bench = Bench(start=[3.0, -1.2, 1.4, -1.8, -1.5, 5.5], lag=0.01)
+    bench.until(lambda: bench.q[2] < 0.03, lambda: bench.jog(0.3))
+    bench.run(0.5, lambda: bench.jog(0.3))
+    assert "singularity" in bench.status.message
+    assert min(q[2] for q in bench.path) > 0.0
+    bench.until(lambda: bench.q[2] > 1.0, lambda: bench.jog(-0.2))
+    path = tool_path(bench)
+    assert np.abs(path - path[0])[:, 1:].max() < 2e-3
+
+
+@pytest.mark.parametrize("kind", ["trajectory", None])
+def test_a_jog_leaves_a_singular_start(kind):
+    arm = chain_from("{mode: x+y, links: [{name: shoulder, a: 1}, {name: elbow, a: 1}]}")
+    bench = Bench(arm, kind)
+    bench.run(2.0, lambda: bench.jog(-0.1))
+    assert bench.tool()[0, 3] < 1.9
+    assert np.abs(tool_path(bench)[:, 1]).max() < 1e-3
+
+
+@pytest.mark.parametrize("kind", ["trajectory", None])
+def test_a_closed_chain_jogs_evenly_on_a_busy_computer(kind):
+    bench, messages = Bench("knuckle_crane", kind), set()
+    bench.jitter = 0.0
+
+    def jog_late():
+        bench.jog(-0.3)
+        bench.stalled_until = bench.now + bench.random.uniform(0.0, 0.1)
+        messages.add(bench.status.message)
+
+    bench.run(1.0, jog_late)
+    start = bench.tool()[0, 3]
+    bench.run(2.0, jog_late)
+    assert messages == {""}
+    assert start - bench.tool()[0, 3] == pytest.approx(0.6, abs=0.03)
+    assert not kind or tool_speeds(bench)[100:].min() > 0.29
+
+
+def test_a_jog_brakes_short_of_a_passive_joints_limit():
+    crane = Chain.load("crane").with_link("boom", max=0.3)
+    assert crane.ik(crane.fk(crane.home)).solved
+    bench = Bench(crane, goal_mode="z")
+    bench.run(4.0, lambda: bench.jog(0.0, 0.0, 1.0))
+    assert 0.29 < max(crane.assemble(q).q[1] for q in bench.path[-50:]) <= 0.3 + 1e-9
+    assert max(bench.excess()) <= 1.0
+
+
+@pytest.mark.parametrize(
+    ("points", "words"),
+    [
+        ([0.1, 0.1], "start where"),
+        (np.linspace(0.0, 1.0, 5), "speed limit"),
+        ([0.0, 0.02, 0.04], "acceleration limit"),
+        (np.linspace(0.0, 7.0, 9999), "position limit"),
+    ],
+)
+def test_a_plan_is_checked_whole(points, words):
+    spline = Spline.from_control_points(np.outer(points, np.eye(6)[0]))
+    with pytest.raises(InputError, match=f"{words}.*shoulder_pan"):
+        Limiter(mechanism_of("ur5")).check(spline, np.zeros(6))

@@ -1,0 +1,130 @@
+"""Whatever is asked and whatever goes wrong, the robot keeps its limits and a stop holds."""
+
+import os
+
+import numpy as np
+import pytest
+
+from dh_chain.control.states import LATCHED, PASSIVE, State
+from dh_chain.solving.mechanism import Mechanism
+from support.bench import Bench
+from support.chain_node import shifted
+
+SEEDS = range(int(os.environ.get("GYROKIN_SEEDS", "9")))
+CHAINS = ("ur5", "panda", "knuckle_crane")
+
+
+class Operator:
+    """Gives random commands, and causes random faults."""
+
+    def __init__(self, bench):
+        self.bench, self.random, self.stream = bench, bench.random, None
+        tree = bench.mechanism.tree
+        self.limits = [tree.joints[end][bench.driven] for end in ("lower", "upper")]
+        self.reach = 0.5 * tree.speed_limits[bench.driven]
+
+    def somewhere(self):
+        return np.clip(self.bench.q + self.random.normal(0.0, self.reach), *self.limits)
+
+    def move(self):
+        self.bench.move_joints(self.somewhere(), self.random.uniform(0.3, 1.0))
+
+    def line(self):
+        start = self.bench.tool()
+        self.bench.move_through(shifted(start, *self.random.normal(0.0, 0.1, 3)), start, speed=0.5)
+
+    def goal(self):
+        self.bench.track(self.bench.tool(self.somewhere()))
+
+    def stream_goals(self):
+        start, since, velocity = self.bench.tool(), self.bench.now, self.random.normal(0, 0.1, 3)
+        self.stream = lambda: self.bench.track(shifted(start, *velocity * (self.bench.now - since)))
+
+    def jog(self):
+        twist = self.random.normal(0.0, 0.4, 6)
+        self.stream = lambda: self.bench.jog(*twist)
+
+    def release(self):
+        self.stream = None
+        self.bench.supervisor.release()
+
+    def stop(self):
+        self.bench.supervisor.stop("asked")
+
+    def resume(self):
+        self.bench.supervisor.resume()
+
+    def reload(self):
+        supervisor = self.bench.supervisor
+        supervisor.configure(supervisor.frames.options, Mechanism(self.bench.mechanism.model))
+
+    def stall(self):
+        self.bench.stalled_until = self.bench.now + self.random.choice([0.06, 0.1, 0.3, 1.0])
+
+    def stray(self):
+        for _ in range(self.random.integers(1, 6)):
+            self.bench.hear(self.random.choice([0.0, np.nan, 7.0]) * np.ones(len(self.reach)))
+
+    def stale(self):
+        self.bench.hear(self.somewhere(), self.bench.now - 99.0)
+
+    def gap(self):
+        self.bench.silent = True
+
+    def loss(self):
+        self.bench.lose = 1
+
+    def act(self):
+        self.bench.silent = False
+        commands = (self.move, self.line, self.goal, self.stream_goals, self.jog, self.release)
+        faults = (self.stop, self.reload, self.stall, self.stray, self.stale, self.gap, self.loss)
+        action = self.random.choice([*commands, *faults, self.move, self.resume, self.resume])
+        if action in commands:
+            self.stream = None
+        self.bench.attempt(action)
+        return action
+
+
+def play(seed, kind, reports, scaling):
+    lag = np.random.default_rng(seed).uniform(0.04, 0.1)
+    bench = Bench(CHAINS[seed % 3], kind, lag=lag, reports=reports, seed=seed)
+    bench.robot.speed_scaling, operator = scaling, Operator(bench)
+    for _ in range(25):
+        before, count = bench.state, len(bench.sent)
+        action = operator.act()
+        idle = bench.state in PASSIVE and not (operator.stream or bench.supervisor.targets.goals)
+        bench.run(bench.random.uniform(0.02, 0.7), operator.stream)
+        if before in LATCHED and action != operator.resume:
+            assert bench.state in LATCHED
+            idle = before is State.STOPPED
+        assert not idle or len(bench.sent) == count
+    bench.silent, bench.lose = False, 0
+    operator.stop()
+    bench.settle()
+    bench.run(0.5)
+    assert np.abs(bench.robot.velocities).max() < 1e-3
+    path = np.array(bench.path)
+    assert np.allclose(np.clip(path, *operator.limits), path, rtol=0, atol=1e-6)
+    return bench
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(("reports", "scaling"), [(True, 1.0), (False, 1.0), (True, 0.3)])
+def test_a_trajectory_controllers_robot_keeps_its_limits(seed, reports, scaling):
+    bench = play(seed, "trajectory", reports, scaling)
+    assert bench.excess()[0] <= 1.001
+    # Only the controller knows to the millisecond when it began a move, so acceleration is over
+    # 40 ms: in this model, a step of the command by one millisecond's travel is at the limit.
+    assert bench.excess(window=4)[1] <= (1.0 if scaling == 1.0 else 1.1)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize(("kind", "scaling"), [("position", 1.0), ("trajectory", 0.3)])
+def test_where_a_controller_steps_to_each_command_the_commands_keep_the_limits(seed, kind, scaling):
+    """A position controller does, and so does one with a speed scaling that it does not report.
+    The steps of 20 ms put a ripple on the robot's speed."""
+    bench = play(seed, kind, False, scaling)
+    speeds = bench.mechanism.tree.speed_limits[bench.driven]
+    splines = [each.trajectory for each in bench.sent if each.trajectory]
+    assert all((np.abs(each.velocities) <= 1.001 * speeds).all() for each in splines)
+    assert bench.excess(window=4)[0] <= 1.15
