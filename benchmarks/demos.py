@@ -1,24 +1,32 @@
 """How well the demos do what they show. GYROKIN_DEMO_SECONDS sets how long the arm is watched."""
 
 import os
+import tempfile
 
 import numpy as np
 
 from benchmarks.measure import print_table
-from support.demos import failures, pointing_errors, start_demo, tip_motion, watch
+from support.demos import (
+    NAMESPACE,
+    biased_gyro,
+    failures,
+    pointing_errors,
+    start_demo,
+    tip_motion,
+    watch,
+)
 from support.ros import Ros, private_domain
 
 
-def _crane() -> None:
+def _crane(*arguments: object) -> tuple[object, ...]:
     with Ros() as ros:
-        start_demo(ros, "crane")
+        start_demo(ros, "crane", *arguments)
         joints, deck, statuses = watch(ros, settle=60, duration=48)
+        calm = {"deck.roll_amplitude": 0.0, "deck.pitch_amplitude": 0.0}
+        ros.set_parameters(f"{NAMESPACE}/gyro_dynamics", calm)
+        at_rest, _ = tip_motion(*watch(ros, settle=1, duration=15)[:2])
     driven, locked = tip_motion(joints, deck)
-    unsolved = len(failures(statuses))
-    print_table(
-        ["Cycles", "Unsolved", "Tip RMS locked, mm", "Compensated, mm", "Ratio"],
-        [(f"{len(joints):,}", unsolved, 1e3 * locked, 1e3 * driven, locked / driven)],
-    )
+    return len(failures(statuses)), 1e3 * locked, 1e3 * driven, locked / driven, 1e3 * at_rest
 
 
 def _arm(seconds: float) -> None:
@@ -36,5 +44,8 @@ def _arm(seconds: float) -> None:
 
 def main() -> None:
     with private_domain():
-        _crane()
+        with tempfile.TemporaryDirectory() as folder:
+            rows = [(0.0, *_crane()), (1.5, *_crane("--params-file", biased_gyro(folder)))]
+        tips = ["Tip RMS locked, mm", "Compensated, mm", "Ratio", "Deck at rest, mm"]
+        print_table(["Gyro bias, deg/s", "Unsolved", *tips], rows)
         _arm(float(os.environ.get("GYROKIN_DEMO_SECONDS", "30")))

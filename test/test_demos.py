@@ -11,6 +11,7 @@ from std_srvs.srv import Trigger
 from support.data import imu_data
 from support.demos import (
     NAMESPACE,
+    biased_gyro,
     failures,
     pointing_errors,
     seconds_of,
@@ -58,8 +59,10 @@ def test_the_arm_points_along_the_spin_axis_and_ctrl_c_leaves_nothing(ros):
     assert not alive(nodes)
 
 
-def test_the_crane_holds_its_tip_and_killing_the_demo_ends_its_nodes(ros):
-    demo = start_demo(ros, "crane")
+def test_the_crane_holds_its_tip_on_a_biased_gyro_and_killing_the_demo_ends_its_nodes(
+    ros, tmp_path
+):
+    demo = start_demo(ros, "crane", "--params-file", biased_gyro(tmp_path))
     joints, deck, statuses = watch(ros, settle=12, duration=8)
     driven, locked = tip_motion(joints, deck)
     assert driven < locked / 4  # Ten times, the docs' figure, takes a minute of settling.
@@ -112,7 +115,12 @@ def test_the_arm_carries_the_box_until_it_is_stopped_and_goes_on_when_told(ros):
             lambda side=side: joints and side * joints[-1].position[0] > 0.3, "the arm", 30
         )
     assert ros.call(Trigger, f"{NAMESPACE}/dh_chain/stop").success
-    ros.diagnostic(f"{NAMESPACE}/pick_and_place", lambda status: "~/resume" in status.message)
+    ros.wait_for(lambda: motions[-1].state == ChainMotion.STOPPED)
+    assert ros.call(Trigger, f"{NAMESPACE}/dh_chain/resume").success
+    ros.wait_for(lambda: motions[-1].state == ChainMotion.MOVING)
+    ros.wait_for(lambda: 0.1 < motions[-1].progress < 0.8 and motions[-1].time_left)
+    assert ros.call(Trigger, f"{NAMESPACE}/dh_chain/release").success
+    ros.diagnostic(f"{NAMESPACE}/pick_and_place", lambda status: "released" in status.message)
     assert ros.call(Trigger, f"{NAMESPACE}/pick_and_place/resume").success
     ros.wait_for(lambda: motions[-1].state == ChainMotion.MOVING)
 

@@ -80,6 +80,26 @@ def test_a_killed_node_is_respawned_in_its_namespace(ros):
     assert "lab/bench/gyro_4" in frames
 
 
+@pytest.mark.parametrize("in_file", [False, True])
+def test_a_node_that_drives_a_controller_is_not_respawned(ros, tmp_path, in_file):
+    (file := tmp_path / "arm.yaml").write_text("/**/dh_chain: {ros__parameters: {controller: arm}}")
+    given = {"params_file": file} if in_file else {"controller": "arm"}
+    process = launch(ros, "robot", 1, imu=False, chain="ur5", **given)
+    assert ros.get_parameter("/dh_chain", "controller") == "arm"
+    (node,) = psutil.Process(process.pid).children()
+    node.send_signal(signal.SIGKILL)
+    process.wait()
+    assert process.output.count("process started") == 1
+
+
+def test_with_no_controller_the_robot_launch_still_hears_the_robots_joints(ros):
+    launch(ros, "robot", 1, imu=False, chain="ur5")
+    encoders, state = ros.publisher(JointState, "/joint_states"), JointState(position=[0.5] * 6)
+    ros.wait_for(
+        lambda: encoders.publish(state) or ros.call(SolveFk, "/dh_chain/fk").solution.positions[0]
+    )
+
+
 def test_the_robot_launch_reads_a_madgwick_file_and_the_named_topic(ros, tmp_path):
     file = tmp_path / "imu filter.yaml"
     file.write_text("imu_filter:\n  ros__parameters: {use_mag: false, world_frame: ned, gain: 0.1}")
@@ -181,7 +201,7 @@ def start_ros2_control(ros, folder, arm, plugin, settings):
     nodes = {
         "robot_state_publisher": {"robot_description": ARM_URDF.replace("</robot>", system)},
         "controller_manager": {name: {"type": each} for name, each in types.items()},
-        "arm": {"joints": list(arm.driven_names), **settings},
+        "arm": {"joints": list(arm.driven_names)[::-1], **settings},
     }
     file = folder / "robot.yaml"
     file.write_text(yaml.dump({name: {"ros__parameters": each} for name, each in nodes.items()}))
@@ -233,6 +253,10 @@ def test_a_ros2_control_controller_follows_a_move(ros, tmp_path, kind, plugin, s
     robot = dict(zip(state.name, state.position, strict=True))
     assert pose_gap(arm.fk([robot[name] for name in arm.driven_names]), pose)[0] < 0.005
     assert "[ERROR]" not in manager.output
+    assert ("Accepted new action goal" in manager.output) == (kind == "trajectory")
+
+    ros.run([installed("controller_manager", "unspawner"), "arm"])
+    ros.wait_for(lambda: motions[-1].message.endswith("active: states"), "the active controllers")
 
 
 @needs("rviz2")

@@ -1,6 +1,7 @@
 """Starting the demos, and measuring over live topics whether they do what they show."""
 
 import sys
+from pathlib import Path
 
 import numpy as np
 from gyrokin_msgs.msg import ChainStatus
@@ -20,6 +21,15 @@ def start_demo(ros, *arguments, nodes=3):
     demo = ros.run([sys.executable, ROOT / "tools/demo.py", "--view", "none", *arguments])
     ros.wait_for(lambda: demo.output.count("]: ready") >= nodes, "the demo", COLD_START_PATIENCE)
     return demo
+
+
+def biased_gyro(folder):
+    """A parameter file that gives the simulated gyro a bias of 1.5 deg/s on each axis."""
+    file = Path(folder, "biased.yaml")
+    file.write_text(
+        "/**/gyro_dynamics: {ros__parameters: {imu.gyr_bias: [0.0262, -0.0262, 0.0262]}}"
+    )
+    return file
 
 
 def seconds_of(message):

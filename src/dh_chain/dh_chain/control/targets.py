@@ -91,12 +91,13 @@ class Targets:
         return next(filter(None, faults), "")
 
     def restate_main(self) -> None:
-        """Give the main goal the link and the mode of the options."""
-        link = self._frames.options.goal_link
+        """Give the main goal the options' link and mode. That is no command, so a robot stays."""
         for goal, frame in self.goals[:1]:
-            self.goals[0] = FramedGoal(
+            link = self._frames.options.goal_link
+            restated = FramedGoal(
                 Goal(*goal.pose, link=link, mode=self.mode, frame=goal.frame), frame
             )
+            self.goals[0] = FramedGoal(self._resting()) if self._frames.has_robot else restated
 
     def suspend(self) -> None:
         """For a stop. A stream starts afresh, and no longer counts if it does not."""

@@ -43,7 +43,9 @@ class _Question:
         elif self._future and now > self._asked_at + _PATIENCE:
             self._client.remove_pending_request(self._future)
             self._future = None
-        if not self._future and self._client.service_is_ready():
+        if not self._client.service_is_ready():
+            self.answer = None
+        elif not self._future:
             self._future, self._asked_at = self._client.call_async(self._request), now
 
 
@@ -60,6 +62,7 @@ class ControllerCheck:
         """The controller's node, as it is named or as a command topic is remapped."""
         self._publishers = [publishers[owners.index(facts.name)]] if facts.name else publishers
         self._heard: list[Publisher] = []
+        self._mismatch = False
         self._surveyed_at, self._absent_at, self._found = -math.inf, time.monotonic(), ""
         self._parameters: dict[str, _Question] = {}
         self._manager: _Question | None = None
@@ -74,7 +77,10 @@ class ControllerCheck:
     @property
     def order(self) -> list[str]:
         """Of the controller's joints; empty if it is not known."""
-        return list(self._parameter("joints") or self._node.settings.controller_joints)
+        own = self._controllers().get(self.name.rpartition("/")[2])
+        claimed = own.claimed_interfaces if own and self._facts.takes_positions else ()
+        order = [interface.split("/")[-2] for interface in claimed] or self._parameter("joints")
+        return list(order or self._node.settings.controller_joints)
 
     def update(self, joints: list[str]) -> None:
         facts, now = self._facts, time.monotonic()
@@ -98,8 +104,8 @@ class ControllerCheck:
             topics = (name for name, _ in self._node.get_topic_names_and_types())
             inputs = (name for name in topics if name.endswith(("/joint_trajectory", "/commands")))
             self._found = ", ".join(filter(self._has_controller, inputs))
-        for question in self._parameters.values():
-            if self._heard and question.answer is None:
+        for key, question in self._parameters.items():
+            if self._heard and question.answer is None and (key == "joints" or self._mismatch):
                 question.ask(now)
         if self._manager:
             self._manager.ask(now)
@@ -107,6 +113,10 @@ class ControllerCheck:
     def _has_controller(self, topic: str) -> bool:
         subscribers = self._node.get_subscriptions_info_by_topic(topic)
         return any(not each.node_name.startswith(_NOT_CONTROLLERS) for each in subscribers)
+
+    def _controllers(self) -> dict[str, Any]:
+        listed = self._manager and self._manager.answer
+        return {each.name: each for each in listed.controller} if listed else {}
 
     def _parameter(self, key: str) -> Any:
         answer = self._parameters[key].answer if self._parameters else None
@@ -120,11 +130,10 @@ class ControllerCheck:
         return is_new and bool(self._manager and self._manager.is_open)
 
     def _state_problem(self) -> str:
-        listed, topic = self._manager and self._manager.answer, self._publishers[0].topic_name
-        controllers = {each.name: each for each in listed.controller} if listed else {}
+        controllers, topic = self._controllers(), self._publishers[0].topic_name
         own = controllers.get(self.name.rpartition("/")[2])
         active = ", ".join(name for name, each in controllers.items() if each.state == "active")
-        others = f"active: {active or 'none'}" if listed else f"found: {self._found or 'none'}"
+        others = f"active: {active or 'none'}" if controllers else f"found: {self._found or 'none'}"
         if own and own.state != "active":
             return f"the controller {self.name} is {own.state}; {others}"
         if own and not self._facts.listens:
@@ -139,7 +148,8 @@ class ControllerCheck:
     def _joints_problem(self, joints: list[str]) -> str:
         order = self.order
         partial = self._parameter("allow_partial_joints_goal") and set(joints) <= set(order)
-        if order and sorted(order) != sorted(joints) and not partial:
+        self._mismatch = bool(order) and sorted(order) != sorted(joints)
+        if self._mismatch and not partial:
             theirs, ours = ", ".join(order[:20]), ", ".join(joints[:20])
             return f"the controller has the joints {theirs}, but the chain drives {ours}"
         if self._facts.name and self._facts.takes_positions and not order:

@@ -1,16 +1,14 @@
 """The dh_chain node."""
 
-import itertools
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 from gyrokin_msgs.srv import SetLink
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from dh_chain.control.drives import Command
-from dh_chain.control.states import LATCHED, PASSIVE
+from dh_chain.control.states import LATCHED
 from dh_chain.control.status import status_of
 from dh_chain.control.supervisor import Supervisor
 from dh_chain.kernels.poses import Pose
@@ -144,24 +142,21 @@ class ChainNode(GyrokinNode[Settings]):
         if not self._started:
             return {}
         supervisor, status = self._supervisor, status_of(self._supervisor)
-        frames, fatal = (
-            supervisor.frames,
-            supervisor.controller.name and supervisor.controller.problem,
-        )
+        frames, controller = supervisor.frames, supervisor.controller
         solver = supervisor.motion and supervisor.motion.solver
-        stopped = "stopped until ~/resume: " if supervisor.state in LATCHED else ""
-        problems = {
-            "supervisor": status.message and stopped + status.message,
-            "robot": supervisor.robot.problem if stopped and supervisor.state in PASSIVE else "",
-            "chain": "; ".join(self._warnings[:3]),
-        }
-        for key, problem in problems.items():
-            if not problem:
-                self.health.clear(key)
-            elif fatal and key != "chain":
-                self.health.error(key, problem)
+        unusable = controller.problem if controller.name and not controller.pending else ""
+        message = status.message
+        if supervisor.state in LATCHED:
+            message = f"stopped until ~/resume: {message}"
+        for report, key, problem in (
+            (self.health.error, "controller", unusable),
+            (self.health.warn, "supervisor", "" if message == unusable else message),
+            (self.health.warn, "chain", "; ".join(self._warnings[:3])),
+        ):
+            if problem:
+                report(key, problem)
             else:
-                self.health.warn(key, problem)
+                self.health.clear(key)
         return {
             "chain": frames.mechanism.model.name,
             "state": status.solution.reason.name.lower(),
@@ -181,13 +176,11 @@ class ChainNode(GyrokinNode[Settings]):
         supervisor, period = self._supervisor, 1.0 / self.settings.rate
         supervisor.stop("the node is shutting down")
         if supervisor.controller.takes_positions:
-            times = supervisor.frames.now + np.arange(period, _LONGEST_BRAKING + 2 * period, period)
-            commands: Iterator[Command | None] = itertools.takewhile(
-                bool, map(supervisor.step, times)
-            )
+            times = supervisor.frames.now + np.arange(period, _LONGEST_BRAKING + period, period)
+            commands = [supervisor.step(now) for now in times]
         else:  # One message holds all of the braking, but it may be lost.
             now = self.get_clock().now().nanoseconds / NANOSECONDS
-            commands = itertools.repeat(supervisor.step(now + 1e-6), _LAST_REPEATS)
+            commands = [supervisor.step(now + 1e-6)] * _LAST_REPEATS
         for command in filter(None, commands):
             self._controller.send(command)
             self._outputs.publish(self.get_clock().now().to_msg(), status_of(supervisor))

@@ -7,8 +7,10 @@ import signal
 import numpy as np
 import pytest
 from geometry_msgs.msg import PoseStamped, Twist, TwistStamped
+from gyrokin_msgs.action import MoveChain
 from gyrokin_msgs.msg import ChainGoal, ChainGoals, LinkStates
 from gyrokin_msgs.srv import SetLink, SolveFk, SolveIk, SolveIkBatch
+from rclpy.action import ActionClient
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import ColorRGBA, String
@@ -17,7 +19,9 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from dh_chain import Chain, Pose, Reason, from_xyz_rpy
+from dh_chain.formats.urdf import read_urdf
 from dh_chain.pose import to_matrix
+from dh_chain.solving.mechanism import Mechanism
 from gyrokin_core.ros import messages
 from support.chain_node import ChainNode, goal_at, matrix_of, pose_message, shifted
 from support.chains import ARM_URDF, pose_gap
@@ -225,6 +229,28 @@ def test_an_input_remapped_onto_the_output_is_refused_in_one_line(ros):
     assert process.wait() == 1
     assert process.output.count("\n") == 1
     assert "must differ" in process.output
+
+
+def test_on_simulated_time_a_move_keeps_its_speed_however_the_clock_ticks(ros):
+    """The chain comes from a topic, and so after the node has begun to spin."""
+    description = ros.publisher(String, "/gazebo/robot_description", messages.LATCHED, wait=False)
+    description.publish(String(data=ARM_URDF))
+    node = ChainNode(ros, "gazebo", {"use_sim_time": True, "chain": "robot_description"})
+    clock, ticks = ros.publisher(Clock, "/clock"), itertools.count(10**9, 5_000_000)
+    mover = ActionClient(ros.node, MoveChain, f"{node.name}/move")
+    ros.wait_for(mover.server_is_ready)
+    mover.send_goal_async(MoveChain.Goal(positions=[0.5] * 6))
+
+    def tick():
+        for _ in range(3):
+            clock.publish(Clock(clock=messages.stamp(next(ticks))))
+        return node.joints and np.allclose(node.joints[-1].position, 0.5)
+
+    ros.wait_for(tick)
+    times = [messages.nanoseconds_of(each.header.stamp) / 1e9 for each in node.joints]
+    steps = np.abs(np.diff([each.position for each in node.joints], axis=0))
+    limits = Mechanism(read_urdf(ARM_URDF, None, None, None)).tree.speed_limits
+    assert (steps <= np.diff(times)[:, None] * limits + 1e-9).all()
 
 
 def test_simulated_time_may_pause_and_step_back(ros):
