@@ -59,7 +59,7 @@ def estimate(solution: Solution, release: Release) -> dict[str, Estimate]:
         sigmas = np.maximum(sigmas, np.abs(change(rival.unknowns)) / distance)
     hidden = _hidden_turn_sigmas(problem, values)
     unseen = set(_NEED_THE_TURN if hidden else ())
-    if solution.is_still:
+    if problem.is_still:
         unseen |= values.keys() - ({"b", "spin"} if problem.measures_spin else {"b"})
     estimates = {}
     for (name, value), sigma, alike in zip(values.items(), sigmas, correlation, strict=True):

@@ -72,6 +72,8 @@ class Problem(ABC, Generic[SomeRecord]):
     """The time of the state. The motion is followed both ways from there."""
     on_rotor: bool = False
     """Whether the sensor turns with the rotor."""
+    is_still: bool = False
+    """Whether the rod has been found to move by no more than the noise."""
     uses_rotor_columns: bool = False
     """Whether the record's `rotor_angles` or `spins` give one more column of residuals."""
 

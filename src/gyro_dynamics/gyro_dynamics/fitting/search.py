@@ -29,7 +29,7 @@ from gyro_dynamics.fitting.release import (
 from gyro_dynamics.fitting.result import Fit
 from gyro_dynamics.fitting.solution import solve, with_measured_spin, with_profile
 from gyro_dynamics.fitting.summary import summarize
-from gyro_dynamics.fitting.track_problem import TrackProblem
+from gyro_dynamics.fitting.track_problem import TrackProblem, mirrored
 from gyro_dynamics.model import Model
 from gyro_dynamics.sensors.imu import MOUNTS
 from gyrokin_core.errors import InputError, unknown_name
@@ -77,12 +77,12 @@ def fit(
     # The search may have stopped at a false minimum, which the true one leads beyond.
     *_, stage = follow(all_minima(_from_release(stage)[0]))
     released, release = _from_release(stage)
-    solution = solve(released.problem, released.part, released.guesses)
-    if isinstance(solution.problem, TrackProblem):
-        problem, guesses = solution.problem.upright(solution.unknowns)
-        if problem is not solution.problem:
-            solution = solve(problem, released._replace(problem=problem).part, guesses)
-    solution = solution._replace(is_still=not information(released))
+    problem = replace(released.problem, is_still=not information(released))
+    solution = solve(problem, released.part, released.guesses)
+    if isinstance(problem, TrackProblem) and problem.is_upside_down(solution.unknowns):
+        problem = replace(problem, record=problem.record.flipped())
+        guesses = list(mirrored(np.array(solution.unknowns)))
+        solution = solve(problem, released._replace(problem=problem).part, guesses)
     return summarize(with_profile(with_measured_spin(solution)), release, stage.chaotic)
 
 

@@ -30,8 +30,6 @@ class Solution(NamedTuple):
     """Over how many samples the residuals resemble each other."""
     minima: list[Minimum]
     """The best, and then its rivals."""
-    is_still: bool = False
-    """Whether the rod moves by no more than the noise."""
 
     @property
     def unknowns(self) -> list[Floats]:
@@ -90,8 +88,7 @@ def with_profile(solution: Solution) -> Solution:
         lowest = min(profile, key=solution.excess, default=None)
         if lowest is None or solution.excess(lowest) > -1.0:
             break
-        deeper = solve(solution.problem, solution.used, [lowest.unknowns, *solution.unknowns])
-        solution = deeper._replace(is_still=solution.is_still)
+        solution = solve(solution.problem, solution.used, [lowest.unknowns, *solution.unknowns])
     return solution._replace(minima=solution.minima + profile)
 
 
@@ -119,7 +116,7 @@ def with_measured_spin(solution: Solution) -> Solution:
     if used.rotor_angles is None and used.spins is None:
         return solution
     needed = guess[SPIN]
-    is_known = not solution.is_still and 3.0 * solution.spin_sigma() < abs(needed)
+    is_known = not problem.is_still and 3.0 * solution.spin_sigma() < abs(needed)
     guess[SPIN] = needed if is_known else math.copysign(1e-6, needed)
     lead = problem.rotor_residuals(problem.motions(guess, used.times), used)
     if used.rotor_angles is None:
@@ -133,6 +130,4 @@ def with_measured_spin(solution: Solution) -> Solution:
         if not 1.0 / _LARGEST_INERTIA_ERROR < needed / guess[SPIN] < _LARGEST_INERTIA_ERROR:
             return solution
         guess[INERTIA] = math.log(needed / guess[SPIN])
-    return solve(replace(problem, uses_rotor_columns=True), used, [guess])._replace(
-        is_still=solution.is_still
-    )
+    return solve(replace(problem, uses_rotor_columns=True), used, [guess])

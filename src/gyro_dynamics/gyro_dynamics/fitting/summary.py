@@ -94,7 +94,7 @@ def _on_the_spin(result: Fit, solution: Solution) -> Iterator[str]:
     if problem.measures_spin:
         found, given = result.estimates["spin_inertia"], problem.model.body.rotor
         yield "The record measures the spin, so the motion gives the rotor's inertia."
-        if solution.is_still and record.rotor_angles is not None:
+        if problem.is_still and record.rotor_angles is not None:
             yield "The rotor is taken to make less than half a turn between two samples."
         if abs(found.value - given) > max(3.0 * found.uncertainty, _NOTABLE_INERTIA_ERROR * given):
             yield (
@@ -107,7 +107,7 @@ def _on_the_spin(result: Fit, solution: Solution) -> Iterator[str]:
             "The record's turn about the rod and the spin that the motion needs disagree too much "
             "to be the same, so the spin comes from the motion and the model's inertia alone."
         )
-    if solution.is_still:
+    if problem.is_still:
         yield "The rod moves by no more than the noise, so its motion does not show the spin."
     elif at_bound(*result.estimates["spin"][:2]):
         yield "The spin may lie beyond the search's bound: the gyroscope hardly precesses."

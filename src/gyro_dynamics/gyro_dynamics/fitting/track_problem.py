@@ -80,19 +80,16 @@ class TrackProblem(Problem[Track]):
             paths = rod_directions(
                 self.motions(starts, part.times, ROUGH_TOLERANCE)[..., layout.ATTITUDE]
             )
-            for rows, rods in ((starts, paths), (_mirrored(starts), paths * (1.0, -1.0, 1.0))):
+            for rows, rods in ((starts, paths), (mirrored(starts), paths * (1.0, -1.0, 1.0))):
                 explained = _explained_variance(rods, track)
                 row, view = np.unravel_index(np.argmax(explained), explained.shape)
                 guesses.append(_seen_from(rows[row], rods[row], int(view), track))
         return guesses
 
-    def upright(self, minima: Sequence[Floats]) -> tuple["TrackProblem", list[Floats]]:
-        """Reverse the track's y if it was only assumed, and every fit has the scene upside down."""
+    def is_upside_down(self, minima: Sequence[Floats]) -> bool:
+        """Whether the sense of the track's y was only assumed, and every fit contradicts it."""
         swings = [self.camera(each).swing_v for each in minima]
-        if self.record.y_up is None and min(swings) > _CLEARLY_ASLANT:
-            flipped = TrackProblem(self.model, self.friction, self.record.flipped(), self.epoch)
-            return flipped, list(_mirrored(np.array(minima)))
-        return self, list(minima)
+        return self.record.y_up is None and min(swings) > _CLEARLY_ASLANT
 
     def sensor_values(self, unknowns: Floats) -> dict[str, Value]:
         camera, track = self.camera(unknowns), self.record
@@ -144,7 +141,7 @@ class TrackProblem(Problem[Track]):
         return self.unknowns(Rotation.from_rotvec(np.outer(tilts, (1, 0, 0))), rates, spins)
 
 
-def _mirrored(unknowns: Floats) -> Floats:
+def mirrored(unknowns: Floats) -> Floats:
     """The motions and cameras, mirrored in y, that give the track with its v reversed."""
     signs = np.ones(unknowns.shape[-1])
     signs[ATTITUDE] = signs[RATE] = (-1.0, 1.0, -1.0)

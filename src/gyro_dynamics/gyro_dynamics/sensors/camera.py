@@ -43,16 +43,9 @@ class Camera(NamedTuple):
         return rotation
 
     @property
-    def sight(self) -> Floats:
-        """The direction from the camera to the pivot, in {0}."""
-        ray = np.array([self.off_axis_u, self.off_axis_v, 1.0])
-        sight: Floats = ray @ self.rotation / np.linalg.norm(ray)
-        return sight
-
-    @property
     def elevation(self) -> float:
         """How far the camera is above the pivot's horizon, in rad."""
-        x, y, z = self.sight
+        x, y, z = np.array([self.off_axis_u, self.off_axis_v, 1.0]) @ self.rotation
         return math.atan2(-z, math.hypot(x, y))
 
     def directions(self, picture: Floats, near: Floats) -> Floats:
