@@ -49,6 +49,11 @@ def visit(page, process):
     return address
 
 
+def robot_buttons(page):
+    """Stop and Resume, which head the panel."""
+    return [page.get_by_role("button", name=name, exact=True).first for name in ("Stop", "Resume")]
+
+
 def canvas_of(page):
     """The box of the 3D view."""
     return page.locator("canvas").first.bounding_box()

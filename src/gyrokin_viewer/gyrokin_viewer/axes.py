@@ -1,4 +1,4 @@
-"""The axes and name of every TF frame, for those who ask."""
+"""The axes and name of every TF frame, behind a checkbox."""
 
 from collections.abc import Hashable
 
@@ -10,7 +10,7 @@ from gyrokin_viewer.frames import Frames
 from gyrokin_viewer.page import Page
 from gyrokin_viewer.shapes import Pose, Shape
 
-MOST_SHOWN = 200
+MAX_FRAMES_SHOWN = 200
 
 _AT_ORIGIN = Pose(ZERO, IDENTITY)
 _AXES = Shape("frame", _AT_ORIGIN, {"axes_length": 0.12, "axes_radius": 0.003})
@@ -25,7 +25,7 @@ class FrameAxes:
 
     def draw(self) -> None:
         items: dict[Hashable, Item] = {}
-        for frame in self._frames.names[-MOST_SHOWN:] if self._wanted.value else ():
+        for frame in self._frames.names[-MAX_FRAMES_SHOWN:] if self._wanted.value else ():
             label = Shape("label", _AT_ORIGIN, {"text": frame, "font_screen_scale": 0.7})
             items[frame, "axes"], items[frame, "name"] = Item(frame, _AXES), Item(frame, label)
         self._drawing.show(items)

@@ -1,32 +1,35 @@
-"""A node's part of the panel: what it does, and how it is."""
+"""A node's part of the panel: what it does, and its health."""
 
 import html
 import math
 import time
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from diagnostic_msgs.msg import DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
 from gyrokin_viewer.shapes import shortened
 
 if TYPE_CHECKING:
     from viser import GuiApi
 
-SILENCE = 5.0
-"""How long a node may send no diagnostics before it counts as gone, in seconds."""
+TIMEOUT = 5.0
+"""How long a node may send no diagnostics before it counts as disconnected, in seconds."""
 
-MOST_VALUES = 60
+MAX_VALUES = 60
 
+ORANGE = "#ff9926"
 _GREY = "#999fab"
+_BELOW_CONTROLS = 1e9  # viser sorts by `order`, which by default counts up from 1.
 _LEVELS = {
     DiagnosticStatus.OK: ("#4dbf6b", "OK"),
-    DiagnosticStatus.WARN: ("#ff9926", "Warning"),
+    DiagnosticStatus.WARN: (ORANGE, "Warning"),
     DiagnosticStatus.ERROR: ("#f0655b", "Error"),
 }
 _TEXT_STYLE = "font-size:0.8em;line-height:1.4;padding:0 0.75em 0.6em;overflow-wrap:anywhere"
-_LAPSE = (
-    "<style>@keyframes lapse { to { visibility: hidden; position: absolute } }"
-    "@keyframes wait { from, to { visibility: hidden; position: absolute } }</style>"
+_KEYFRAMES = (
+    "<style>@keyframes expire { to { visibility: hidden; position: absolute } }"
+    "@keyframes delay { from, to { visibility: hidden; position: absolute } }</style>"
 )
 
 
@@ -35,60 +38,68 @@ def paragraph(text: str, colour: str = "inherit") -> str:
     return f'<div style="{_TEXT_STYLE};color:{colour}">{html.escape(shortened(text))}</div>'
 
 
-class Card:
-    """Hidden until its node is first heard. Controls go in `folder`."""
+def expiring(content: str, fallback: str = "") -> str:
+    """HTML that the browser replaces with `fallback`, unless it is renewed within `TIMEOUT`.
 
-    def __init__(self, gui: "GuiApi", title: str, about: str) -> None:
+    A server that has died cannot say so itself. The timestamp restarts the CSS animations.
+    """
+    return (
+        f'{_KEYFRAMES}<div data-second="{int(time.monotonic())}" '
+        f'style="animation:expire 0s {TIMEOUT}s forwards">{content}</div>'
+        f'<div style="animation:delay {TIMEOUT}s">{fallback}</div>'
+    )
+
+
+class Card:
+    """Shows a node's diagnostics, whose text it never interprets. It appears with the first.
+
+    Attributes:
+        name: The node's full name.
+        folder: Where its controls go.
+        state: What is shown beside OK.
+    """
+
+    def __init__(self, gui: "GuiApi", name: str, title: str, about: str) -> None:
+        self.name, self.state = name, ""
         self.folder = gui.add_folder(title, visible=False)
         with self.folder:
             gui.add_html(paragraph(about), visible=bool(about))
             self._health = gui.add_html("")
-            with gui.add_folder("Details", expand_by_default=False, order=1e9):  # Below controls.
+            with gui.add_folder("Details", expand_by_default=False, order=_BELOW_CONTROLS):
                 self._values = gui.add_html("")
-        self.values: dict[str, str] = {}
         self._status: DiagnosticStatus | None = None
-        self._heard_at = -math.inf
+        self._received_at = -math.inf
 
     @property
     def alive(self) -> bool:
-        return time.monotonic() - self._heard_at < SILENCE
+        return time.monotonic() - self._received_at < TIMEOUT
 
-    def hear(self, status: DiagnosticStatus) -> None:
-        self._status, self._heard_at = status, time.monotonic()
-        self.values = {pair.key: pair.value for pair in status.values[:MOST_VALUES]}
+    def update(self, status: DiagnosticStatus) -> None:
+        self._status, self._received_at = status, time.monotonic()
 
     def refresh(self) -> None:
         if self._status is None:
             return
         self.folder.visible = True
         if self.alive:
-            words = _health(self._status, self.values.get("state", ""))
-            self._values.content = _table(self.values)
+            health = _health(self._status, self.state)
+            self._values.content = _table(self._status.values[:MAX_VALUES])
         else:
-            words = paragraph("● Disconnected: the node has stopped, or is cut off", _GREY)
-        self._health.content = _until_lost(words)
-
-
-def _until_lost(content: str) -> str:
-    """Renewed each second. If that stops, the browser itself replaces it, as no server can."""
-    lost = paragraph("● Disconnected: this page has lost the viewer", _GREY)
-    return (
-        f'{_LAPSE}<div data-second="{int(time.monotonic())}" '
-        f'style="animation:lapse 0s {SILENCE}s forwards">{content}</div>'
-        f'<div style="animation:wait {SILENCE}s">{lost}</div>'
-    )
+            health = paragraph("● Disconnected: the node has stopped, or is cut off", _GREY)
+        lost = paragraph("● Disconnected: this page has lost the viewer", _GREY)
+        self._health.content = expiring(health, lost)
 
 
 def _health(status: DiagnosticStatus, state: str) -> str:
     colour, level = _LEVELS.get(status.level, (_GREY, "Stale"))
-    words = state if status.message in ("", level) else status.message
-    return paragraph(f"● {level}: {words}" if words else f"● {level}", colour)
+    detail = state if status.message in ("", level) else status.message
+    return paragraph(f"● {level}: {detail}" if detail else f"● {level}", colour)
 
 
-def _table(values: dict[str, str]) -> str:
+def _table(values: Sequence[KeyValue]) -> str:
     rows = "".join(
-        f'<tr><td style="color:{_GREY};width:55%">{html.escape(shortened(key))}</td>'
-        f"<td>{html.escape(shortened(value))}</td></tr>"
-        for key, value in values.items()
+        f'<tr><td style="color:{_GREY};width:55%">{html.escape(shortened(pair.key))}</td>'
+        f"<td>{html.escape(shortened(pair.value))}</td></tr>"
+        for pair in values
     )
     return f'<div style="{_TEXT_STYLE}"><table style="width:100%">{rows}</table></div>'

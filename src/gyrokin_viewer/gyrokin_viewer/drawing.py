@@ -1,4 +1,4 @@
-"""Shapes that hang on frames, kept in the scene with as few changes as can be."""
+"""Shapes attached to TF frames, kept in the scene with as few updates as possible."""
 
 import itertools
 from collections.abc import Hashable, Mapping
@@ -28,7 +28,7 @@ class _Drawn(NamedTuple):
 
 
 class Drawing:
-    """One picture at a time. An item that keeps its key keeps its node in the scene."""
+    """A set of shapes. An item that keeps its key keeps its node in the scene."""
 
     def __init__(self, scene: "SceneApi", frames: Frames) -> None:
         self._scene = scene
@@ -40,7 +40,7 @@ class Drawing:
         return len(self._drawn)
 
     def show(self, items: Mapping[Hashable, Item]) -> list[str]:
-        """Replace the picture, and return the reasons for leaving items out."""
+        """Replace the shapes, and return the reasons for leaving items out."""
         paths, problems = {}, []
         for key, item in items.items():
             try:

@@ -12,9 +12,9 @@ from gyrokin_viewer.shapes import Pose, pose_of
 if TYPE_CHECKING:
     from viser import SceneApi, SceneNodeHandle
 
-MOST_FRAMES = 10_000
-MOST_DEPTH = 500
-LONGEST_NAME = 500
+MAX_FRAMES = 10_000
+MAX_DEPTH = 500
+MAX_NAME_LENGTH = 500
 
 ROOT = "/tf"
 
@@ -22,7 +22,7 @@ ROOT = "/tf"
 class Frames:
     """Keeps the transform that arrived last for each frame.
 
-    Stamps are not read, so no clock can make a frame stale. A picture is drawn by asking for the
+    Stamps are not read, so no clock can make a frame stale. The scene is redrawn by asking for the
     `path` of each frame that it needs and then calling `finish`; other frames cost nothing more.
     """
 
@@ -33,19 +33,19 @@ class Frames:
         self._numbers: dict[str, int] = {}  # A frame's name may hold slashes; a path's part not.
         self._unused_numbers = itertools.count()
         self._handles: dict[str, SceneNodeHandle] = {}
-        self._paths_in_picture: dict[str, str] = {}
+        self._paths_in_use: dict[str, str] = {}
 
     @property
     def names(self) -> list[str]:
         return list(self._latest)
 
-    def hear(self, transforms: Iterable[TransformStamped]) -> None:
+    def update(self, transforms: Iterable[TransformStamped]) -> None:
         for transform in transforms:
             child = transform.child_frame_id.removeprefix("/")
-            if len(child) <= LONGEST_NAME:
-                self._latest.pop(child, None)  # Keeps the frames in the order last heard.
+            if len(child) <= MAX_NAME_LENGTH:
+                self._latest.pop(child, None)  # Keeps the frames in the order last received.
                 self._latest[child] = transform
-        while len(self._latest) > MOST_FRAMES:
+        while len(self._latest) > MAX_FRAMES:
             oldest = next(iter(self._latest))
             del self._latest[oldest]
             self._numbers.pop(oldest, None)
@@ -54,7 +54,7 @@ class Frames:
         """The scene node of a frame, brought up to date. InputError says why there is none."""
         unplaced: dict[str, None] = {}  # An ordered set, from the frame upward.
         frame = frame.removeprefix("/")
-        while frame != self.fixed_frame and frame not in self._paths_in_picture:
+        while frame != self.fixed_frame and frame not in self._paths_in_use:
             if frame not in self._latest:
                 raise InputError(
                     f"frame {frame!r:.100} is not below the fixed_frame {self.fixed_frame!r} in TF"
@@ -64,16 +64,16 @@ class Frames:
             unplaced[frame] = None
             _check_depth(len(unplaced))
             frame = self._latest[frame].header.frame_id.removeprefix("/")
-        path = self._paths_in_picture.get(frame, ROOT)
+        path = self._paths_in_use.get(frame, ROOT)
         for frame in reversed(unplaced):
-            path = self._paths_in_picture[frame] = self._place(frame, path)
+            path = self._paths_in_use[frame] = self._place(frame, path)
         return path
 
     def finish(self) -> None:
-        """Remove the nodes that this picture did not ask for, children first."""
-        for path in sorted(self._handles.keys() - self._paths_in_picture.values(), reverse=True):
+        """Remove the nodes that this redraw did not ask for, children first."""
+        for path in sorted(self._handles.keys() - self._paths_in_use.values(), reverse=True):
             self._handles.pop(path).remove()
-        self._paths_in_picture.clear()
+        self._paths_in_use.clear()
 
     def _place(self, frame: str, parent_path: str) -> str:
         _check_depth(parent_path.count("/"))
@@ -100,5 +100,5 @@ def move(handle: "SceneNodeHandle", pose: Pose) -> None:
 
 
 def _check_depth(depth: int) -> None:
-    if depth > MOST_DEPTH:
-        raise InputError(f"frames nest more than {MOST_DEPTH} deep in TF")
+    if depth > MAX_DEPTH:
+        raise InputError(f"frames nest more than {MAX_DEPTH} deep in TF")

@@ -12,6 +12,7 @@ from gyrokin_viewer.card import Card
 from gyrokin_viewer.frames import Frames
 from gyrokin_viewer.page import Page
 from gyrokin_viewer.shapes import Pose, pose_of
+from gyrokin_viewer.supervisor import SupervisorPanel
 
 if TYPE_CHECKING:
     from viser import TransformControlsEvent, TransformControlsHandle
@@ -23,15 +24,24 @@ _RING_PIXELS = 105.0  # Clear of the squares between the arrows.
 class GoalHandle:
     """Follows `~/goal_pose`, and publishes on `~/goal` while it is dragged.
 
-    Arrows move the goal and rings turn it. While an IMU is turning it, the rings are hidden.
+    Arrows move the goal and rings turn it. The rings are hidden while the goal cannot be turned,
+    and the whole handle while the supervisor refuses goals.
     """
 
     def __init__(
-        self, node: GyrokinNode[Any], page: Page, frames: Frames, card: Card, name: str
+        self,
+        node: GyrokinNode[Any],
+        page: Page,
+        card: Card,
+        supervisor: SupervisorPanel,
+        frames: Frames,
     ) -> None:
-        self._node, self._page, self._frames, self._card = node, page, frames, card
-        self._publisher = node.create_publisher(PoseStamped, f"{name}/goal", 1)
-        node.create_subscription(PoseStamped, f"{name}/goal_pose", self._hear, messages.LATCHED)
+        self._node, self._page, self._card = node, page, card
+        self._supervisor, self._frames = supervisor, frames
+        self._publisher = node.create_publisher(PoseStamped, f"{card.name}/goal", 1)
+        node.create_subscription(
+            PoseStamped, f"{card.name}/goal_pose", self._on_goal, messages.LATCHED
+        )
         with card.folder:
             self._wanted = page.gui.add_checkbox(
                 "Goal handle", True, hint="Drag an arrow to move the goal, or a ring to turn it."
@@ -44,20 +54,20 @@ class GoalHandle:
     def draw(self) -> None:
         self._wanted.visible = self._card.alive
         path = None
-        if self._goal and self._card.alive and self._wanted.value:
+        if self._goal and self._supervisor.accepts_commands and self._wanted.value:
             with contextlib.suppress(InputError):  # The chain's markers report a missing frame.
                 path = self._frames.path(self._goal[0])
         if path != self._path:
             self._rebuild(path)
         if self._goal and self._handles:
             (arrows, rings), pose = self._handles, self._goal[1]
-            rings.visible = self._card.values.get("goal can be turned") != "False"
+            rings.visible = self._supervisor.status.goal_can_be_turned
             if arrows is not self._dragged:
                 arrows.position = pose.position
             if rings is not self._dragged:
                 rings.position, rings.wxyz = pose
 
-    def _hear(self, goal: PoseStamped) -> None:
+    def _on_goal(self, goal: PoseStamped) -> None:
         try:
             self._goal = goal.header.frame_id, pose_of(goal.pose.position, goal.pose.orientation)
         except InputError as error:

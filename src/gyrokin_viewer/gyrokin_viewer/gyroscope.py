@@ -1,67 +1,75 @@
-"""Slow motion for a gyro_dynamics node."""
+"""Whether a gyro_dynamics node is running, and the controls for its motion and speed."""
 
-import contextlib
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from rcl_interfaces.srv import SetParametersAtomically
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
 from rclpy.parameter import Parameter
+from std_msgs.msg import Bool
 
+from gyrokin_core.ros import messages
 from gyrokin_core.ros.node import GyrokinNode
-from gyrokin_viewer.calls import call
+from gyrokin_viewer.calls import TriggerButtons, call, report_failure
 from gyrokin_viewer.card import Card
 from gyrokin_viewer.page import Page
 
-if TYPE_CHECKING:
-    from viser import GuiEvent
-
 _TIME_SCALES = (1.0, 0.5, 0.2, 0.1, 0.05, 0.02, 0.01)
+_POLLING_PERIOD = 1.0  # s
 
 
-class SpeedChoice:
-    """The speed that is shown is the one in the node's diagnostics, whoever set it."""
+def show_if_paused(node: GyrokinNode[Any], card: Card) -> None:
+    """Keep the card's state in step with the node's `~/paused`."""
 
-    def __init__(self, node: GyrokinNode[Any], page: Page, card: Card, name: str) -> None:
+    def on_paused(paused: Bool) -> None:
+        card.state = "paused" if paused.data else "running"
+
+    node.create_subscription(Bool, f"{card.name}/paused", on_paused, messages.LATCHED)
+
+
+class GyroscopeControls:
+    """The speed that is shown is the node's parameter `time_scale`, whoever set it."""
+
+    def __init__(self, node: GyrokinNode[Any], page: Page, card: Card) -> None:
         self._node, self._page, self._card = node, page, card
-        self._client = node.create_client(
-            SetParametersAtomically, f"{name}/set_parameters_atomically"
+        self._getter = node.create_client(GetParameters, f"{card.name}/get_parameters")
+        self._setter = node.create_client(
+            SetParametersAtomically, f"{card.name}/set_parameters_atomically"
         )
-        self._reported_scale = ""
-        self._scales = {_in_words(scale): scale for scale in _TIME_SCALES}
+        self._scales = {_label(scale): scale for scale in _TIME_SCALES}
+        services = {x: [f"{card.name}/{x.lower()}"] for x in ("Pause", "Resume", "Reset")}
         with card.folder:
+            self._buttons = TriggerButtons(node, page, "Motion", services).row
             self._speed = page.gui.add_dropdown("Speed", list(self._scales))
-        self._speed.on_update(self._on_speed)
+        self._speed.on_update(page.on_input(self._set_speed))
+        node.create_wall_timer(_POLLING_PERIOD, self._request_speed)
 
     def draw(self) -> None:
-        self._speed.visible = self._card.alive
-        reported = self._card.values.get("time_scale", "")
-        if reported != self._reported_scale:
-            self._reported_scale = reported
-            with contextlib.suppress(ValueError):
-                self._show_speed(float(reported))
+        self._buttons.visible = self._speed.visible = self._card.alive
 
-    def _show_speed(self, scale: float) -> None:
-        scales = sorted({*_TIME_SCALES, scale}, reverse=True)
-        self._scales = {_in_words(each): each for each in scales}
-        self._speed.options = list(self._scales)
-        self._speed.value = _in_words(scale)  # type: ignore[misc]  # mypy misses the setter.
+    def _request_speed(self) -> None:
+        if self._page.browsers and self._card.alive and self._getter.service_is_ready():
+            request = GetParameters.Request(names=["time_scale"])
+            call(self._node, "Speed", self._getter, request, self._show_speed)
 
-    async def _on_speed(self, event: "GuiEvent[Any]") -> None:
-        if event.client:  # Otherwise `_show_speed` set it.
-            self._page.defer(self._choose_speed, event.target.value)
+    def _show_speed(self, response: GetParameters.Response) -> None:
+        for value in response.values:
+            scale = value.double_value or float(value.integer_value)
+            scales = sorted({*_TIME_SCALES, scale}, reverse=True)
+            self._scales = {_label(each): each for each in scales}
+            self._speed.options = tuple(self._scales)
+            self._speed.value = _label(scale)  # type: ignore[misc]  # mypy misses the setter.
 
-    def _choose_speed(self, words: str) -> None:
-        if words in self._scales:
-            scale = Parameter("time_scale", value=self._scales[words])
+    def _set_speed(self, label: str) -> None:
+        def check(response: SetParametersAtomically.Response) -> None:
+            if not response.result.successful:
+                report_failure(self._node, "Speed", response.result.reason)
+
+        if label in self._scales:
+            scale = Parameter("time_scale", value=self._scales[label])
             request = SetParametersAtomically.Request(parameters=[scale.to_parameter_msg()])
-            call(self._node, "Speed", self._client, request, self._read_answer)
-
-    def _read_answer(self, answer: Any) -> str:
-        if not answer.result.successful:
-            self._reported_scale = ""  # Shows the true speed again.
-        return "" if answer.result.successful else str(answer.result.reason)
+            call(self._node, "Speed", self._setter, request, check)
 
 
-def _in_words(scale: float) -> str:
+def _label(scale: float) -> str:
     if scale == 1:
         return "Real time"
     return f"{1 / scale:.3g} times slower" if 0 < scale < 1 else f"{scale:.3g} times real time"

@@ -1,4 +1,4 @@
-"""A topic on which each MarkerArray is a whole picture, as Gyrokin's nodes send them."""
+"""A topic on which each MarkerArray replaces the last, as Gyrokin's nodes send them."""
 
 from collections.abc import Hashable
 
@@ -12,8 +12,8 @@ from gyrokin_core.errors import InputError
 from gyrokin_viewer.drawing import Drawing, Item
 from gyrokin_viewer.shapes import shape_of
 
-MOST_MARKERS = 2000
-MOST_BYTES = 8_000_000
+MAX_MARKERS = 2000
+MAX_BYTES = 8_000_000
 
 
 class MarkerTopic:
@@ -30,10 +30,10 @@ class MarkerTopic:
 
     def subscribe(self) -> Subscription:
         return self._node.create_subscription(
-            MarkerArray, self._topic, self._hear, self._qos, raw=True
+            MarkerArray, self._topic, self._on_markers, self._qos, raw=True
         )
 
-    def forget_if_unpublished(self) -> None:
+    def clear_if_unpublished(self) -> None:
         if not self._node.count_publishers(self._topic):
             self._latest = b""
 
@@ -48,7 +48,7 @@ class MarkerTopic:
         problems = self._problems + self.drawing.show(self._items)
         return [f"{self._topic}: {problem}" for problem in problems]
 
-    def _hear(self, serialized: bytes) -> None:
+    def _on_markers(self, serialized: bytes) -> None:
         self._latest = serialized
 
     def _read(self, markers: list[Marker]) -> None:
@@ -63,12 +63,12 @@ class MarkerTopic:
 
 
 def _markers_in(serialized: bytes) -> list[Marker]:
-    if len(serialized) > MOST_BYTES:
-        raise InputError(f"a message may hold {MOST_BYTES} bytes, not {len(serialized)}")
+    if len(serialized) > MAX_BYTES:
+        raise InputError(f"a message may hold {MAX_BYTES} bytes, not {len(serialized)}")
     try:
         markers = deserialize_message(serialized, MarkerArray).markers if serialized else []
     except (RuntimeError, ValueError) as error:
         raise InputError(f"a message cannot be read: {error}") from None
-    if len(markers) > MOST_MARKERS:
-        raise InputError(f"a message may hold {MOST_MARKERS} markers, not {len(markers)}")
+    if len(markers) > MAX_MARKERS:
+        raise InputError(f"a message may hold {MAX_MARKERS} markers, not {len(markers)}")
     return list(markers)

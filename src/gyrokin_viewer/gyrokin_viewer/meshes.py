@@ -10,7 +10,7 @@ from gyrokin_core.errors import InputError
 from gyrokin_core.io.resources import mesh_file
 from gyrokin_core.optional import require
 
-MOST_BYTES = 50_000_000
+MAX_BYTES = 50_000_000
 
 _SUFFIXES = (".stl", ".dae", ".obj", ".ply", ".glb")
 
@@ -19,8 +19,8 @@ def load_mesh(address: str) -> tuple[NDArray[np.float32], NDArray[np.uint32]]:
     """Vertices in metres, and faces, from a package:// or file:// address on this machine."""
     if (path := mesh_file(address)) is None or path.suffix.lower() not in _SUFFIXES:
         raise InputError(f"{address!r:.200} is not a file here that ends in {', '.join(_SUFFIXES)}")
-    if (status := path.stat()).st_size > MOST_BYTES:
-        raise InputError(f"{path} is over the limit of {MOST_BYTES:,} bytes")
+    if (status := path.stat()).st_size > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES:,} bytes")
     return _read(path, status.st_mtime_ns)
 
 

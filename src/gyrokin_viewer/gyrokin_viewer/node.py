@@ -13,32 +13,34 @@ from gyrokin_core.ros import messages, tf
 from gyrokin_core.ros.node import GyrokinNode
 from gyrokin_core.ros.spin import run_node
 from gyrokin_viewer.axes import FrameAxes
+from gyrokin_viewer.branches import BranchChoice
 from gyrokin_viewer.calls import TriggerButtons
 from gyrokin_viewer.card import Card
 from gyrokin_viewer.drawing import Drawing
 from gyrokin_viewer.frames import Frames
 from gyrokin_viewer.goal import GoalHandle
-from gyrokin_viewer.gyroscope import SpeedChoice
+from gyrokin_viewer.gyroscope import GyroscopeControls, show_if_paused
 from gyrokin_viewer.marker_topic import MarkerTopic
-from gyrokin_viewer.moves import BranchChoice, Progress
 from gyrokin_viewer.page import Page
 from gyrokin_viewer.settings import Settings
+from gyrokin_viewer.supervisor import SupervisorPanel
 from gyrokin_viewer.tf_inbox import TfInbox
 
-PICTURES_PER_SECOND = 30.0
+REDRAW_RATE = 30.0
+"""Hz."""
 
-_ATTENDANCE_PERIOD = 0.25
+_REFRESH_PERIOD = 0.25  # s
 _ABOUT_GYROSCOPE = "Simulates a spinning gyroscope or a ship's deck, and an IMU that rides on it."
 _ABOUT_FUSION = "Works out which way an IMU is turned from its noisy readings."
 _ABOUT_CHAIN = "Finds the joint positions that put a robot's tool on its goal."
 _ABOUT_VIEWER = "Drag to orbit, right-drag to pan, scroll to zoom."
 _READ_ONLY = " This page is read-only: see the parameters read_only and allow_control."
 
-_Control = BranchChoice | FrameAxes | GoalHandle | Progress | SpeedChoice | TriggerButtons
+_Control = BranchChoice | FrameAxes | GoalHandle | GyroscopeControls | SupervisorPanel
 
 
 class ViewerNode(GyrokinNode[Settings]):
-    """Hears TF and markers only while a page is open, so it costs a robot little until then."""
+    """Subscribes to TF and markers only while a page is open, so that it costs a robot little."""
 
     def __init__(self) -> None:
         super().__init__("gyrokin_viewer", Settings)
@@ -61,29 +63,32 @@ class ViewerNode(GyrokinNode[Settings]):
         for name, about in self._shown.items():
             self._add_card(name, about)
             self._add_markers(name)
-        about = _ABOUT_VIEWER + _READ_ONLY * (not settings.has_controls)
+        about = _ABOUT_VIEWER if settings.has_controls else _ABOUT_VIEWER + _READ_ONLY
         own_card = self._add_card(self.get_fully_qualified_name(), about)
         self._controls: list[_Control] = [FrameAxes(self._page, self._frames, own_card)]
+        if gyroscope:
+            self._add_gyroscope(self._cards[gyroscope])
         if chain:
-            self._controls.append(Progress(self, self._page, self._cards[chain], chain))
-        if settings.has_controls:
-            self._add_controls(gyroscope, chain, task)
+            self._add_chain(self._cards[chain], task)
+        elif task and settings.has_controls:
+            with self._cards[task].folder:
+                TriggerButtons(self, self._page, "Task", {"Resume": [f"{task}/resume"]})
 
-        self._while_watched: list[Subscription] = []
+        self._scene_subscriptions: list[Subscription] = []
         self._problems: list[str] = []
         self._had_problems = False
-        self.create_subscription(DiagnosticArray, "/diagnostics", self._hear_diagnostics, 50)
-        self.create_wall_timer(_ATTENDANCE_PERIOD, self._attend)
-        self._pictures = self.create_wall_timer(1 / PICTURES_PER_SECOND, self._draw)
-        self._pictures.cancel()
+        self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 50)
+        self.create_wall_timer(_REFRESH_PERIOD, self._refresh)
+        self._redraw_timer = self.create_wall_timer(1 / REDRAW_RATE, self._draw)
+        self._redraw_timer.cancel()
 
     def reconfigure(self, new: Settings) -> None:
-        self._page.aim(new.camera)
+        self._page.set_camera(new.camera)
         self._frames.fixed_frame = new.fixed_frame
 
     def diagnose(self) -> Mapping[str, object]:
         for topic in self._topics:
-            topic.forget_if_unpublished()
+            topic.clear_if_unpublished()
         self._report_problems()
         return {
             "address": self._page.address,
@@ -99,7 +104,7 @@ class ViewerNode(GyrokinNode[Settings]):
 
     def _open_page(self) -> None:
         self._page = Page(self.settings.host, self.settings.port)
-        self._page.aim(self.settings.camera)
+        self._page.set_camera(self.settings.camera)
         if self.settings.port not in (0, self._page.port):
             self.get_logger().warning(f"port {self.settings.port} is busy; using {self._page.port}")
         self.get_logger().info(f"open {self._page.address} in a browser")
@@ -119,7 +124,7 @@ class ViewerNode(GyrokinNode[Settings]):
 
     def _add_card(self, name: str, about: str) -> Card:
         title = name.removeprefix(self.get_namespace().rstrip("/") + "/")
-        self._cards[name] = Card(self._page.gui, title, about)
+        self._cards[name] = Card(self._page.gui, name, title, about)
         return self._cards[name]
 
     def _add_markers(self, name: str) -> None:
@@ -127,46 +132,42 @@ class ViewerNode(GyrokinNode[Settings]):
             drawing = Drawing(self._page.scene, self._frames)
             self._topics.append(MarkerTopic(self, f"{name}/{topic}", qos, drawing))
 
-    def _add_controls(self, gyroscope: str, chain: str, task: str) -> None:
-        def of(name: str) -> tuple["ViewerNode", Page, Card, str]:
-            return self, self._page, self._cards[name], name
+    def _add_gyroscope(self, card: Card) -> None:
+        show_if_paused(self, card)
+        if self.settings.has_controls:
+            self._controls.append(GyroscopeControls(self, self._page, card))
 
-        if gyroscope:
-            buttons = TriggerButtons(*of(gyroscope), "Motion", "Pause", "Resume", "Reset")
-            self._controls += [buttons, SpeedChoice(*of(gyroscope))]
-        if chain:
-            self._controls += [
-                TriggerButtons(*of(chain), "Robot", "Stop"),
-                GoalHandle(self, self._page, self._frames, self._cards[chain], chain),
-                BranchChoice(*of(chain)),
-            ]
-        if task:
-            self._controls.append(TriggerButtons(*of(task), "Task", "Resume"))
+    def _add_chain(self, card: Card, task: str) -> None:
+        supervisor = SupervisorPanel(self, self._page, card, task)
+        self._controls.append(supervisor)
+        if self.settings.has_controls:
+            self._controls.append(GoalHandle(self, self._page, card, supervisor, self._frames))
+            self._controls.append(BranchChoice(self, self._page, card, supervisor))
 
-    def _hear_diagnostics(self, array: DiagnosticArray) -> None:
+    def _on_diagnostics(self, array: DiagnosticArray) -> None:
         for status in array.status:
             if card := self._cards.get(f"/{status.name}"):
-                card.hear(status)
+                card.update(status)
 
-    def _attend(self) -> None:
-        """Start when the first page opens, and stop when the last one closes."""
+    def _refresh(self) -> None:
+        """Start drawing when the first page opens, and stop when the last one closes."""
         if self._page.browsers:
-            if not self._while_watched:
-                self._while_watched = tf.listen(self, self._tf.put, raw=True)
-                self._while_watched += [topic.subscribe() for topic in self._topics]
-                self._pictures.reset()
+            if not self._scene_subscriptions:
+                self._scene_subscriptions = tf.listen(self, self._tf.put, raw=True)
+                self._scene_subscriptions += [topic.subscribe() for topic in self._topics]
+                self._redraw_timer.reset()
             for card in self._cards.values():
                 card.refresh()
-        elif self._while_watched:
-            self._pictures.cancel()
+        elif self._scene_subscriptions:
+            self._redraw_timer.cancel()
             self._page.handle_events()
             self._problems = []
-            while self._while_watched:
-                self.destroy_subscription(self._while_watched.pop())
+            while self._scene_subscriptions:
+                self.destroy_subscription(self._scene_subscriptions.pop())
 
     def _draw(self) -> None:
         self._page.handle_events()
-        self._frames.hear(self._tf.take())
+        self._frames.update(self._tf.take())
         with self._page.atomic():
             self._problems = [problem for topic in self._topics for problem in topic.draw()]
             for control in self._controls:

@@ -7,6 +7,7 @@ server whose page it is. viser does not look, so any site could move the chain's
 import contextlib
 import http
 import ipaddress
+import threading
 from collections.abc import Iterator
 from typing import Any
 
@@ -31,22 +32,28 @@ def is_loopback(name: str) -> bool:
 
 
 @contextlib.contextmanager
-def refusing_other_sites(listening_on: str) -> Iterator[None]:
-    """A viser server that is made within this block screens its requests. It has no such option."""
+def checking_origins(listening_on: str) -> Iterator[threading.Event]:
+    """Make a viser server that starts within this block refuse other sites' requests.
+
+    viser has no such option, and shows no request's headers, so the function of websockets that it
+    starts its server with is wrapped. The event is set once viser has called the wrapper.
+    """
+    checked = threading.Event()
     library: Any = require("websockets.asyncio.server", "the browser view")
     serve = library.serve
 
-    def serve_screened(*arguments: Any, process_request: Any, **options: Any) -> Any:
-        def screen(connection: Any, request: Any) -> Any:
+    def serve_checked(*arguments: Any, process_request: Any, **options: Any) -> Any:
+        def check(connection: Any, request: Any) -> Any:
             headers = request.headers
             if is_own_request(listening_on, headers.get("Host", ""), headers.get("Origin")):
                 return process_request(connection, request)
             return connection.respond(http.HTTPStatus.FORBIDDEN, "Not this viewer's own page.\n")
 
-        return serve(*arguments, process_request=screen, **options)
+        checked.set()
+        return serve(*arguments, process_request=check, **options)
 
-    library.serve = serve_screened
+    library.serve = serve_checked
     try:
-        yield
+        yield checked
     finally:
         library.serve = serve

@@ -1,4 +1,4 @@
-"""The web server, and the way from its thread to the node's."""
+"""The web server, and the queue of events from its thread to the node's."""
 
 import collections
 import contextlib
@@ -6,16 +6,18 @@ import errno
 import io
 import math
 import socket
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Coroutine
+from typing import TYPE_CHECKING, Any
 
-from gyrokin_core.errors import InputError
+import numpy as np
+
+from gyrokin_core.errors import GyrokinError, InputError
 from gyrokin_core.optional import require
-from gyrokin_viewer.origins import refusing_other_sites
+from gyrokin_viewer.origins import checking_origins
 from gyrokin_viewer.settings import Camera
 
 if TYPE_CHECKING:
-    from viser import CameraHandle, ClientHandle, GuiApi, SceneApi, ViserServer
+    from viser import CameraHandle, ClientHandle, GuiApi, GuiEvent, SceneApi, ViserServer
 
 BACKGROUND = (0.08, 0.08, 0.08)
 """The colour behind the scene in viser's dark theme."""
@@ -23,30 +25,33 @@ BACKGROUND = (0.08, 0.08, 0.08)
 _FIELD_OF_VIEW = math.pi / 4  # As in RViz, so that one camera position suits both.
 _USUAL_ASPECT = 1.45  # A narrower picture is zoomed out, so that it shows as much of the scene.
 _PORTS_TRIED = 20
-_MOST_WAITING_EVENTS = 100
+_MAX_QUEUED_EVENTS = 100
 
 
 class Page:
-    """A viser server with an empty stage: `scene` is the 3D view, and `gui` the panel beside it."""
+    """A viser server with an empty scene: `scene` is the 3D view, and `gui` the panel beside it."""
 
     def __init__(self, host: str, port: int) -> None:
         viser = require("viser", "the browser view")
-        # The node logs the address itself.
-        with contextlib.redirect_stdout(io.StringIO()), refusing_other_sites(host):
+        # viser prints a banner, but the node logs the address itself.
+        with contextlib.redirect_stdout(io.StringIO()), checking_origins(host) as checked:
             self._server: ViserServer = viser.ViserServer(
                 host, _free_port(host, port), label="Gyrokin", verbose=False
             )
+        if not checked.is_set():
+            self.close()
+            raise GyrokinError(f"viser {viser.__version__} cannot be made to refuse other sites")
         # Hiding the share button is not enough: any client could still ask for the public tunnel.
         self._server.request_share_url = lambda verbose=True: None
         self._events: collections.deque[Callable[[], None]] = collections.deque(
-            maxlen=_MOST_WAITING_EVENTS
+            maxlen=_MAX_QUEUED_EVENTS
         )
         self.scene: SceneApi = self._server.scene
         self.gui: GuiApi = self._server.gui
         self.atomic = self._server.atomic
         self.port: int = self._server.get_port()
         self._server.on_client_connect(_keep_width_in_view)
-        self._set_stage()
+        self._configure()
 
     @property
     def address(self) -> str:
@@ -60,15 +65,26 @@ class Page:
         """How many pages are open."""
         return len(self._server.get_clients())
 
-    def aim(self, camera: Camera) -> None:
+    def set_camera(self, camera: Camera) -> None:
         """Set the view with which a page opens."""
         start = self._server.initial_camera
-        start.position, start.look_at = _three(camera.position), _three(camera.look_at)
-        self._lay_ground(camera.distance)
+        start.position, start.look_at = np.array(camera.position), np.array(camera.look_at)
+        self._add_grid(camera.distance)
 
     def defer(self, handler: Callable[..., None], *arguments: object) -> None:
-        """Leave a call for `handle_events`. viser keeps only async callbacks in order."""
+        """Queue a call for `handle_events`, from an async callback: viser orders only those."""
         self._events.append(lambda: handler(*arguments))
+
+    def on_input(
+        self, handler: Callable[[Any], None]
+    ) -> Callable[["GuiEvent[Any]"], Coroutine[Any, Any, None]]:
+        """A control's callback, which defers `handler(value)` for each value that a user gives."""
+
+        async def callback(event: "GuiEvent[Any]") -> None:
+            if event.client:  # Otherwise the viewer set the value.
+                self.defer(handler, event.target.value)
+
+        return callback
 
     def handle_events(self) -> None:
         for _ in range(len(self._events)):
@@ -78,7 +94,7 @@ class Page:
         with contextlib.redirect_stdout(io.StringIO()):
             self._server.stop()
 
-    def _set_stage(self) -> None:
+    def _configure(self) -> None:
         self.gui.configure_theme(dark_mode=True, show_logo=False, show_share_button=False)
         self.gui.main_panel.dock_right()
         self._server.initial_camera.fov = _FIELD_OF_VIEW
@@ -88,7 +104,7 @@ class Page:
         self.scene.add_light_directional("/key", intensity=2.2, position=(2.0, -3.0, 4.0))
         self.scene.add_light_directional("/fill", intensity=0.9, position=(-3.0, 2.0, 1.0))
 
-    def _lay_ground(self, viewing_distance: float) -> None:
+    def _add_grid(self, viewing_distance: float) -> None:
         """Heavy lines a power of ten metres apart, to suit a toy or a ship."""
         section = 10.0 ** round(math.log10(viewing_distance / 3))
         extent = 4 * viewing_distance
@@ -115,11 +131,6 @@ async def _keep_width_in_view(client: "ClientHandle") -> None:
 
     client.camera.on_update(zoom)
     await zoom(client.camera)
-
-
-def _three(numbers: tuple[float, ...]) -> tuple[float, float, float]:
-    x, y, z = numbers
-    return x, y, z
 
 
 def _free_port(host: str, first: int) -> int:

@@ -7,10 +7,10 @@ from gyrokin_core.errors import InputError
 from gyrokin_core.ros.parameters import parameter
 from gyrokin_viewer.origins import is_loopback
 
-FARTHEST = 1e6
+MAX_COORDINATE = 1e6
 """The largest coordinate or size that is drawn, in metres."""
 
-_NEAREST = 0.01
+_MIN_CAMERA_DISTANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -18,17 +18,18 @@ class Camera:
     position: tuple[float, ...] = parameter(
         (2.0, -2.0, 1.5),
         "Where a newly opened page looks from, in metres in the fixed frame.",
-        within=(-FARTHEST, FARTHEST),
+        within=(-MAX_COORDINATE, MAX_COORDINATE),
         length=3,
     )
     look_at: tuple[float, ...] = parameter(
-        (0.0, 0.0, 0.3), "What it looks at.", within=(-FARTHEST, FARTHEST), length=3
+        (0.0, 0.0, 0.3), "What it looks at.", within=(-MAX_COORDINATE, MAX_COORDINATE), length=3
     )
 
     def __post_init__(self) -> None:
-        if self.distance < _NEAREST:
+        if self.distance < _MIN_CAMERA_DISTANCE:
             raise InputError(
-                f"parameters camera.position and camera.look_at must be {_NEAREST} m apart or more"
+                "parameters camera.position and camera.look_at must be "
+                f"{_MIN_CAMERA_DISTANCE} m apart or more"
             )
 
     @property
@@ -67,7 +68,7 @@ class Settings:
         "dh_chain", "The name of the dh_chain node; empty for none.", fixed=True
     )
     task_node: str = parameter(
-        "", "A node with markers and a service `~/resume`, which gets a button.", fixed=True
+        "", "A node with markers and a service `~/resume`, which Resume also calls.", fixed=True
     )
     other_nodes: tuple[str, ...] = parameter(
         (), "More nodes whose markers and health are shown, without controls.", fixed=True

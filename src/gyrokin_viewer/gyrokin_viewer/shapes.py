@@ -14,10 +14,10 @@ from gyrokin_core.ros.messages import wxyz_of, xyz_of
 from gyrokin_core.rotations import checked_unit
 from gyrokin_viewer.meshes import load_mesh
 from gyrokin_viewer.page import BACKGROUND
-from gyrokin_viewer.settings import FARTHEST
+from gyrokin_viewer.settings import MAX_COORDINATE
 
-MOST_POINTS = 100_000
-MOST_CHARACTERS = 500
+MAX_POINTS = 100_000
+MAX_CHARACTERS = 500
 
 _GAMMA = 2.2
 _ARROW_HEAD = 0.23  # RViz's head, as a share of the length, where the marker gives none.
@@ -40,8 +40,8 @@ class Shape(NamedTuple):
 
 def pose_of(position: Point | Vector3, orientation: Quaternion) -> Pose:
     """Refuse what a browser cannot draw."""
-    turn = checked_unit("the orientation", wxyz_of(orientation))
-    return Pose(_bounded("the position", position), turn)
+    wxyz = checked_unit("the orientation", wxyz_of(orientation))
+    return Pose(_bounded("the position", position), wxyz)
 
 
 def shape_of(marker: Marker) -> Shape:
@@ -54,7 +54,7 @@ def shape_of(marker: Marker) -> Shape:
 
 
 def shortened(text: str) -> str:
-    return text if len(text) <= MOST_CHARACTERS else f"{text[:MOST_CHARACTERS]}..."
+    return text if len(text) <= MAX_CHARACTERS else f"{text[:MAX_CHARACTERS]}..."
 
 
 def _box(marker: Marker) -> Properties:
@@ -137,19 +137,19 @@ def _label(marker: Marker) -> Properties:
 
 def _bounded(name: str, vector: Point | Vector3) -> tuple[float, float, float]:
     xyz = xyz_of(vector)
-    if not all(abs(each) <= FARTHEST for each in xyz):
-        raise InputError(f"{name} must be finite and within {FARTHEST:g} m")
+    if not all(abs(each) <= MAX_COORDINATE for each in xyz):
+        raise InputError(f"{name} must be finite and within {MAX_COORDINATE:g} m")
     return xyz
 
 
 def _points(marker: Marker, least: int, multiple: int = 1) -> NDArray[np.float32]:
     count = len(marker.points)
-    if not least <= count <= MOST_POINTS or count % multiple:
+    if not least <= count <= MAX_POINTS or count % multiple:
         groups = f", in groups of {multiple}" if multiple > 1 else ""
-        raise InputError(f"it needs {least} to {MOST_POINTS} points{groups}, not {count}")
+        raise InputError(f"it needs {least} to {MAX_POINTS} points{groups}, not {count}")
     points = np.array([xyz_of(point) for point in marker.points])
-    if not (np.abs(points) <= FARTHEST).all():
-        raise InputError(f"the points must be finite and within {FARTHEST:g} m")
+    if not (np.abs(points) <= MAX_COORDINATE).all():
+        raise InputError(f"the points must be finite and within {MAX_COORDINATE:g} m")
     return points.astype(np.float32)
 
 

@@ -1,4 +1,4 @@
-"""TF messages that wait, still serialized, for the next picture."""
+"""TF messages that wait, still serialized, for the next redraw."""
 
 import contextlib
 import struct

@@ -1,14 +1,16 @@
 """The page in headless Chromium, beside real nodes in a namespace. All tests share one page."""
 
 import math
+import re
 import signal
+import threading
 import urllib.parse
 
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import PoseStamped
-from gyrokin_msgs.msg import ChainMotion
+from gyrokin_msgs.msg import SupervisorState
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import Imu, JointState
 from std_srvs.srv import Trigger
@@ -16,7 +18,7 @@ from visualization_msgs.msg import MarkerArray
 
 from gyrokin_core.ros import markers, messages
 from gyrokin_core.rotations import IDENTITY
-from support.browser import brass_in, canvas_of, chromium, pixels_of, visit
+from support.browser import brass_in, canvas_of, chromium, pixels_of, robot_buttons, visit
 from support.ros import values_of
 
 pytest.importorskip("viser")
@@ -98,7 +100,8 @@ class View:
         mouse.up()
 
     def press(self, label):
-        self.page.get_by_role("button", name=label, exact=True).click()
+        """Of the two that are called Resume, this is the gyroscope's."""
+        self.page.get_by_role("button", name=label, exact=True).last.click()
 
     def gyro_reports(self, **expected):
         self.ros.diagnostic(GYRO, lambda status: expected.items() <= values_of(status).items())
@@ -134,8 +137,9 @@ def test_the_gyroscope_is_reset_slowed_and_resumed(view):
     view.press("Resume")
     view.gyro_reports(state="running", time_scale="0.02")
 
-    assert view.ros.set_parameters(GYRO, {"time_scale": 0.0}).successful
-    view.page.locator("input[value='0 times real time']").first.wait_for()
+    view.press("Pause")
+    assert view.ros.set_parameters(GYRO, {"time_scale": 2}).successful
+    view.page.locator("input[value='2 times real time']").first.wait_for()
 
 
 def test_dragging_a_ring_turns_the_goal_and_an_arrow_moves_it_and_the_arm(view):
@@ -161,16 +165,21 @@ def test_dragging_a_ring_turns_the_goal_and_an_arrow_moves_it_and_the_arm(view):
     view.wait_for(lambda: np.abs(joints[-1].position - before).max() > 0.05)
 
 
-def test_a_branch_is_chosen_and_its_move_shows_progress_until_it_is_stopped(view):
-    motions = view.ros.collect(ChainMotion, f"{CHAIN}/motion", messages.LATCHED)
+def test_a_branch_is_chosen_and_its_move_is_stopped_and_the_arm_is_resumed(view):
+    states = view.ros.collect(SupervisorState, f"{CHAIN}/state", messages.LATCHED)
+    stop, resume = robot_buttons(view.page)
+    place = stop.bounding_box()
     view.press("Find IK branches")
     view.page.locator("input[value='Choose one to move there']").first.click()
     view.page.get_by_role("option").last.click()
-    view.page.get_by_role("progressbar").wait_for()
-    view.press("Stop")
-    view.page.get_by_text("Stopped: ~/stop was called", exact=True).wait_for()
-    view.wait_for(lambda: motions and motions[-1].state == ChainMotion.STOPPED)
-    assert not motions[-1].arrived
+    view.page.get_by_text(re.compile(r"Moving: \d+ s left")).wait_for()
+    stop.click()
+    view.page.get_by_text("Stopped until it is resumed", exact=True).wait_for()
+    view.wait_for(lambda: states and states[-1].state == SupervisorState.STOPPED)
+    assert not states[-1].arrived
+    assert stop.bounding_box() == place
+    resume.click()
+    view.page.get_by_text("Idle", exact=True).wait_for()
 
 
 def test_the_rings_are_hidden_while_an_imu_steers(view):
@@ -185,9 +194,17 @@ def test_the_rings_are_hidden_while_an_imu_steers(view):
     view.ros.publisher(PoseStamped, f"{CHAIN}/goal").publish(upright)
     view.wait_for(ring_is_there)
     attitude = view.ros.publisher(Imu, f"{CHAIN}/goal_attitude")
-    repeat = view.ros.node.create_timer(0.05, lambda: attitude.publish(Imu()))
-    view.wait_for(lambda: not ring_is_there())
-    view.ros.node.destroy_timer(repeat)
+    done = threading.Event()
+
+    def stream():  # A screenshot blocks the test's own executor for longer than an IMU may pause.
+        while not done.wait(0.02):
+            attitude.publish(Imu())
+
+    threading.Thread(target=stream, daemon=True).start()
+    try:
+        view.wait_for(lambda: not ring_is_there())
+    finally:
+        done.set()
 
 
 def test_text_stays_text_and_a_bad_marker_is_named_while_the_rest_are_drawn(view):
@@ -242,8 +259,8 @@ def test_the_open_page_takes_up_a_viewer_that_is_killed_and_restarted(view):
     view.start_viewer(urllib.parse.urlsplit(view.address).port)
     view.ros.diagnostic(VIEWER, lambda status: values_of(status)["browsers"] == "1")
     view.page.get_by_text("Goal handle").wait_for(state="detached")
-    view.press("Pause")
-    view.gyro_reports(state="paused")
+    view.press("Resume")
+    view.gyro_reports(state="running")
 
 
 def test_the_page_used_no_other_host_and_costs_nothing_once_closed(view):

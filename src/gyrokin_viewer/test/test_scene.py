@@ -16,10 +16,10 @@ from gyrokin_core.errors import InputError
 from gyrokin_core.ros import markers, tf
 from gyrokin_core.ros.markers import RED, WHITE
 from gyrokin_viewer.drawing import Drawing, Item
-from gyrokin_viewer.frames import MOST_DEPTH, MOST_FRAMES, ROOT, Frames
-from gyrokin_viewer.marker_topic import MOST_MARKERS, MarkerTopic
+from gyrokin_viewer.frames import MAX_DEPTH, MAX_FRAMES, ROOT, Frames
+from gyrokin_viewer.marker_topic import MAX_MARKERS, MarkerTopic
 from gyrokin_viewer.page import Page
-from gyrokin_viewer.shapes import MOST_CHARACTERS, shape_of
+from gyrokin_viewer.shapes import MAX_CHARACTERS, shape_of
 from gyrokin_viewer.tf_inbox import TfInbox
 
 pytest.importorskip("viser")
@@ -82,14 +82,14 @@ def ball(frame, centre=(0, 0, 0)):
 
 
 def test_a_shape_moves_with_the_frames_above_it(stage):
-    stage.frames.hear(
+    stage.frames.update(
         [tf.transform("arm", "hand", (1, 0, 0)), tf.transform("world", "arm", (0, 0, 2))]
     )
     assert stage.show(ball("hand", (1, 0, 0))) == []
     np.testing.assert_allclose(stage.places(), [(2, 0, 2)])
     before = stage.shapes()
 
-    stage.frames.hear([tf.transform("world", "arm", (0, 0, 2), QUARTER_TURN)])
+    stage.frames.update([tf.transform("world", "arm", (0, 0, 2), QUARTER_TURN)])
     stage.show(ball("hand", (2, 0, 0)))
     np.testing.assert_allclose(stage.places(), [(0, 3, 2)], atol=1e-12)
     assert stage.shapes() == before
@@ -99,15 +99,15 @@ def test_the_last_transform_wins_when_time_jumps_back(stage):
     for second, x in ((100, 1), (5, 2)):
         transform = tf.transform("world", "arm", (x, 0, 0))
         transform.header.stamp.sec = second
-        stage.frames.hear([transform])
+        stage.frames.update([transform])
         stage.show(ball("arm"))
         np.testing.assert_allclose(stage.places(), [(x, 0, 0)])
 
 
 def test_a_shape_follows_its_frame_to_a_new_parent(stage):
-    stage.frames.hear([tf.transform("world", "arm"), tf.transform("arm", "hand")])
+    stage.frames.update([tf.transform("world", "arm"), tf.transform("arm", "hand")])
     stage.show(ball("hand"))
-    stage.frames.hear([tf.transform("world", "deck", (0, 5, 0)), tf.transform("deck", "arm")])
+    stage.frames.update([tf.transform("world", "deck", (0, 5, 0)), tf.transform("deck", "arm")])
     stage.show(ball("hand"))
     np.testing.assert_allclose(stage.places(), [(0, 5, 0)])
     stage.show()
@@ -115,14 +115,14 @@ def test_a_shape_follows_its_frame_to_a_new_parent(stage):
 
 
 def test_what_is_above_the_fixed_frame_is_ignored(stage):
-    stage.frames.hear([tf.transform("map", "world", (9, 9, 9))])
+    stage.frames.update([tf.transform("map", "world", (9, 9, 9))])
     assert "fixed_frame 'world'" in stage.show(ball("world"), ball("map"))[0]
     np.testing.assert_allclose(stage.places(), [(0, 0, 0)])
 
 
 def test_frame_names_are_never_read_as_paths(stage):
     names = ["a", "a/b", "a//b/", "../..", "<b>é</b>", " ", "0"]
-    stage.frames.hear(tf.transform("/world", name, (x, 0, 0)) for x, name in enumerate(names))
+    stage.frames.update(tf.transform("/world", name, (x, 0, 0)) for x, name in enumerate(names))
     assert stage.show(*map(ball, names)) == []
     assert [place[0] for place in stage.places()] == list(range(len(names)))
 
@@ -137,27 +137,27 @@ def test_frame_names_are_never_read_as_paths(stage):
         ([tf.transform("world", "a", (1e300, 0, 0))], "frame 'a': the position must be finite"),
         ([tf.transform("world", "a", wxyz=(0, 0, 0, 0))], "must be a unit quaternion"),
         (
-            [tf.transform(f"{n}", f"{n + 1}") for n in range(MOST_DEPTH)]
-            + [tf.transform("world", "0"), tf.transform(f"{MOST_DEPTH}", "a")],
+            [tf.transform(f"{n}", f"{n + 1}") for n in range(MAX_DEPTH)]
+            + [tf.transform("world", "0"), tf.transform(f"{MAX_DEPTH}", "a")],
             "deep",
         ),
     ],
 )
 def test_a_broken_tree_hides_only_what_hangs_on_it_until_it_is_mended(stage, transforms, reason):
-    stage.frames.hear(transforms)
+    stage.frames.update(transforms)
     [problem] = stage.show(ball("a"), ball("world"))
     assert reason in problem
     assert len(stage.shapes()) == 1
 
-    stage.frames.hear([tf.transform("world", "a")])
+    stage.frames.update([tf.transform("world", "a")])
     assert stage.show(ball("a"), ball("world")) == []
     assert len(stage.shapes()) == 2
 
 
 def test_a_flood_of_frames_pushes_out_the_quietest(stage):
-    for number in range(MOST_FRAMES + 50):
-        stage.frames.hear([tf.transform("world", f"f{number}"), tf.transform("world", "busy")])
-    assert len(stage.frames.names) == MOST_FRAMES
+    for number in range(MAX_FRAMES + 50):
+        stage.frames.update([tf.transform("world", f"f{number}"), tf.transform("world", "busy")])
+    assert len(stage.frames.names) == MAX_FRAMES
     assert len(stage.show(ball("busy"), ball("f0"))) == 1
 
 
@@ -192,7 +192,7 @@ def test_shapes_have_the_sizes_that_rviz_gives_them(stage):
     assert arrow_along_x.points.tolist() == [[[0, 0, 0], [3, 0, 0]]]
     assert line.points.tolist() == [[[0, 0, 0], [1, 0, 0]], [[1, 0, 0], [1, 1, 0]]]
     assert mesh.vertices[mesh.faces].tolist() == [np.eye(3).tolist()]
-    assert (label.font_scene_height, len(label.text)) == (0.3, MOST_CHARACTERS + len("..."))
+    assert (label.font_scene_height, len(label.text)) == (0.3, MAX_CHARACTERS + len("..."))
 
 
 def test_a_growing_trail_keeps_a_colour_for_each_point(stage):
@@ -251,7 +251,7 @@ def test_each_message_replaces_the_picture_and_too_large_a_one_is_refused(ros, s
 
     publish(3, ([], 3))
     publish(1, ([], 1))
-    publish(MOST_MARKERS, (["/pictures: a message may hold 2000 markers, not 2001"], 0))
+    publish(MAX_MARKERS, (["/pictures: a message may hold 2000 markers, not 2001"], 0))
 
 
 def test_no_client_can_open_visers_public_tunnel(page, monkeypatch):

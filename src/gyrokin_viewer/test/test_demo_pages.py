@@ -1,0 +1,59 @@
+"""The demos in a laptop's browser: the scene fits, and Stop and Resume work."""
+
+import numpy as np
+import pytest
+from gyrokin_msgs.msg import SupervisorState
+from scipy.ndimage import binary_erosion
+from sensor_msgs.msg import JointState
+
+from gyrokin_core.ros import messages
+from support.browser import brass_in, canvas_of, chromium, pixels_of, robot_buttons, visit
+from support.demos import NAMESPACE, start_demo
+
+pytest.importorskip("viser")
+
+
+@pytest.fixture
+def page():
+    with chromium() as browser:
+        yield browser.new_page(viewport={"width": 1100, "height": 680})
+
+
+def assert_stop_holds_until_resume(ros, page, running):
+    """`running` is the text of the state in which the demo's robot moves."""
+    states = ros.collect(SupervisorState, f"{NAMESPACE}/dh_chain/state", messages.LATCHED)
+    joints = ros.collect(JointState, f"{NAMESPACE}/dh_chain/joint_states")
+    stop, resume = robot_buttons(page)
+    page.get_by_text(running).wait_for()
+    stop.click()
+    page.get_by_text("Stopped until it is resumed", exact=True).wait_for()
+    count = len(states)
+    ros.wait_for(lambda: len(states) > count + 1, "a second at rest")
+    assert {each.state for each in states[count:]} == {SupervisorState.STOPPED}
+
+    stopped_at = np.array(joints[-1].position)
+    resume.click()
+    page.get_by_text(running).wait_for()
+    ros.wait_for(lambda: np.abs(joints[-1].position - stopped_at).max() > 0.02, "motion")
+    assert not page.get_by_text("failed").count()
+
+
+def test_the_crane_fits_beside_the_panel_and_its_hold_is_stopped_and_resumed(ros, page):
+    visit(page, start_demo(ros, "crane", "--view", "browser", nodes=4))
+    card = page.get_by_text("Motion", exact=True)
+
+    def fits():
+        canvas, pixels = canvas_of(page), pixels_of(page)
+        rotor = binary_erosion(brass_in(pixels), iterations=3)  # Lines are not the rotor.
+        drawn = pixels.max(axis=2) > 0.5  # The ground's grid is darker.
+        is_inside = drawn.sum() == drawn[10:-10, 10:-10].sum() > 20_000
+        is_beside = canvas["x"] + canvas["width"] <= card.bounding_box()["x"]
+        return rotor.any() and is_inside and is_beside
+
+    ros.wait_for(fits, "the whole scene beside the panel")
+    assert_stop_holds_until_resume(ros, page, "Tracking its goal")
+
+
+def test_the_pick_task_is_stopped_and_resumed(ros, page):
+    visit(page, start_demo(ros, "pick", "--view", "browser", nodes=4))
+    assert_stop_holds_until_resume(ros, page, "Moving:")
