@@ -1,25 +1,35 @@
 """Setting the compiled estimator up, and reading back what it has learnt of the sensor."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from gyrokin_core.arrays import Bools, Floats
 from gyrokin_core.records import allocate
 from gyrokin_core.rotations import IDENTITY
-from gyrokin_core.vectors import ZERO, Vector
+from gyrokin_core.vectors import ZERO
 from imu_fusion.calibration import Calibration
+from imu_fusion.kernels import tuning
+from imu_fusion.kernels.kalman import Kalman
 from imu_fusion.kernels.state import (
     ACCEL_BIAS,
-    GYRO_BIAS,
     GYRO_SCALE,
     HARD_IRON,
-    SOFT_IRON,
     UNKNOWN_ANGLE_VARIANCE,
-    WHEEL_SCALE,
     State,
 )
-from imu_fusion.kernels.tuning import KNOWN_BIAS, VEHICLE
+from imu_fusion.kernels.stream import mark_steady
 from imu_fusion.options import Options
+
+
+class CalibrationSigmas(NamedTuple):
+    """The standard deviations of a learnt `Calibration`'s elements, in the same units."""
+
+    gyro_bias: Floats
+    gyro_matrix: Floats
+    accel_bias: Floats
+    hard_iron: Floats
 
 
 def new_state(
@@ -29,57 +39,79 @@ def new_state(
 
     `start_yaw` is the ZYX yaw in ENU, in rad, at which the attitude starts if there is no field.
     """
-    cell = allocate(State)
+    cell, calibration = allocate(State), calibration or Calibration()
     state = cell[0]
     state.start_yaw = start_yaw
     state.slerp.selected = options.algorithm == "slerp"
     state.slerp.small_angle = options.slerp_integration == "small_angle"
     state.slerp.gain = float(options.slerp_gain)
     state.slerp.time_constant = float(options.slerp_time_constant)
-    if options.motion == "vehicle":
-        tune(state, VEHICLE)
+    tune(state, tuning.VEHICLE if options.motion == "vehicle" else {})
+    tune(state, tuning.GYRO_BIAS[options.gyro_bias])
     state.output.attitude[:] = IDENTITY
     state.output.covariance[:] = UNKNOWN_ANGLE_VARIANCE * np.eye(3)
-    _start_from(state, calibration or Calibration())
+
+    given, strapdown = state.given, state.strapdown
+    given.gyro_bias[:] = strapdown.gyro_bias[:] = state.output.gyro_bias[:] = calibration.gyro_bias
+    given.gyro_matrix[:] = strapdown.gyro_matrix[:] = calibration.gyro_matrix
+    given.accel_matrix[:] = calibration.accel_matrix
+    given.accel_bias[:] = strapdown.accel_bias[:] = given.accel_matrix @ calibration.accel_bias
+    given.hard_iron[:] = calibration.hard_iron
+    state.rest.known_bias = calibration.gyro_bias != ZERO or options.gyro_bias != "unknown"
     return cell
 
 
-def learnt_calibration(state: State) -> Calibration:
-    """The calibration that was given, with what the estimator has learnt since."""
-    estimate = (
-        state.aided if state.compass.active and not state.field_check.rejected else state.inertial
-    ).estimate
-    x, y, z = np.eye(3) + estimate[GYRO_SCALE:ACCEL_BIAS].reshape(3, 3)
-    hard_iron = state.compass.offset + state.compass.unit * estimate[HARD_IRON:SOFT_IRON]
-    return Calibration(
-        gyro_bias=_as_vector(estimate[GYRO_BIAS:]),
-        gyro_matrix=(_as_vector(x), _as_vector(y), _as_vector(z)),
-        accel_bias=_as_vector(
-            np.linalg.solve(state.accel_matrix, estimate[ACCEL_BIAS:WHEEL_SCALE])
-        ),
-        accel_matrix=state.accel_matrix.tolist(),
-        hard_iron=_as_vector(hard_iron),
-    )
-
-
-def _start_from(state: State, calibration: Calibration) -> None:
-    estimate = state.inertial.estimate
-    estimate[GYRO_BIAS:GYRO_SCALE] = state.output.gyro_bias[:] = calibration.gyro_bias
-    estimate[GYRO_SCALE:ACCEL_BIAS] = (calibration.gyro_matrix - np.eye(3)).ravel()
-    estimate[ACCEL_BIAS:WHEEL_SCALE] = np.dot(calibration.accel_matrix, calibration.accel_bias)
-    state.accel_matrix[:] = calibration.accel_matrix
-    state.compass.offset[:] = calibration.hard_iron
-    state.given[:] = estimate
-    if calibration.gyro_bias != ZERO:
-        tune(state, KNOWN_BIAS)
-
-
-def tune(state: State, changes: dict[str, float]) -> None:
-    """Change some of the filter's assumptions."""
+def tune(state: State, changes: Mapping[str, float]) -> None:
+    """Change some of the constants in `kernels/tuning.py`, before the first sample."""
     for name, value in changes.items():
         setattr(state.tuning, name, value)
 
 
-def _as_vector(array: np.ndarray) -> Vector:
-    x, y, z = array[:3].tolist()
-    return (x, y, z)
+def learnt_calibration(state: State) -> Calibration:
+    """The calibration that was given, with what the estimator has learnt since."""
+    given, compass = state.given, state.compass
+    hard_iron = given.hard_iron.copy()
+    if not compass.rejected:
+        hard_iron += compass.unit * compass.kalman.estimate[HARD_IRON:][:3]
+    return Calibration(
+        gyro_bias=state.output.gyro_bias.tolist(),
+        gyro_matrix=state.strapdown.gyro_matrix.tolist(),
+        accel_bias=np.linalg.solve(given.accel_matrix, state.strapdown.accel_bias).tolist(),
+        accel_matrix=given.accel_matrix.tolist(),
+        hard_iron=hard_iron.tolist(),
+    )
+
+
+def calibration_sigmas(state: State) -> CalibrationSigmas:
+    """How far `learnt_calibration` may be off; infinite for what has not been estimated."""
+
+    def sigmas(kalman: Kalman, first: int, in_use: bool = True) -> Floats:
+        variances = kalman.covariance.diagonal()[first : first + 3]
+        inflated: Floats = state.tuning.inflation * np.sqrt(np.abs(variances))
+        return inflated if in_use and kalman.size else np.full(3, np.inf)
+
+    compass, started = state.compass, state.inertial.size > 0
+    of_rate = state.tuning.inflation * np.sqrt(np.abs(state.output.rate_covariance.diagonal()))
+    return CalibrationSigmas(
+        gyro_bias=of_rate if started and state.corrections > 1 else np.full(3, np.inf),
+        gyro_matrix=np.where(np.eye(3), sigmas(state.inertial, GYRO_SCALE), np.inf),
+        accel_bias=sigmas(state.inertial, ACCEL_BIAS),
+        hard_iron=(compass.unit or 1.0) * sigmas(compass.kalman, HARD_IRON, not compass.rejected),
+    )
+
+
+def steady_rows(dt: Floats, gyr: Floats, acc: Floats) -> Bools:
+    """Which of N rows lie in a spell of about a second or more in which the readings hardly change.
+
+    This is the filter's own rest detector. It needs no calibration, and so cannot tell a steady
+    turn about the vertical from rest.
+
+    Args:
+        dt: (N,), seconds since the row before. One that is infinite ends a spell.
+        gyr: (N, 3), rad/s. A row that is NaN ends a spell.
+        acc: (N, 3), m/s^2, likewise.
+    """
+    steady = np.zeros(len(dt), bool)
+    steps, rates, forces = (np.ascontiguousarray(each, float) for each in (dt, gyr, acc))
+    mark_steady(allocate(State), steps, rates, forces, steady)
+    return steady

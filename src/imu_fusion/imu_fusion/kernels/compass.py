@@ -1,234 +1,308 @@
-"""Where the heading comes from: the magnetic field, as far as it can be believed.
+"""The heading filter: a second Kalman filter, which finds north in the inertial filter's world.
 
-The local field is estimated as a free vector in the aided track's own world, whose heading is
-arbitrary. That keeps the model linear however wrong the first idea of north was.
+Nothing flows back from it, so no magnet can tilt the estimate (as in Laidig and Seel, 2023). The
+Earth's field m is a free vector in that world, which keeps the model linear however wrong the
+first idea of north was. It turns there by whatever the integrated gyro gets wrong.
+
+    R(t - delay) mag = m + disturbance + R hard_iron
+    m' = (up . (heading_bias - bias) + heading_scale rate_z) z x m
+
+The disturbance is a Gauss-Markov process (Roetenberg et al., 2005). Its noise, and the hard
+iron's, grow with the residual, and turning then shows which of the two has changed.
 """
 
 import math
 
 from gyrokin_core import rotations
 from gyrokin_core.jit import jit_part
-from gyrokin_core.records import hold_peak, quaternion, store, vector
-from gyrokin_core.vectors import Z_AXIS, ZERO, Vector, cross, dot, norm, scale, subtract
-from imu_fusion.kernels import algebra
-from imu_fusion.kernels.sensor import turning
+from gyrokin_core.records import accumulate, approach, hold_peak, quaternion, store, vector
+from gyrokin_core.vectors import Z_AXIS, ZERO, Vector, add, cross, dot, norm, scale, subtract
+from imu_fusion.kernels import inertial, kalman, sensor
 from imu_fusion.kernels.state import (
-    ATTITUDE,
-    DELAY,
+    COMPASS_SIZE,
+    DISTURBANCE,
     FIELD,
+    FIELD_DELAY,
     GYRO_BIAS,
-    GYRO_SCALE,
     HARD_IRON,
-    HEADING,
-    SIZE,
-    SOFT_IRON,
+    HEADING_BIAS,
+    HEADING_SCALE,
+    TILT,
+    UNKNOWN_ANGLE_VARIANCE,
     Compass,
-    Sensor,
-    Track,
+    State,
 )
-from imu_fusion.kernels.strapdown import transform, turn_by
+from imu_fusion.kernels.strapdown import Interval, level_square, turn_by
 from imu_fusion.kernels.tuning import Tuning
 
-_GROSS_MISFIT = 0.15**2
-_SLIP = (0.035**2, 0.08**2)
-_WEAKEST, _STRONGEST = 0.05, 4.0  # Beyond these, a reading is not a field in this unit at all.
-_PATIENCE = (2.0, 30.0)  # s before a misfitting field is adopted: at least, and at most in motion
-_PROOF_TIME = 5.0  # s of turning that would have shown up hard iron from the start
-_FARTHEST_IRON_WALK = 0.02
-_DISPUTED_NOISE = 0.2  # Steady readings have steady errors, so a rate shows more sharply in them.
-_BIAS_DOUBT = 0.002  # rad/s, added when a field is given up: the gyro may have been to blame.
-
-
-@jit_part(inline=False)
-def start(compass: Compass, track: Track, mag: Vector, tuning: Tuning) -> None:
-    """Extend a copy of the inertial track with the field's states."""
-    field = subtract(mag, vector(compass.offset))
-    compass.unit = max(norm(field), 1e-3 * norm(mag))
-    compass.active, compass.stale, compass.lost = True, True, False
-    track.size = SIZE
-    algebra.reopen(track, range(HEADING, HEADING + 1), 0.0)
-    algebra.reopen(track, range(HARD_IRON, SOFT_IRON), tuning.hard_iron_prior)
-    algebra.reopen(track, range(SOFT_IRON, DELAY), tuning.soft_iron_prior)
-    algebra.reopen(track, range(DELAY, DELAY + 1), tuning.delay_prior)
-    begin_interval(compass, track)
-
-
-@jit_part(inline=False)
-def adopt(compass: Compass, track: Track) -> None:
-    """Take the mean of the interval's samples for the local field."""
-    field = _mean_field(compass)
-    store(track.estimate[FIELD:], scale(field, _STRONGEST / max(norm(field), _STRONGEST)))
-    compass.stale = False
-    algebra.reopen(track, range(FIELD, HARD_IRON), 1.0)
-    store(compass.first_attitude, quaternion(track.attitude))
-    compass.misfit = compass.misshape = 0.0
-    compass.trusted = compass.proven = compass.doubted = 0.0
-    _face_north(track)
+_RANGE = 5.0  # A reading this many times stronger or weaker than the first is not that field.
 
 
 @jit_part
-def collect(compass: Compass, track: Track, mag: Vector) -> None:
-    """Add one sample to the interval's sums: field = R(t - delay) (mag - hard - soft field)."""
-    estimate, rate = track.estimate, vector(track.rate)
-    then = rotations.multiply(quaternion(track.attitude), turn_by(scale(rate, -estimate[DELAY])))
-    # Derivatives use the expected field: the measured one would correlate with its own noise.
-    expected = rotations.rotate(rotations.conjugate(then), vector(estimate[FIELD:]))
-    field = scale(subtract(mag, vector(compass.offset)), 1.0 / compass.unit)
-    field = subtract(field, vector(estimate[HARD_IRON:]))
-    field = subtract(field, transform(estimate[SOFT_IRON:], expected))
-
-    compass.count += 1
-    to_world, sweep = rotations.to_matrix(then), cross(rate, expected)
-    for axis in range(3):
-        compass.total[axis] += dot(to_world[axis], field)
-        compass.jacobian[axis, DELAY] += dot(to_world[axis], sweep)
-    algebra.add_sensitivity(compass.jacobian, HARD_IRON, to_world, 1.0, expected)
+def collect(state: State, mag: Vector) -> None:
+    """Add a new sample, in the magnetometer's unit, to the interval's sums."""
+    compass = state.compass
+    # A reading that repeats exactly is held over from earlier, unless nothing moves.
+    is_new = mag != vector(compass.latest) or state.sensor.steadiness.duration > 0.0
+    store(compass.latest, mag)
+    if compass.stale or not compass.active:
+        _adopt_latest(state)
+    elif is_new:
+        compass.count += 1
+        accumulate(compass.field_sum, latest_in_world(state), 1.0)
 
 
 @jit_part
-def _mean_field(compass: Compass) -> Vector:
-    return scale(vector(compass.total), 1.0 / compass.count)
+def latest_in_sensor(state: State) -> Vector:
+    """The latest field, without its hard iron."""
+    compass = state.compass
+    field = subtract(vector(compass.latest), vector(state.given.hard_iron))
+    return subtract(scale(field, 1.0 / compass.unit), vector(compass.kalman.estimate[HARD_IRON:]))
 
 
 @jit_part
-def is_disturbed(compass: Compass) -> bool:
-    return compass.misfit > _GROSS_MISFIT
+def latest_in_world(state: State) -> Vector:
+    back = scale(vector(state.strapdown.rate), -state.compass.kalman.estimate[FIELD_DELAY])
+    then = rotations.multiply(quaternion(state.strapdown.attitude), turn_by(back))
+    return rotations.rotate(then, latest_in_sensor(state))
 
 
 @jit_part
-def is_slipping(compass: Compass) -> bool:
-    """Whether the field is a few degrees off, as a slow turn leaves it, and no more."""
-    return _SLIP[0] < compass.misfit < _SLIP[1]
-
-
-@jit_part(inline=False)
-def observe(compass: Compass, track: Track, sensor: Sensor, disputed: bool, tuning: Tuning) -> None:
-    """Correct by the interval's samples. `disputed`: they are steady, but may not be at rest."""
-    measured = _mean_field(compass)
-    plausible = _WEAKEST < norm(measured) < _STRONGEST
-    if (
-        plausible
-        and max(track.covariance[ATTITUDE, ATTITUDE], sensor.hidden_angle) > tuning.settled_tilt**2
-    ):
-        adopt(compass, track)
-        return
-    residual = subtract(measured, vector(track.estimate[FIELD:]))
-    turn = turning(sensor, vector(track.estimate[GYRO_BIAS:]), tuning)
-    misfit = dot(residual, residual) if plausible else 1.0
-    if _outlasts_patience(compass, misfit, sensor.elapsed, turn, tuning):
-        compass.lost = not plausible
-        if plausible:
-            algebra.widen(track, range(GYRO_BIAS, GYRO_SCALE), _BIAS_DOUBT**2)
-            adopt(compass, track)
-    elif plausible:
-        _let_field_change(track, sensor.elapsed * turn, tuning)
-        _let_heading_drift(track, sensor, 1.0 if disputed else turn, tuning)
-        _suspect_iron(compass, track, turn * sensor.elapsed, tuning)
-        for axis in range(3):
-            noise = tuning.field_noise if axis < 2 else tuning.vertical_field_noise
-            noise *= _DISPUTED_NOISE if disputed else 1.0
-            variance = noise**2 + tuning.misfit_gain**2 * _gross_part(compass.misfit) / (
-                turn + tuning.still_misfit
-            )
-            _load_jacobian(compass, track, axis)
-            algebra.observe(track, residual[axis], variance / sensor.elapsed)
-
-
-@jit_part
-def _outlasts_patience(
-    compass: Compass, misfit: float, elapsed: float, turn: float, tuning: Tuning
-) -> bool:
-    """A field is given up once doubted for twice as long as trusted; sooner if the gyro is busy."""
-    compass.misfit = hold_peak(compass.misfit, misfit, elapsed, tuning.misfit_memory)
-    if misfit > _GROSS_MISFIT:
-        compass.doubted += elapsed
-    else:
-        compass.trusted += elapsed
-        compass.proven += turn * elapsed
-        compass.doubted = max(compass.doubted - elapsed, 0.0)
-    least, most = _PATIENCE
-    return compass.doubted > least + 2.0 * compass.trusted or turn * compass.doubted > most
-
-
-@jit_part
-def _gross_part(misfit: float) -> float:
-    return misfit * misfit / (misfit + _GROSS_MISFIT)
-
-
-@jit_part
-def _let_field_change(track: Track, turning_time: float, tuning: Tuning) -> None:
-    """Strength and dip vary from place to place, and the hard iron a little with them."""
-    east, north, _ = vector(track.estimate[FIELD:])
-    walk = tuning.dip_walk**2 * turning_time
-    algebra.widen_along(track, FIELD, Z_AXIS, walk)
-    algebra.widen_along(track, FIELD, (east, north, 0.0), walk / (east**2 + north**2 + 1e-9))
-    iron_walk = tuning.hard_iron_walk**2 * turning_time
-    algebra.wander(track, range(HARD_IRON, SOFT_IRON), iron_walk, _FARTHEST_IRON_WALK)
-
-
-@jit_part
-def _let_heading_drift(track: Track, sensor: Sensor, turn: float, tuning: Tuning) -> None:
-    """A noisy gyro is likely poor in other ways too, and so leans more on the field."""
-    heading_walk = tuning.heading_walk**2
-    if sensor.still_density > 0.0:
-        heading_walk = min(tuning.heading_walk_gain**2 * sensor.still_density, 2.0 * heading_walk)
-    algebra.widen(track, range(HEADING, HEADING + 1), heading_walk * turn * sensor.elapsed)
-
-
-@jit_part
-def _suspect_iron(compass: Compass, track: Track, turning_time: float, tuning: Tuning) -> None:
-    """A field of the wrong strength or dip may be a magnet on the sensor: turning will tell."""
-    east, north, up = _mean_field(compass)
-    local_east, local_north, local_up = vector(track.estimate[FIELD:])
-    level_error = math.hypot(east, north) - math.hypot(local_east, local_north)
-    misshape = level_error**2 + (up - local_up) ** 2
-    compass.misshape = hold_peak(compass.misshape, misshape, turning_time, tuning.misshape_memory)
-    suspicion = _gross_part(compass.misshape) * turning_time
-    algebra.widen(track, range(HARD_IRON, SOFT_IRON), tuning.new_iron_gain**2 * suspicion)
-    # If it was there from the start, the adopted field is wrong by just as much.
-    suspicion *= tuning.old_iron_gain**2 * math.exp(-compass.proven / _PROOF_TIME)
-    if suspicion > 1e-10:
-        for axis in ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)):
-            in_field = rotations.rotate(quaternion(compass.first_attitude), scale(axis, -1.0))
-            algebra.widen_along(track, FIELD, in_field + axis, suspicion)
-
-
-@jit_part
-def _load_jacobian(compass: Compass, track: Track, axis: int) -> None:
-    """residual = field error + field x attitude error + the sensor's errors, as summed."""
-    east, north, up = vector(track.estimate[FIELD:])
-    by_attitude = ((0.0, -up, north), (up, 0.0, -east), (-north, east, 0.0))
-    store(track.jacobian[ATTITUDE:], by_attitude[axis])
-    track.jacobian[FIELD + axis] = 1.0
-    for index in range(HARD_IRON, SIZE):
-        track.jacobian[index] = compass.jacobian[axis, index] / compass.count
-
-
-@jit_part
-def begin_interval(compass: Compass, track: Track) -> None:
+def begin_interval(compass: Compass) -> None:
     compass.count = 0
-    store(compass.total, ZERO)
-    for axis in range(3):
-        for index in range(HARD_IRON, SIZE):
-            compass.jacobian[axis, index] = 0.0
-    _face_north(track)
+    store(compass.field_sum, ZERO)
+
+
+@jit_part(inline=False)
+def _adopt_latest(state: State) -> None:
+    """Take the latest sample for the Earth's field; afresh if it is not in the same unit."""
+    compass, heading, tuning = state.compass, state.compass.kalman, state.tuning
+    if not compass.active:
+        heading.size = COMPASS_SIZE
+        store(heading.estimate[HEADING_BIAS:], vector(state.inertial.estimate[GYRO_BIAS:]))
+        kalman.reset(heading, HEADING_BIAS, 3, tuning.heading_bias)
+        kalman.reset(heading, FIELD_DELAY, 1, tuning.delay_prior)
+        kalman.reset(heading, HEADING_SCALE, 1, tuning.scale_prior)
+    if not (compass.active and _is_plausible(latest_in_sensor(state))):
+        mag = vector(compass.latest)
+        compass.unit = max(norm(subtract(mag, vector(state.given.hard_iron))), 1e-3 * norm(mag))
+        store(heading.estimate[HARD_IRON:], ZERO)
+        kalman.reset(heading, HARD_IRON, 3, tuning.hard_iron_prior)
+    compass.active, compass.stale = True, False
+    _adopt(compass, latest_in_world(state), tuning)
+    begin_interval(compass)
+
+
+@jit_part(inline=False)
+def _adopt(compass: Compass, field: Vector, tuning: Tuning) -> None:
+    store(compass.kalman.estimate[FIELD:], field)
+    store(compass.kalman.estimate[DISTURBANCE:], ZERO)
+    kalman.reset(compass.kalman, FIELD, 3, 1.0)
+    kalman.reset(compass.kalman, DISTURBANCE, 3, tuning.usual_disturbance)
+    compass.residual = compass.shape_error = 0.0
+    compass.fitted_time = compass.disturbed_time = compass.moved_time = 0.0
 
 
 @jit_part
-def _face_north(track: Track) -> None:
-    bearing = math.atan2(track.estimate[FIELD], track.estimate[FIELD + 1])
-    store(track.north, (math.cos(0.5 * bearing), 0.0, 0.0, math.sin(0.5 * bearing)))
+def _is_plausible(field: Vector) -> bool:
+    return _RANGE**-2 < dot(field, field) < _RANGE**2
 
 
-@jit_part
-def heading_variance(track: Track) -> float:
-    """That of the track's heading plus the bearing of its field."""
-    east, north, _ = vector(track.estimate[FIELD:])
-    level = east**2 + north**2 + 1e-12
-    bearing_by = (north / level, -east / level, 0.0)
-    return float(
-        track.covariance[HEADING, HEADING]
-        + 2.0 * dot(bearing_by, vector(track.covariance[HEADING][FIELD:]))
-        + algebra.variance_along(track, FIELD, bearing_by)
-        + 1e-9 / level  # A vertical field has no bearing.
+@jit_part(inline=False)
+def align(compass: Compass, correction: Vector, tuning: Tuning) -> None:
+    """During alignment, adopt the interval's mean field, turned by the tilt's correction."""
+    field = scale(vector(compass.field_sum), 1.0 / max(compass.count, 1))
+    if _is_plausible(field):
+        _adopt(compass, rotations.rotate(turn_by(correction), field), tuning)
+    else:
+        compass.stale = True
+
+
+@jit_part(inline=False)
+def correct(state: State, interval: Interval, bias: Vector, tilt: Vector) -> None:
+    """Predict across an interval that was integrated with this gyro bias, and update."""
+    compass = state.compass
+    _predict(state, interval, bias)
+    _follow_inertial_bias(state)
+    if compass.count > 0:
+        field = scale(vector(compass.field_sum), 1.0 / compass.count)
+        if not _outlasts_patience(compass, field, interval, state.tuning):
+            if _is_plausible(field):
+                _observe(state, interval, field)
+        elif _is_plausible(field):
+            _adopt(compass, field, state.tuning)
+        else:
+            compass.stale = True
+    kalman.inject(compass.kalman)
+    accumulate(
+        compass.kalman.estimate, cross(tilt, vector(compass.kalman.estimate)), state.tuning.follow
     )
+
+
+@jit_part
+def _predict(state: State, interval: Interval, bias: Vector) -> None:
+    heading, tuning, elapsed = state.compass.kalman, state.tuning, interval.elapsed
+    up, estimate = scale(interval.rotation[2], elapsed), heading.estimate
+    turn = interval.rate[2] * elapsed
+    drift = dot(up, subtract(vector(estimate[HEADING_BIAS:]), bias))
+    drift += turn * (estimate[HEADING_SCALE] - (1.0 if state.rest.at_rest else 0.0))
+    field = rotations.rotate(turn_by((0.0, 0.0, drift)), vector(estimate[FIELD:]))
+    store(estimate[FIELD:], field)
+    across, fading = cross(Z_AXIS, field), _fading(interval, tuning)
+    for axis in range(2):
+        store(heading.row[HEADING_BIAS:], scale(up, across[axis]))
+        heading.row[HEADING_SCALE] = turn * across[axis]
+        kalman.propagate(heading, FIELD + axis)
+    for axis in range(3):
+        estimate[DISTURBANCE + axis] *= 1.0 - fading
+        heading.row[DISTURBANCE + axis] = -fading
+        kalman.propagate(heading, DISTURBANCE + axis)
+
+    jitter = tuning.heading_jitter_gain**2 * sensor.jitter(state.sensor) * interval.moving
+    angle = tuning.heading_gain**2 * inertial.angle_noise(state, interval) + jitter
+    kalman.add_noise_along(heading, FIELD, across, angle)
+    walk = tuning.field_walk**2 * interval.moving * elapsed
+    kalman.add_noise_along(heading, FIELD, Z_AXIS, walk)
+    level = (field[0], field[1], 0.0)
+    kalman.add_noise_along(heading, FIELD, level, walk / (level_square(field) + 1e-9))
+    kalman.add_noise(heading, DISTURBANCE, 3, fading * (2.0 - fading) * tuning.usual_disturbance**2)
+    kalman.add_noise(heading, HEADING_BIAS, 3, inertial.bias_noise(state, interval))
+
+
+@jit_part
+def _fading(interval: Interval, tuning: Tuning) -> float:
+    """The share of the disturbance that the interval renews."""
+    moved = interval.elapsed * (interval.moving + tuning.still_fade)
+    return moved / (moved + tuning.disturbance_time)
+
+
+@jit_part
+def _follow_inertial_bias(state: State) -> None:
+    """Where the inertial filter knows the bias better, take just enough of it to know as much.
+
+    About the vertical, it is believed only at rest.
+    """
+    heading, axes = state.compass.kalman, rotations.to_matrix(quaternion(state.strapdown.attitude))
+    bias = vector(state.inertial.estimate[GYRO_BIAS:])
+    residual = subtract(bias, vector(heading.estimate[HEADING_BIAS:]))
+    for axis in range(3 if state.rest.at_rest else 2):
+        own = kalman.variance_along(heading, HEADING_BIAS, axes[axis])
+        other = kalman.variance_along(state.inertial, GYRO_BIAS, axes[axis])
+        other = state.tuning.bias_trust**2 * other + (
+            state.rest.rate_sigma**2 if axis == 2 else 0.0
+        )
+        if own > 1.2 * other:
+            store(heading.row[HEADING_BIAS:], axes[axis])
+            kalman.update(heading, dot(axes[axis], residual), own * other / (own - other))
+
+
+@jit_part
+def _outlasts_patience(compass: Compass, field: Vector, interval: Interval, tuning: Tuning) -> bool:
+    """Whether a disturbance has lasted so long that it is likelier to be the Earth's field."""
+    earth, elapsed = vector(compass.kalman.estimate[FIELD:]), interval.elapsed
+    square = shape = 1.0
+    if _is_plausible(field):
+        residual = subtract(field, earth)
+        square = dot(residual, residual)
+        level_error = math.sqrt(level_square(field)) - math.sqrt(level_square(earth))
+        shape = level_error**2 + residual[2] ** 2
+    compass.residual = hold_peak(compass.residual, square, elapsed, tuning.disturbance_time)
+    compass.shape_error = hold_peak(compass.shape_error, shape, elapsed, tuning.disturbance_time)
+
+    moved = elapsed * (interval.moving + tuning.still_share)
+    if square > tuning.disturbance_threshold**2:
+        compass.disturbed_time += moved
+    else:
+        compass.fitted_time += moved
+        compass.disturbed_time = max(compass.disturbed_time - elapsed, 0.0)
+    patience = tuning.least_patience + tuning.patience * compass.fitted_time
+    return compass.disturbed_time > min(patience, tuning.longest_patience)
+
+
+@jit_part
+def _observe(state: State, interval: Interval, field: Vector) -> None:
+    compass, heading, tuning = state.compass, state.compass.kalman, state.tuning
+    earth, elapsed = vector(heading.estimate[FIELD:]), interval.elapsed
+    residual = subtract(field, add(earth, vector(heading.estimate[DISTURBANCE:])))
+    shape = _beyond_threshold(compass.shape_error, tuning)
+    jump = _beyond_threshold(dot(residual, residual), tuning)
+    gain = tuning.disturbance_gain**2
+    kalman.add_noise(heading, DISTURBANCE, 3, gain * (jump + 2 * _fading(interval, tuning) * shape))
+    iron = tuning.iron_gain**2 * shape * elapsed
+    kalman.add_noise(
+        heading,
+        HARD_IRON,
+        3,
+        (
+            iron
+            + (
+                tuning.hard_iron_walk**2 * dot(interval.rate, interval.rate)
+                + (
+                    tuning.iron_gain
+                    * tuning.iron_share
+                    * norm(vector(heading.estimate[HARD_IRON:]))
+                )
+                ** 2
+            )
+            * elapsed
+        )
+        * interval.rate_square,
+    )
+    # Iron that was there from the start has bent the adopted field too.
+    kalman.add_noise(
+        heading,
+        FIELD,
+        3,
+        tuning.old_iron**2 * iron * interval.moving / (1.0 + compass.fitted_time / tuning.proof),
+    )
+
+    noise = (
+        tuning.field_noise**2
+        + tuning.shape_gain**2 * shape
+        + tuning.tilt_gain**2 * state.inertial.covariance[TILT, TILT]
+    )
+    sweep = cross(interval.rate, earth)
+    for axis in range(3):
+        heading.row[FIELD + axis] = heading.row[DISTURBANCE + axis] = 1.0
+        store(heading.row[HARD_IRON:], interval.rotation[axis])
+        heading.row[FIELD_DELAY] = sweep[axis]
+        kalman.update(heading, residual[axis], noise / elapsed)
+
+    moved = elapsed * interval.moving + 1e-9
+    compass.moved_time += moved
+    share = moved / compass.moved_time
+    compass.mean_shape_error += share * (compass.shape_error - compass.mean_shape_error)
+    for axis in range(2):
+        approach(compass.mean_rotation[axis], interval.rotation[axis], share)
+
+
+@jit_part
+def _beyond_threshold(square: float, tuning: Tuning) -> float:
+    """A squared residual, as far as it is a disturbance and not the usual error."""
+    return square**2 / (square + tuning.disturbance_threshold**2)
+
+
+@jit_part
+def bearing(compass: Compass) -> float:
+    """rad about the vertical, from the inertial filter's world to east-north-up."""
+    return math.atan2(compass.kalman.estimate[FIELD], compass.kalman.estimate[FIELD + 1])
+
+
+@jit_part
+def bearing_variance(state: State) -> float:
+    """The filter's own, and what the tilt's error and hard iron that is not yet seen may add.
+
+    Without a calibration that iron may be as strong as the field, until turning rules it out.
+    """
+    compass = state.compass
+    east, north, up = vector(compass.kalman.estimate[FIELD:])
+    level = east**2 + north**2 + 1e-9
+    variance = kalman.variance_along(compass.kalman, FIELD, (north, -east, 0.0)) / level
+    variance += up**2 * state.inertial.covariance[TILT, TILT]
+    variance *= state.tuning.inflation**2
+    if vector(state.given.hard_iron) == ZERO:
+        x, y = vector(compass.mean_rotation[0]), vector(compass.mean_rotation[1])
+        unturned = min(0.5 * (dot(x, x) + dot(y, y)), 1.0) if compass.moved_time > 0.0 else 1.0
+        error = compass.mean_shape_error + (0.2 * state.tuning.usual_disturbance) ** 2
+        variance += unturned * error / (error + 1.0 - unturned)
+    return min(float(variance / level), UNKNOWN_ANGLE_VARIANCE)

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_part
 from gyrokin_core.records import quaternion, store, vector
-from gyrokin_core.vectors import ZERO, Vector, dot
-from imu_fusion.kernels import kalman, slerp, spikes
+from gyrokin_core.vectors import ZERO, Vector, dot, norm
+from imu_fusion.kernels import fusion, output, sensor, slerp
 from imu_fusion.kernels.state import (
     FIELD_DISTURBED,
     FIELD_IN_USE,
@@ -17,6 +17,7 @@ from imu_fusion.kernels.state import (
     TIMEOUT,
     State,
 )
+from imu_fusion.kernels.strapdown import matrix, times
 
 NO_VELOCITY = (np.nan, np.nan, np.nan)
 MAX_STEP = 1.0
@@ -25,7 +26,6 @@ MAX_STEP = 1.0
 _LARGEST_RATE = 200.0  # rad/s
 _LARGEST_FORCE = 5000.0  # m/s^2
 _SMALLEST_FORCE = 1e-6  # m/s^2: anything less has no direction to start from.
-_USUAL_GAP = 2.0  # s that a break in time is taken to last, when nothing says
 _LARGEST_SPEED = 1e9  # In any unit, so that a wrong one can be named.
 _FIELD_RANGE = 1e30  # Fields come in any unit, from 1 / this to this.
 
@@ -38,42 +38,49 @@ def step(state: State, dt: float, gyr: Vector, acc: Vector, mag: Vector, velocit
     that is negative, not finite or above `MAX_STEP` is a break in time.
     """
     # Each comparison is written so that NaN fails it.
-    if dt >= 0.0 and state.unspent_time + dt <= MAX_STEP:
-        state.unspent_time += dt
+    if dt >= 0.0 and state.skipped_time + dt <= MAX_STEP:
+        state.skipped_time += dt
     else:
         state.running = False
-        state.gap = state.unspent_time + dt if 0.0 <= dt < np.inf else _USUAL_GAP
     if not (_within(gyr, 0.0, _LARGEST_RATE) and _within(acc, 0.0, _LARGEST_FORCE)):
-        state.skipped += 1
-        state.status |= SKIPPED
+        _skip(state)
         return
-    dt, state.unspent_time = state.unspent_time, 0.0
+    dt, state.skipped_time = state.skipped_time, 0.0
     if not state.running:
         if not _within(acc, _SMALLEST_FORCE, _LARGEST_FORCE):
             return
-        dt, state.field_age = 0.0, np.inf
+        dt, state.compass.age, state.odometry.age = 0.0, np.inf, np.inf
+    elif state.status & SKIPPED:
+        output.widen(state.output, 0.0)
 
-    rows = state.accel_matrix
-    acc = (dot(vector(rows[0]), acc), dot(vector(rows[1]), acc), dot(vector(rows[2]), acc))
+    acc = times(matrix(state.given.accel_matrix), acc)
+    gyr = sensor.without_spike(state, dt, gyr, acc)
     has_field = _within(mag, 1.0 / _FIELD_RANGE, _FIELD_RANGE)
-    state.field_age = 0.0 if has_field else state.field_age + dt
+    state.compass.age = 0.0 if has_field else state.compass.age + dt
+    state.odometry.age += dt
     field = mag if has_field else ZERO
-    if _within(velocity, 0.0, _LARGEST_SPEED):
-        store(state.odometry.velocity, velocity)
-        state.odometry.age = 0.0
-    else:
-        state.odometry.age += max(dt, 1e-9)
-    gyr = spikes.screen(state, dt, gyr, acc)
     if state.slerp.selected:
         slerp.advance(state, dt, gyr, acc, field)
     else:
-        kalman.advance(state, dt, gyr, acc, field)
+        velocity = velocity if _within(velocity, 0.0, _LARGEST_SPEED) else NO_VELOCITY
+        fusion.advance(state, dt, gyr, acc, field, velocity)
     state.running = True
     state.status = state.status & ~(SKIPPED | FIELD_IN_USE) | INITIALIZED
-    if state.field_age <= TIMEOUT and not state.status & FIELD_REJECTED:
+    if state.compass.age <= TIMEOUT and not state.status & FIELD_REJECTED:
         state.status |= FIELD_IN_USE
     else:
         state.status &= ~FIELD_DISTURBED
+
+
+@jit_part(inline=False)
+def _skip(state: State) -> None:
+    """Keep the attitude, and widen its covariance by all that the sensor may have turned since."""
+    state.skipped += 1
+    state.status |= SKIPPED
+    if state.status & INITIALIZED:
+        gap, rate = state.skipped_time, vector(state.strapdown.rate)
+        missed = gap * norm(rate) + fusion.missed_angle(state, gap, rate)
+        output.widen(state.output, missed if state.running else np.pi)
 
 
 @jit_part
@@ -87,12 +94,12 @@ def record(
     statuses: NDArray[np.uint8],
 ) -> None:
     """Copy the latest output into one row of the arrays of an `Estimates`."""
-    output = state.output
-    store(attitudes[row], quaternion(output.attitude))
+    latest = state.output
+    store(attitudes[row], quaternion(latest.attitude))
     for axis in range(3):
-        store(covariances[row, axis], vector(output.covariance[axis]))
-    store(gyro_biases[row], vector(output.gyro_bias))
-    store(rates[row], vector(output.rate))
+        store(covariances[row, axis], vector(latest.covariance[axis]))
+    store(gyro_biases[row], vector(latest.gyro_bias))
+    store(rates[row], vector(latest.rate))
     statuses[row] = state.status
 
 

@@ -1,260 +1,221 @@
-"""The default filter: up to three error-state Kalman filters, called tracks, side by side.
+"""An error-state Kalman filter's matrix steps, which know nothing of what the states mean.
 
-The inertial track sees the IMU alone, so no other sensor can tip it. The aided track is a copy
-that also models the magnetometer, and gives the heading. The wheeled track is one that also sees
-the odometry. All integrate every sample, and are corrected once an interval from sums over it.
+Each step takes one row, which the caller first writes into `Kalman.row`: a row of the transition
+matrix, or of a measurement's Jacobian H. So no matrix is ever inverted, and zeros cost nothing.
+
+Each step also changes the adjoint a of the modified Bryson-Frazier smoother (Bierman, 1977) by
+a += u (c - v . a). If `logging` is set, u, v and c are kept for `retrace` to go back through.
 """
 
-from gyrokin_core import rotations
+import math
+from typing import Annotated
+
+from gyrokin_core import lanes
+from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_part
-from gyrokin_core.records import quaternion, store, vector
-from gyrokin_core.vectors import ZERO, Vector, add, norm, scale, subtract
-from imu_fusion.kernels import (
-    algebra,
-    bias_prior,
-    compass,
-    field_check,
-    heavy_tails,
-    odometry,
-    report,
-    rest,
-    sensor,
-    strapdown,
-    tilt,
-)
-from imu_fusion.kernels.state import (
-    ABSENT,
-    AT_REST,
-    ATTITUDE,
-    GYRO_BIAS,
-    GYRO_SCALE,
-    HEADING,
-    INITIALIZED,
-    TIMEOUT,
-    State,
-    Track,
-)
+from gyrokin_core.records import Record, vector
+from gyrokin_core.vectors import Vector, dot
 
-_LOST_ANGLE = 0.2  # rad by which a tilt is typically wrong when that is noticed
-_UNSEEN_TURN = 0.1  # rad of doubt that any break in time adds to the heading
-_GAP_STEPS = 3.0  # A step this many times the one before is a gap.
-_SURPRISE = 0.04  # rad/s of bias, found at once
-_BLIND_ANGLE = 0.05  # rad
+SIZE = 24
+"""The most states that a filter can have; a multiple of four, to fill vector registers."""
+LOG_ROWS = 64
+"""More steps than any one sample leads to."""
+VALUE = 2 * SIZE
+"""The column of c in a row of the log, after u and v."""
+LOG_WIDTH = VALUE + 4
+
+_PRIOR_HYSTERESIS = 1.3  # A smaller change of a prior's variance is not worth an update.
+
+Row = Annotated[Floats, (SIZE,)]
 
 
-@jit_part
-def advance(state: State, dt: float, gyr: Vector, acc: Vector, mag: Vector) -> None:
-    """Take one raw sample. A zero `mag` means that no new field has come."""
-    if _is_blind_gap(state, dt, gyr) or not state.running:
-        _restart(state, dt, gyr, acc)
-        dt = 0.0
-    sensor.watch(state.sensor, state.tuning, dt, gyr, acc)
-    strapdown.integrate(state.inertial, dt, gyr, acc)
-    if state.compass.active:
-        strapdown.integrate(state.aided, dt, gyr, acc)
-    if state.odometry.active:
-        strapdown.integrate(state.wheeled, dt, gyr, acc)
-    if state.motion.levelling and dt > 0.0:
-        force = tilt.keep_levelling(state.motion, state.inertial, dt)
-        _level(state, force if vector(state.start_up) == ZERO else strapdown.up(state.inertial))
-    if mag != ZERO:
-        _take_field(state, mag)
-    if state.odometry.age == 0.0:
-        _take_velocity(state)
-    if sensor.is_due(state.sensor):
-        _end_interval(state)
-    report.publish(state)
-
-
-@jit_part
-def _is_blind_gap(state: State, dt: float, gyr: Vector) -> bool:
-    """Whether samples are missing, and the rate has changed too much to tell the turn between."""
-    usual, state.last_step = state.last_step, dt
-    if not 0.0 < _GAP_STEPS * usual < dt:
-        return False
-    return 0.5 * dt * norm(subtract(gyr, vector(state.sensor.gyr))) > _BLIND_ANGLE
+class Kalman(Record):
+    size: int  # How many states are in use.
+    estimate: Row
+    correction: Row  # dx: what the measurements have found since the last `inject`.
+    covariance: Annotated[Floats, (SIZE, SIZE)]  # P
+    row: Row
+    cross: Row  # P row'
+    prior: Row  # Each state's prior variance,
+    wanted_prior: Row  # what `adapt_prior` is taking it toward,
+    prior_share: Row  # and the share of its information that process noise has left.
+    logging: bool
+    logged: int
+    log: Annotated[Floats, (LOG_ROWS, LOG_WIDTH)]
 
 
 @jit_part(inline=False)
-def _restart(state: State, dt: float, gyr: Vector, acc: Vector) -> None:
-    """Take the tilt afresh, after a gap of `dt` seconds, or after a break in time if that is 0."""
-    inertial = state.inertial
-    force = strapdown.calibrated_force(inertial, acc)
-    if state.status & INITIALIZED:
-        before, after = vector(inertial.rate), strapdown.calibrated_rate(inertial, gyr)
-        doubt = _UNSEEN_TURN + 0.5 * dt * norm(subtract(after, before))
-        doubt += state.gap * max(norm(before), norm(after))
-        turn = rotations.from_rotation_vector(scale(add(before, after), 0.5 * dt))
-        for track in (inertial, state.aided):
-            store(track.attitude, rotations.multiply(quaternion(track.attitude), turn))
-            algebra.widen(track, range(HEADING, HEADING + 1), min(doubt, 3.0) ** 2)
-    else:
-        force = force if vector(state.start_up) == ZERO else vector(state.start_up)
-        store(inertial.attitude, tilt.first_attitude(force, state.start_yaw))
-        store(inertial.north, rotations.IDENTITY)
-        algebra.reopen(inertial, range(GYRO_BIAS, GYRO_SCALE), state.tuning.widest_bias)
-        heavy_tails.set_priors(inertial, state.tuning)
-        bias_prior.settle(state, inertial)
-    state.gap = 0.0
-    state.status &= ~AT_REST
-    state.odometry.active = False
-    store(state.field_check.attitude, (0.0, 0.0, 0.0, 0.0))
-    sensor.begin_interval(state.sensor)
-    tilt.begin_levelling(state.motion)
-    _level(state, force)
-    report.gauge(state)
+def propagate(kalman: Kalman, state: int) -> None:
+    """error[state] += row . error, so P = F P F' with F = I + e row.
+
+    A whole transition is one call for each state that moves, before any state that it depends on.
+    """
+    covariance, cross = kalman.covariance, kalman.cross
+    own = _project(kalman) + 2.0 * cross[state] + covariance[state, state]
+    changed = lanes.multiply_add(lanes.load(cross, SIZE), 1.0, lanes.load(covariance[state], SIZE))
+    lanes.store(covariance[state], changed)
+    for other in range(kalman.size):
+        covariance[other, state] = covariance[state, other]
+    covariance[state, state] = own
+    if kalman.logging:
+        lanes.store(cross, lanes.zeros(SIZE))
+        cross[state] = 1.0
+        _log(kalman, -1.0, 0.0)
+    lanes.store(kalman.row, lanes.zeros(SIZE))
 
 
 @jit_part(inline=False)
-def _level(state: State, force: Vector) -> None:
-    """Start the tilt afresh, and the heading too once a field comes."""
-    tilt.level(state.inertial, force)
-    if state.compass.active:
-        tilt.level(state.aided, force)
-        algebra.reopen(state.aided, range(ATTITUDE, HEADING), tilt.UNLEVELLED_TILT)
-        compass.begin_interval(state.compass, state.aided)
-        state.compass.stale = True
-
-
-@jit_part
-def _take_field(state: State, mag: Vector) -> None:
-    if state.compass.lost or not state.compass.active:
-        algebra.copy(state.aided, state.inertial)
-        compass.start(state.compass, state.aided, mag, state.tuning)
-    # A reading that repeats exactly is held over from earlier, unless nothing moves.
-    is_new = mag != vector(state.compass.previous) or state.sensor.steady_time > 0.0
-    store(state.compass.previous, mag)
-    if is_new or state.compass.stale:
-        compass.collect(state.compass, state.aided, mag)
-    if state.compass.stale:
-        compass.adopt(state.compass, state.aided)
-        report.gauge(state)
-
-
-@jit_part
-def _take_velocity(state: State) -> None:
-    if state.odometry.active:
-        odometry.collect(state)
-    elif state.sensor.elapsed == 0.0:
-        odometry.start(state)
-        report.gauge(state)
+def update(kalman: Kalman, residual: float, noise: float) -> None:
+    """Take the measurement residual = row . error + noise, whose variance is `noise`."""
+    covariance, cross = kalman.covariance, kalman.cross
+    variance = _project(kalman) + noise
+    if abs(variance) > 1e-30:
+        weight = 1.0 / variance
+        innovation = residual - _dot(kalman.row, kalman.correction)
+        gain, correction = lanes.load(cross, SIZE), lanes.load(kalman.correction, SIZE)
+        lanes.store(kalman.correction, lanes.multiply_add(gain, weight * innovation, correction))
+        if kalman.logging:
+            _log(kalman, weight, weight * innovation)
+        # Each factor takes the root of the weight, so that P stays exactly symmetric.
+        gain = lanes.multiply_add(gain, math.sqrt(abs(weight)), lanes.zeros(SIZE))
+        lanes.store(cross, lanes.multiply_add(gain, -math.copysign(1.0, weight), lanes.zeros(SIZE)))
+        for state in range(kalman.size):
+            before = lanes.load(covariance[state], SIZE)
+            lanes.store(covariance[state], lanes.multiply_add(gain, cross[state], before))
+    lanes.store(kalman.row, lanes.zeros(SIZE))
 
 
 @jit_part(inline=False)
-def _end_interval(state: State) -> None:
-    sensor.review(state.sensor)
-    if not state.motion.levelling:
-        _correct(state)
-    elif state.motion.age >= state.tuning.levelling_time:
-        store(state.start_up, ZERO)
-        tilt.end_levelling(state.motion, state.inertial, state.sensor, state.tuning)
-        tilt.set_priors(state.inertial, state.motion, state.tuning)
-        if state.compass.active:
-            tilt.set_priors(state.aided, state.motion, state.tuning)
-    if state.odometry.age <= TIMEOUT or state.odometry.verdict != ABSENT:
-        _correct_wheeled(state)
-    sensor.begin_interval(state.sensor)
-    report.gauge(state)
-    state.corrections += 1
+def row_variance(kalman: Kalman) -> float:
+    """row P row'. The row is cleared."""
+    variance = _project(kalman)
+    lanes.store(kalman.row, lanes.zeros(SIZE))
+    return variance
 
 
 @jit_part
-def _correct(state: State) -> None:
-    at_rest = _correct_inertial(state)
-    if state.compass.active:
-        with_field = _correct_aided(state)
-        at_rest = at_rest if state.field_check.rejected else with_field
-    at_rest &= not odometry.is_driving(state.odometry)
-    state.status = state.status | AT_REST if at_rest else state.status & ~AT_REST
-    steady = rest.is_steady(state.sensor)
-    if tilt.is_lost(state.motion, state.inertial, state.sensor.elapsed, steady):
-        # The sooner the tilt was lost, the larger the bias that may have been the cause.
-        doubt = _LOST_ANGLE / min(max(state.motion.age, 5.0), 60.0)
-        rest.doubt_level_axes(state.inertial, doubt)
-        rest.doubt_level_axes(state.aided, doubt)
-        tilt.begin_levelling(state.motion)
+def inject(kalman: Kalman) -> None:
+    """Move the correction into the estimate."""
+    estimate, correction = lanes.load(kalman.estimate, SIZE), lanes.load(kalman.correction, SIZE)
+    lanes.store(kalman.estimate, lanes.multiply_add(correction, 1.0, estimate))
+    lanes.store(kalman.correction, lanes.zeros(SIZE))
 
 
 @jit_part(inline=False)
-def _predict(state: State, track: Track, may_rest: bool) -> bool:
-    """Carry a track across the interval, and return whether it was at rest."""
-    at_rest = rest.judge(state, track, may_rest)
-    heavy_tails.reconsider(state, track, at_rest)
-    if at_rest:
-        strapdown.hold_heading(track)
-    strapdown.predict(
-        track, state.sensor, state.tuning, tilt.blind_axis(state.motion, state.tuning)
-    )
-    if at_rest:
-        rest.observe(state, track, 3)
-    return at_rest
+def reset(kalman: Kalman, first: int, count: int, sigma: float) -> None:
+    """Forget what is known of some states' errors, and give each this prior."""
+    for state in range(first, first + count):
+        kalman.row[state] = -1.0
+        propagate(kalman, state)
+        kalman.covariance[state, state] = sigma**2
+        kalman.prior[state] = kalman.wanted_prior[state] = sigma**2
+        kalman.prior_share[state], kalman.correction[state] = 1.0, 0.0
 
 
 @jit_part
-def _correct_inertial(state: State) -> bool:
-    track, motion, elapsed = state.inertial, state.motion, state.sensor.elapsed
-    tilt.watch_vertical(motion, track, elapsed, state.tuning)
-    at_rest = _predict(state, track, True)
-    tilt.review(motion, track, elapsed, state.tuning)
-    tilt.observe(track, motion, elapsed, state.tuning)
-    bias_prior.settle(state, track)
-    share = state.tuning.resting_follow if at_rest else state.tuning.follow
-    tilt.follow(motion, scale(vector(track.spread[ATTITUDE:]), share))
-    _level_if_surprised(state, track, at_rest)
-    return at_rest
+def add_noise(kalman: Kalman, first: int, count: int, variance: float) -> None:
+    """Add independent process noise to some states."""
+    for state in range(first, first + count):
+        before = kalman.covariance[state, state]
+        kalman.covariance[state, state] = before + variance
+        kalman.prior_share[state] *= (before + 1e-30) / (before + variance + 1e-30)
 
 
 @jit_part
-def _correct_aided(state: State) -> bool:
-    """The field has a say in whether a steady rate about the vertical is bias or a turn."""
-    track, tuning = state.aided, state.tuning
-    agreed = rest.field_agrees(track, state.sensor) and not compass.is_slipping(state.compass)
-    at_rest = _predict(state, track, agreed or state.field_age > TIMEOUT)
-    disputed = rest.is_steady(state.sensor) and not at_rest
-    if disputed and state.inertial.rest.since == 0.0:
-        rest.observe(state, track, 2)
-    tilt.observe(track, state.motion, state.sensor.elapsed, tuning)
-    if state.compass.count > 0:
-        if disputed:
-            rest.leave_to_field(track, state.sensor)
-        compass.observe(state.compass, track, state.sensor, disputed, tuning)
-        if state.field_age < 0.1 and not state.compass.lost:
-            _check_field(state)
-    bias_prior.settle(state, track)
-    _level_if_surprised(state, track, at_rest)
-    compass.begin_interval(state.compass, track)
-    return at_rest
+def add_noise_along(kalman: Kalman, first: int, direction: Vector, variance: float) -> None:
+    """Add process noise to three states together: P += variance direction direction'."""
+    for row in range(3):
+        for column in range(3):
+            product = direction[row] * direction[column]
+            kalman.covariance[first + row, first + column] += product * variance
 
 
 @jit_part
-def _level_if_surprised(state: State, track: Track, at_rest: bool) -> None:
-    """What a large bias did to the tilt, before it was found, has been taken for motion."""
-    if at_rest and norm(vector(track.spread[GYRO_BIAS:])) > _SURPRISE:
-        tilt.begin_levelling(state.motion)
-
-
-@jit_part
-def _check_field(state: State) -> None:
-    inertial, field = (
-        state.inertial,
-        scale(vector(state.compass.previous), 1.0 / state.compass.unit),
-    )
-    variance = 0.0
-    for index in range(GYRO_BIAS, GYRO_SCALE):
-        variance += bias_prior.covariance_of(inertial, index, index)
-    dispute = subtract(vector(inertial.rate), vector(state.aided.rate))
-    drift = (variance**0.5 + inertial.rest.bias_doubt + norm(dispute)) * state.sensor.elapsed
-    field_check.review(state.field_check, quaternion(inertial.attitude), field, drift)
+def variance_along(kalman: Kalman, first: int, direction: Vector) -> float:
+    """direction' P direction, over three states."""
+    total = 0.0
+    for row in range(3):
+        total += direction[row] * dot(vector(kalman.covariance[first + row][first:]), direction)
+    return max(total, 0.0)
 
 
 @jit_part(inline=False)
-def _correct_wheeled(state: State) -> None:
-    fitted = True
-    if state.odometry.active:
-        _predict(state, state.wheeled, not odometry.is_driving(state.odometry))
-        fitted = odometry.observe(state)
-        bias_prior.settle(state, state.wheeled)
-    odometry.judge(state, fitted)
-    state.odometry.verdicts |= 1 << state.odometry.verdict
-    if not state.odometry.active and state.odometry.age <= TIMEOUT:
-        odometry.start(state)
+def adapt_prior(
+    kalman: Kalman, first: int, count: int, usual: float, largest: float, tail: float, growth: float
+) -> None:
+    """Give a group of nearly constant states x a Student-t prior, by fitting its variance s^2.
+
+        s^2 = (|x|^2 + tail usual^2) / (determined + tail)          MacKay (1992)
+
+    `determined` counts the states that the data have fixed. So an error found on two axes tells
+    how large the third may be. Changing a prior is the same as measuring x = 0 with the change in
+    1 / s^2 as its information, which is negative if the prior widens. s stays below `largest`, and
+    grows by the share `growth` at most.
+    """
+    if usual == 0.0:
+        return
+    squares, determined = tail * usual**2, tail
+    for state in range(first, first + count):
+        squares += (kalman.estimate[state] + kalman.correction[state]) ** 2
+        determined += max(1.0 - kalman.covariance[state, state] / kalman.prior[first], 0.0)
+    wanted = min(squares / determined, largest**2, kalman.wanted_prior[first] * (1.0 + 2 * growth))
+    kalman.wanted_prior[first] = wanted
+    if 1.0 / _PRIOR_HYSTERESIS < wanted / kalman.prior[first] < _PRIOR_HYSTERESIS:
+        return
+    for state in range(first, first + count):
+        information = (1.0 / wanted - 1.0 / kalman.prior[state]) * kalman.prior_share[state]
+        # No variance may end up above its new prior.
+        least = min(1.0 / wanted - 1.0 / max(kalman.covariance[state, state], 1e-30), 0.0)
+        information, kalman.prior[state] = max(information, least), wanted
+        if abs(information) * wanted > 1e-6:
+            kalman.row[state] = 1.0
+            update(kalman, -kalman.estimate[state], 1.0 / information)
+
+
+@jit_part(inline=False)
+def log_estimates(kalman: Kalman, first: int, count: int) -> None:
+    """Log a step for each of some states, whose value `retrace` turns into estimate + P a."""
+    for state in range(first, first + count):
+        lanes.store(kalman.cross, lanes.load(kalman.covariance[state], SIZE))
+        _log(kalman, -1.0, kalman.estimate[state])
+
+
+@jit_part(inline=False)
+def retrace(log: Floats, adjoint: Floats, values: Floats) -> None:
+    """Take the adjoint back through the steps of a log, and give c - v . a for each."""
+    for step in range(len(log) - 1, -1, -1):
+        values[step] = log[step, VALUE] - _dot(log[step][SIZE:], adjoint)
+        row, before = lanes.load(log[step], SIZE), lanes.load(adjoint, SIZE)
+        lanes.store(adjoint, lanes.multiply_add(row, values[step], before))
+
+
+@jit_part
+def _project(kalman: Kalman) -> float:
+    """Set cross = P row', and return row P row'."""
+    total = lanes.zeros(SIZE)
+    for state in range(kalman.size):
+        if kalman.row[state] != 0.0:
+            part = lanes.load(kalman.covariance[state], SIZE)
+            total = lanes.multiply_add(part, kalman.row[state], total)
+    lanes.store(kalman.cross, total)
+    return _dot(kalman.row, kalman.cross)
+
+
+@jit_part
+def _dot(u: Floats, v: Floats) -> float:
+    """In groups of four, whose sums need not wait for each other."""
+    total = 0.0
+    for i in range(0, SIZE, 4):
+        total += (u[i] * v[i] + u[i + 1] * v[i + 1]) + (u[i + 2] * v[i + 2] + u[i + 3] * v[i + 3])
+    return float(total)
+
+
+@jit_part(inline=False)
+def _log(kalman: Kalman, weight: float, value: float) -> None:
+    """Keep u = row, v = weight cross and c = value."""
+    step = kalman.log[min(kalman.logged, LOG_ROWS - 1)]
+    kalman.logged += 1
+    cross = lanes.load(kalman.cross, SIZE)
+    lanes.store(step, lanes.load(kalman.row, SIZE))
+    lanes.store(step[SIZE:], lanes.multiply_add(cross, weight, lanes.zeros(SIZE)))
+    step[VALUE] = value

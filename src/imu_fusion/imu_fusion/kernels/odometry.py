@@ -1,48 +1,49 @@
-"""The wheeled track: the velocity is measured, so the vehicle's acceleration is no longer tilt.
+"""Odometry: the velocity is measured, so that the vehicle's acceleration is no longer tilt.
 
-It is a copy of the inertial track, which never sees the odometry. Whenever the odometry is at
-fault the copy is thrown away, and the output is just what it would have been with none.
+    velocity(t - delay) = (1 + scale) R odometry + R (rate x lever)
+
+It takes the place of the motion model's measurement for as long as it passes two tests: a gate on
+the innovation, for slip, and a regression that does not use the filter's velocity, for its sign
+and scale.
 """
 
 import math
 
 from gyrokin_core import rotations
 from gyrokin_core.jit import jit_part
-from gyrokin_core.records import accumulate, approach, quaternion, store, vector
-from gyrokin_core.vectors import ZERO, cross, dot, norm, scale, subtract
-from imu_fusion.kernels import algebra, strapdown, tilt
-from imu_fusion.kernels.sensor import mean_rate
+from gyrokin_core.records import accumulate, approach, hold_peak, quaternion, store, vector
+from gyrokin_core.vectors import ZERO, Vector, add, cross, dot, norm, scale, subtract
+from imu_fusion.kernels import kalman, motion
 from imu_fusion.kernels.state import (
-    ATTITUDE,
-    GRAVITY,
-    GYRO_BIAS,
-    HEADING,
+    ABSENT,
+    GATE,
     IN_USE,
+    ODOMETRY_DELAY,
+    ODOMETRY_SCALE,
     SILENT,
     SLIPPING,
+    TILT,
     TIMEOUT,
-    TRANSIENT,
     TRAVEL,
     UNPROVEN,
-    WHEEL_DELAY,
-    WHEEL_SCALE,
+    VELOCITY,
     WRONG_SCALE,
     WRONG_SIGN,
     Odometry,
     State,
 )
+from imu_fusion.kernels.strapdown import Interval, level_square, transposed_times
+
+FASTEST = 150.0
+"""m/s. Odometry beyond this is in another unit, and an estimate beyond it has run away."""
 
 _CREEPING = 0.02  # m/s: anything slower is standing still.
-_FASTEST = 120.0  # m/s
-_LARGEST_INNOVATION = 4.0  # Standard deviations.
-_LARGEST_DISAGREEMENT = 4.0  # Of the tilts, in the inertial track's standard deviations.
-_PROBATION = (4.0, 30.0)  # s: after one fault, and at most
-_FAULT_MEMORY = 60.0  # s
+_PROBATION = 4.0  # s
 _BAND = (0.5, 2.0)  # s: the time constants between which accelerations are compared
 _COMPARISON_MEMORY = 60.0  # s
 _ENOUGH_ACCELERATION = 0.03  # (m/s^2)^2 s, in that band
 _CLOSE_CORRELATION = 0.85
-_GROSS_SCALE, _SLIGHT_SCALE = 1.25, 0.07
+_GROSS_SCALE = 1.4
 
 
 @jit_part
@@ -52,165 +53,122 @@ def is_driving(odometry: Odometry) -> bool:
 
 
 @jit_part
-def is_used(odometry: Odometry) -> bool:
-    return odometry.active and odometry.probation <= 0.0
-
-
-@jit_part(inline=False)
-def start(state: State) -> None:
-    """Copy the inertial track at the start of an interval, and give it the measured velocity."""
-    odometry, track, tuning = state.odometry, state.wheeled, state.tuning
-    velocity = vector(odometry.velocity)
-    if norm(velocity) > _FASTEST:
-        odometry.verdict = WRONG_SCALE
-        return
-    algebra.copy(track, state.inertial)
-    if state.motion.levelling:
-        force = strapdown.calibrated_force(track, vector(state.sensor.acc))
-        tilt.level(track, subtract(force, cross(vector(track.rate), velocity)))
-    east, north, _ = rotations.rotate(quaternion(track.attitude), velocity)
-    store(track.estimate[TRANSIENT:], (east, north, 0.0, 0.0))
-    algebra.reopen(track, range(TRANSIENT, TRAVEL), 1.0 + 0.1 * norm(velocity))
-    algebra.reopen(track, range(TRAVEL, GYRO_BIAS), 0.0)
-    algebra.reopen(track, range(WHEEL_SCALE, WHEEL_DELAY), tuning.wheel_scale_prior)
-    algebra.reopen(track, range(WHEEL_DELAY, WHEEL_DELAY + 1), tuning.wheel_delay_prior)
-    # The inertial track's errors are no white noise, so its covariance alone would be too sure.
-    doubt = max(state.output.inertial_tilt_variance, 4.0 * track.covariance[0, 0])
-    algebra.widen(track, range(ATTITUDE, HEADING), min(doubt, tilt.UNLEVELLED_TILT**2))
-    odometry.active = True
-    odometry.verdict = odometry.verdict if odometry.probation > 0.0 else UNPROVEN
-    _begin_interval(odometry)
+def collect(state: State, velocity: Vector) -> None:
+    """Add a new velocity, in m/s and the sensor's axes, to the interval's sums."""
+    odometry, strapdown = state.odometry, state.strapdown
+    odometry.count, odometry.age = odometry.count + 1, 0.0
+    store(odometry.velocity, velocity)
+    in_world = rotations.rotate(quaternion(strapdown.attitude), velocity)
+    accumulate(odometry.velocity_sum, in_world, 1.0)
+    accumulate(odometry.delta_velocity_sum, vector(strapdown.delta_velocity), 1.0)
 
 
 @jit_part
-def collect(state: State) -> None:
-    """Add the velocity that has just come to the interval's sums."""
-    odometry, track = state.odometry, state.wheeled
-    odometry.count += 1
-    reported = rotations.rotate(quaternion(track.attitude), vector(odometry.velocity))
-    accumulate(odometry.reported, reported, 1.0)
-    accumulate(odometry.impulses, vector(track.impulse), 1.0)
-
-
-@jit_part
-def _begin_interval(odometry: Odometry) -> None:
+def begin_interval(odometry: Odometry) -> None:
     odometry.count = 0
-    store(odometry.reported, ZERO)
-    store(odometry.impulses, ZERO)
+    store(odometry.velocity_sum, ZERO)
+    store(odometry.delta_velocity_sum, ZERO)
 
 
 @jit_part(inline=False)
-def observe(state: State) -> bool:
-    """velocity - delay acceleration = (1 + scale) odometry. Return whether that nearly holds."""
-    odometry, track, tuning, elapsed = (
-        state.odometry,
-        state.wheeled,
-        state.tuning,
-        state.sensor.elapsed,
-    )
-    walk = tuning.velocity_walk**2 + state.sensor.accel_variance * elapsed / state.sensor.count
-    algebra.widen(track, range(TRANSIENT, TRAVEL), walk * elapsed)
-    if odometry.count == 0:
-        return True
-    reported = scale(vector(odometry.reported), 1.0 / odometry.count)
-    since = subtract(vector(track.impulse), scale(vector(odometry.impulses), 1.0 / odometry.count))
-    _begin_interval(odometry)
-    speed, rate = norm(reported), vector(track.rate)
-    # Only the speed is late; its direction is the gyro's.
-    speeding = scale(reported, dot(reported, vector(track.impulse)) / elapsed / (speed**2 + 0.01))
-    noise = tuning.wheel_noise**2 + (tuning.wheel_speed_noise * speed) ** 2
-    noise = (noise + tuning.wheel_lever**2 * dot(rate, rate)) / elapsed
-    surprise = 0.0
-    for axis in range(2):
-        track.jacobian[TRANSIENT + axis] = 1.0
-        store(track.jacobian[WHEEL_SCALE:], (-reported[axis], -speeding[axis]))
-        expected = track.estimate[TRANSIENT + axis] - since[axis]
-        expected -= track.estimate[WHEEL_DELAY] * speeding[axis]
-        algebra.observe(
-            track, (1.0 + track.estimate[WHEEL_SCALE]) * reported[axis] - expected, noise
-        )
-        entry = track.journal.count - 1
-        surprise += track.journal.innovations[entry] ** 2 * track.journal.weights[entry]
-    return surprise < _LARGEST_INNOVATION**2
-
-
-@jit_part(inline=False)
-def judge(state: State, fitted: bool) -> None:
-    """After an interval, give the verdict; `fitted` is what `observe` returned."""
-    odometry, elapsed = state.odometry, state.sensor.elapsed
-    if odometry.age > TIMEOUT:
-        odometry.verdict, odometry.active, odometry.compared = SILENT, False, 0.0
+def observe(state: State, interval: Interval) -> None:
+    """Test the odometry, use it if it passes, and set `active` and the verdict."""
+    odometry, inertial = state.odometry, state.inertial
+    if odometry.verdict == ABSENT and odometry.age > TIMEOUT:
         return
-    _compare(state)
-    odometry.faults *= _FAULT_MEMORY / (_FAULT_MEMORY + elapsed)
-    ratio = _ratio_of_accelerations(odometry)
-    if ratio < 0.0 or ratio > _GROSS_SCALE or 0.0 < ratio < 1.0 / _GROSS_SCALE:
-        odometry.verdict, odometry.scale = WRONG_SIGN if ratio < 0.0 else WRONG_SCALE, ratio
-        odometry.active, odometry.probation = False, _PROBATION[1]
-    elif odometry.active and not (fitted and _tilts_agree(state)):
-        odometry.faults += 1.0
-        odometry.verdict, odometry.active = SLIPPING, False
-        odometry.probation = min(_PROBATION[0] * odometry.faults**2, _PROBATION[1])
-    elif odometry.active:
-        odometry.probation -= elapsed
-        if odometry.probation <= 0.0:
-            error = state.wheeled.estimate[WHEEL_SCALE]
-            sigma = math.sqrt(abs(state.wheeled.covariance[WHEEL_SCALE, WHEEL_SCALE]))
-            odometry.scale = 1.0 + error
-            odometry.verdict = IN_USE if sigma < 0.5 * state.tuning.wheel_scale_prior else UNPROVEN
-            if abs(error) > _SLIGHT_SCALE + sigma:  # It is corrected, and so stays in use.
-                odometry.verdict = WRONG_SCALE
+    was_active = odometry.active
+    odometry.probation -= interval.elapsed
+    fault = SILENT if odometry.age > TIMEOUT else _gross_fault(state, interval)
+    if not fault and odometry.probation <= 0.0 and odometry.count > 0:
+        fault = _update(state, interval)
+    if fault:
+        odometry.verdict, odometry.active = fault, False
+        odometry.probation = 0.0 if fault == SILENT else _PROBATION
+    odometry.verdicts |= 1 << odometry.verdict
+    if was_active and not odometry.active:
+        velocity = motion.centre_velocity(inertial, interval, ZERO)
+        store(inertial.estimate[TRAVEL:], transposed_times(interval.rotation, velocity))
+        motion.restart_travel(inertial, interval, state.tuning.slip_speed)
+        if fault != SILENT:  # It has been pulling at the tilt.
+            kalman.add_noise(inertial, TILT, 2, (0.25 * state.tuning.tilt_prior) ** 2)
 
 
 @jit_part
-def _tilts_agree(state: State) -> bool:
-    inertial = state.inertial
-    apart = subtract(strapdown.up(state.wheeled), strapdown.up(inertial))
-    # A turn that the inertial track takes for bias leaves it tilted by the centripetal force.
-    # So does one that has lasted from the start.
-    disputed = vector(state.wheeled.rate)
-    if state.motion.uncircled > 0.5 * state.motion.age:
-        disputed = subtract(disputed, vector(inertial.rate))
-    allowed = (norm(cross(disputed, vector(state.odometry.velocity))) / GRAVITY * 1.5) ** 2
-    allowed += _LARGEST_DISAGREEMENT**2 * state.output.inertial_tilt_variance
-    return state.motion.levelling or dot(apart, apart) < allowed + 0.05**2
+def _update(state: State, interval: Interval) -> int:
+    """Return SLIPPING if the measurement is outside its gate, or else use it and return 0."""
+    odometry, inertial, tuning = state.odometry, state.inertial, state.tuning
+    reported = scale(vector(odometry.velocity_sum), 1.0 / odometry.count)
+    then = scale(vector(odometry.delta_velocity_sum), 1.0 / odometry.count)
+    since = subtract(vector(state.strapdown.delta_velocity), then)
+    # Only the speed is late; its direction is the gyro's.
+    square = dot(reported, reported) + _CREEPING**2
+    speeding = scale(reported, dot(reported, interval.acceleration) / square)
+    measured = scale(reported, 1.0 + inertial.estimate[ODOMETRY_SCALE])
+    measured = add(measured, scale(speeding, inertial.estimate[ODOMETRY_DELAY]))
+    residual = subtract(measured, motion.centre_velocity(inertial, interval, since))
+    if not odometry.active:
+        accumulate(inertial.estimate[VELOCITY:], residual, 1.0)
+        kalman.reset(inertial, VELOCITY, 3, 1.0 + norm(reported))
+        residual = ZERO
+
+    noise = tuning.odometry_noise**2 + tuning.mismatch_gain**2 * odometry.mismatch
+    noise, variance = (noise + tuning.sideslip**2 * square) / interval.elapsed, 0.0
+    for axis in range(2):
+        _load_row(state, interval, axis, reported, speeding)
+        variance += kalman.row_variance(inertial) + noise
+    if level_square(residual) > (GATE * math.sqrt(abs(variance)) + tuning.slip_speed) ** 2:
+        return SLIPPING
+    for axis in range(3):
+        _load_row(state, interval, axis, reported, speeding)
+        ratio = tuning.vertical_ratio if axis == 2 else 1.0
+        kalman.update(inertial, residual[axis], ratio**2 * noise)
+
+    store(inertial.estimate[TRAVEL:], vector(odometry.velocity))
+    error, prior = inertial.estimate[ODOMETRY_SCALE], tuning.odometry_scale_prior
+    sigma = math.sqrt(abs(inertial.covariance[ODOMETRY_SCALE, ODOMETRY_SCALE]))
+    odometry.active, odometry.scale = True, 1.0 + error
+    odometry.verdict = IN_USE if sigma < 0.5 * prior else UNPROVEN
+    if abs(error) > 2.0 * prior + GATE * sigma:  # It is corrected, and so stays in use.
+        odometry.verdict = WRONG_SCALE
+    return 0
+
+
+@jit_part(inline=False)
+def _load_row(
+    state: State, interval: Interval, axis: int, reported: Vector, speeding: Vector
+) -> None:
+    motion.load_velocity_row(state.inertial, interval, axis)
+    state.inertial.row[ODOMETRY_SCALE] = -reported[axis]
+    state.inertial.row[ODOMETRY_DELAY] = -speeding[axis]
 
 
 @jit_part
-def _compare(state: State) -> None:
-    """Correlate the odometry's and the IMU's accelerations, in a band that tilt hardly reaches."""
-    odometry, sensor, track = state.odometry, state.sensor, state.inertial
-    velocity, elapsed = vector(odometry.velocity), sensor.elapsed
-    rate = strapdown.calibrated_rate(track, mean_rate(sensor))
+def _gross_fault(state: State, interval: Interval) -> int:
+    """Regress the IMU's acceleration on the odometry's, in a band that tilt hardly reaches."""
+    odometry, elapsed = state.odometry, interval.elapsed
+    velocity, (east, north, _) = vector(odometry.velocity), interval.acceleration
+    if norm(velocity) > FASTEST:
+        return WRONG_SCALE
     change = scale(subtract(velocity, vector(odometry.previous)), 1.0 / elapsed)
     store(odometry.previous, velocity)
-    force = scale(vector(state.motion.impulse), 1.0 / elapsed)
-    felt = rotations.rotate(
-        rotations.conjugate(quaternion(track.attitude)), (force[0], force[1], 0.0)
-    )
-    for row, acceleration in enumerate((subtract(change, cross(velocity, rate)), felt)):
-        # At first each low-pass takes its input whole.
-        approach(
-            odometry.fast[row],
-            acceleration,
-            elapsed / (elapsed + min(max(odometry.compared - 1.0, 0.0), _BAND[0])),
-        )
-        approach(
-            odometry.slow[row],
-            vector(odometry.fast[row]),
-            elapsed / (elapsed + min(max(odometry.compared - 1.0, 0.0), _BAND[1])),
-        )
-    odometry.compared = 0.0 if state.motion.levelling else odometry.compared + elapsed
-    wheels = subtract(vector(odometry.fast[0]), vector(odometry.slow[0]))
-    imu = subtract(vector(odometry.fast[1]), vector(odometry.slow[1]))
-    products = (dot(wheels, wheels), dot(wheels, imu), dot(imu, imu))
+    reported = add(change, cross(transposed_times(interval.rotation, interval.rate), velocity))
+    felt = transposed_times(interval.rotation, (east, north, 0.0))
+    # Until the tilt has settled, each low-pass takes its input whole.
+    odometry.compared = min(odometry.compared + elapsed, state.motion.age)
+    settled = max(odometry.compared - TIMEOUT, 0.0)
+    short, long = min(settled, _BAND[0]), min(settled, _BAND[1])
+    reported = motion.band_pass(odometry.odometry_filter, reported, elapsed, short, long)
+    felt = motion.band_pass(odometry.imu_filter, felt, elapsed, short, long)
+    difference = subtract(reported, felt)
+    odometry.mismatch = hold_peak(odometry.mismatch, dot(difference, difference), elapsed, _BAND[0])
+    products = (dot(reported, reported), dot(reported, felt), dot(felt, felt))
     approach(odometry.moments, scale(products, _COMPARISON_MEMORY), elapsed / _COMPARISON_MEMORY)
 
-
-@jit_part
-def _ratio_of_accelerations(odometry: Odometry) -> float:
-    """The IMU's over the odometry's, or 0 unless they have been large and in proportion."""
     wheels, shared, imu = vector(odometry.moments)
-    if imu < _ENOUGH_ACCELERATION or shared**2 <= _CLOSE_CORRELATION**2 * wheels * imu:
-        return 0.0
-    return math.copysign(math.sqrt(imu / wheels), shared)
+    if max(wheels, imu) < _ENOUGH_ACCELERATION or shared**2 <= _CLOSE_CORRELATION**2 * wheels * imu:
+        return 0
+    ratio = math.copysign(math.sqrt(imu / wheels), shared)
+    if 1.0 / _GROSS_SCALE < ratio < _GROSS_SCALE:
+        return 0
+    odometry.scale = ratio
+    return WRONG_SIGN if ratio < 0.0 else WRONG_SCALE

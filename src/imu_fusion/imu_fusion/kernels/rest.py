@@ -1,177 +1,131 @@
-"""Telling rest, where the gyro reads its own bias, from a steady turn, which looks much the same.
+"""Telling rest, where the gyro reads its own bias, from a steady turn, which looks the same.
 
-A turn that leaves the accelerometer steady can only be about the vertical. So the two are weighed
-as hypotheses: the reading is the bias, or the bias plus a rate about the vertical. The one that
-loses is not forgotten, but widens the covariance that is reported.
+A turn that leaves the accelerometer steady can only be about the vertical. The filter follows the
+likelier explanation of that rate, and the other stays in the reported covariances until a second
+rest, a tilt or the odometry decides.
 """
 
 import math
 
-from gyrokin_core import rotations
+from gyrokin_core.constants import GRAVITY
 from gyrokin_core.jit import jit_part
-from gyrokin_core.records import quaternion, store, vector
-from gyrokin_core.vectors import Vector, cross, dot, norm, scale, subtract
-from imu_fusion.kernels import algebra, bias_prior, odometry, strapdown
-from imu_fusion.kernels.sensor import REST_TIME
-from imu_fusion.kernels.state import (
-    AT_REST,
-    FIELD_IN_USE,
-    GYRO_BIAS,
-    HEADING,
-    SIZE,
-    TIMEOUT,
-    Sensor,
-    State,
-    Track,
-)
-from imu_fusion.kernels.symmetric import IDENTITY, NOTHING, outer, plus
+from gyrokin_core.records import store, vector
+from gyrokin_core.vectors import ZERO, Vector, add, cross, dot, norm, scale, subtract
+from imu_fusion.kernels import kalman, odometry, steadiness
+from imu_fusion.kernels.state import GATE, GYRO_BIAS, TILT, TIMEOUT, State
+from imu_fusion.kernels.strapdown import Interval, level_square
 
-_LARGEST_BIAS = math.radians(15.0)  # rad/s, on any axis
-_USUAL_BIAS = math.radians(1.0)
-_TURN_RATE = math.radians(12.0)  # rad/s: the prior on a steady turn
-# The odds on such a turn: with the wheels still, with no odometry, and with the wheels turning.
-_TURN_ODDS = (0.01, 0.03, 1.0)
-_SLOWEST_TURN = 0.002  # rad/s: anything slower is always taken for bias.
-_BIAS_STEP = (math.radians(0.33), math.radians(3.0))  # rad/s: at once, and in the end
-_BIAS_DRIFT = (math.radians(0.005), math.radians(0.0005))  # rad/s^2: unwatched, and while steady
-_SECOND_THOUGHTS = 3.0  # s of steady readings that can overturn what was learnt
-_QUIET = 4.0  # Up to this many times the variance at rest, nothing shakes the accelerometer.
-_LEVEL_ERROR = 0.05  # rad
+_SURE_TIME = 2.5  # s of steady readings that can overrule the filter
+_WARMING_TIME = 120.0  # s of motion in which the bias may move by one more step
+_QUIET = 0.15  # m/s^2 of vibration, above which the sensor may be on a moving vehicle
+_LEAN = 0.3  # m/s^2 of horizontal force that may be a wrong tilt, whatever its length
 _CREEP = 0.005  # rad that the sensor may turn while its readings count as steady
-_DISPUTED_WALK = 3e-4  # rad/s, while the field is to tell a steady turn from a change of bias
-_LARGEST_DOUBT = 0.45  # Of a rate that may or may not be real: that puts both within 3 sigma.
-
-
-@jit_part
-def is_steady(sensor: Sensor) -> bool:
-    """Whether the readings have hardly changed, and could be those of a gyro at rest."""
-    x, y, z = vector(sensor.steady_gyr)
-    return sensor.steady_time > REST_TIME and max(abs(x), abs(y), abs(z)) < _LARGEST_BIAS
+_COVER = 1.2 / GATE  # The sigma of a rate that may or may not be real, which puts both in the gate.
 
 
 @jit_part(inline=False)
-def judge(state: State, track: Track, allowed: bool) -> bool:
-    """Whether the interval was rest, which it can be only if `allowed`."""
-    rest, sensor = track.rest, state.sensor
-    rest.angle_doubt += (rest.turn_doubt + rest.bias_doubt) * sensor.elapsed
-    rest.since += sensor.elapsed
-    rest.bias_doubt = 0.0
-    if not is_steady(sensor):
-        rest.counted = False
-        return False
-    if not allowed:
-        return False
-    if sensor.steady_time > _SECOND_THOUGHTS:
-        _reconsider(state, track)
-    excess = _excess(track, sensor)
-    vertical, chance = abs(dot(strapdown.up(track), excess)), 1.0
-    field_shows_rest = state.status & FIELD_IN_USE and state.status & AT_REST
-    if norm(excess) > _SLOWEST_TURN and not (field_shows_rest and track.size < SIZE):
-        chance = _chance_of_rest(state, track)
-    if chance < 0.5:
-        stepped = 1.0 / (1.0 + (vertical / _BIAS_STEP[1]) ** 4)
-        rest.bias_doubt = _doubt(vertical, max(chance, stepped))
-        return False
+def detect(state: State, interval: Interval) -> None:
+    """Decide whether the interval was rest."""
+    rest, up = state.rest, interval.up
+    if state.sensor.steadiness.duration <= steadiness.LEAST_DURATION:
+        rest.counted = rest.unaccelerated = False
+        rest.moved_time += interval.elapsed
+    else:
+        rest.unaccelerated = _is_gravity(interval) and not odometry.is_driving(state.odometry)
+    rest.at_rest = rest.unaccelerated and _is_bias(state, up)
+    if rest.at_rest and not rest.counted:
+        rest.counted, rest.spells = True, rest.spells + 1
+        if not rest.known_bias:
+            store(rest.unconfirmed, scale(up, dot(up, _reading(state))))
+        rest.known_bias = True
 
-    if not rest.counted:
-        rest.spells += 1
-        rest.turn_doubt = _doubt(vertical, 1.0 - chance) if rest.spells == 1 else 0.0
-        rest.angle_doubt += rest.turn_doubt * (sensor.steady_time + sensor.elapsed)
-    if rest.quietest == 0.0 or sensor.accel_variance < rest.quietest:
-        rest.quietest = sensor.accel_variance + 1e-9
-    rest.counted, rest.since = True, 0.0
-    return True
+    unconfirmed = vector(rest.unconfirmed)
+    witnessed = rest.at_rest and (rest.spells > 1 or state.odometry.age <= TIMEOUT)
+    if witnessed or norm(cross(up, unconfirmed)) > abs(dot(up, unconfirmed)):
+        refuted = rest.at_rest and abs(dot(up, _excess(state))) > state.tuning.bias_step
+        if unconfirmed != ZERO and not refuted:
+            rest.yaw_sigma = 0.0
+        store(rest.unconfirmed, ZERO)
+    doubted = norm(vector(rest.unconfirmed))
+    if rest.unaccelerated and not rest.at_rest:
+        turn = abs(dot(up, _excess(state)))
+        plausible = state.tuning.largest_bias * (0.25 if rest.known_bias else 2.0)
+        doubted = max(doubted, turn if turn < plausible else 0.0)
+    rest.rate_sigma = _COVER * doubted
+    rest.yaw_sigma += rest.rate_sigma * interval.elapsed
 
 
 @jit_part
-def _doubt(rate: float, chance: float) -> float:
-    return rate * min(2.0 * math.sqrt(chance), _LARGEST_DOUBT)
+def _is_gravity(interval: Interval) -> bool:
+    """An acceleration lengthens the force and keeps its vertical part; a wrong tilt turns it."""
+    force = add(interval.acceleration, (0.0, 0.0, GRAVITY))
+    only_turned = abs(norm(force) - GRAVITY) < abs(interval.acceleration[2])
+    return only_turned or level_square(force) < _LEAN**2
 
 
 @jit_part
-def _chance_of_rest(state: State, track: Track) -> float:
+def _is_bias(state: State, up: Vector) -> bool:
+    """Whether the steady rate is within the gate of the bias, or is sure enough to overrule it."""
+    tuning, reading, excess = state.tuning, _reading(state), _excess(state)
+    if state.sensor.steadiness.duration < _SURE_TIME:
+        level = cross(up, excess)
+        return _is_within_gate(state, scale(up, dot(up, excess))) and _is_within_gate(state, level)
+    rate, turn = abs(dot(up, reading)), abs(dot(up, excess))
+    variance = kalman.variance_along(state.inertial, GYRO_BIAS, up) + _noise(state)
+    step = tuning.bias_step * (1.0 + state.rest.moved_time / _WARMING_TIME)
+    moved = abs(dot(up, subtract(reading, vector(state.rest.bias))))
+    if turn**2 < GATE**2 * variance + tuning.bias_step**2 or moved < step:
+        return True
+    first = not state.rest.known_bias and rate < tuning.largest_bias + norm(cross(up, reading))
+    slower = rate < 0.5 * turn - 2.0 * tuning.bias_step  # Then the earlier rest was the turn.
+    return (first or slower) and state.sensor.accel_variance < _QUIET**2
+
+
+@jit_part(inline=False)
+def _is_within_gate(state: State, excess: Vector) -> bool:
+    square = dot(excess, excess)
+    variance = kalman.variance_along(state.inertial, GYRO_BIAS, excess) / (square + 1e-30)
+    return square < GATE**2 * (variance + 2.0 * _noise(state)) + (0.2 * state.tuning.bias_step) ** 2
+
+
+@jit_part(inline=False)
+def observe(state: State) -> None:
+    """At rest, gyr = bias."""
+    inertial, sensor, excess = state.inertial, state.sensor, _excess(state)
+    if state.tuning.bias_prior > 0.0 and not _is_within_gate(state, excess):
+        kalman.add_noise(inertial, GYRO_BIAS, 3, dot(excess, excess))
+    store(state.rest.bias, _reading(state))
+    state.rest.moved_time = 0.0
+    noise = sensor.gyro_variance / sensor.count + (_CREEP / sensor.steadiness.duration) ** 2
+    for axis in range(3):
+        inertial.row[GYRO_BIAS + axis] = 1.0
+        kalman.update(inertial, excess[axis], noise)
+
+
+@jit_part
+def contradicts_tilt(state: State, interval: Interval) -> bool:
+    """Whether a long rest shows gravity outside the tilt's gate."""
+    if not state.rest.at_rest or state.sensor.steadiness.duration < _SURE_TIME:
+        return False
+    covariance = state.inertial.covariance
+    sigma = math.sqrt(max(covariance[TILT, TILT] + covariance[TILT + 1, TILT + 1], 0.0))
+    return level_square(interval.acceleration) > (GATE * sigma * GRAVITY) ** 2 + _LEAN**2
+
+
+@jit_part
+def _reading(state: State) -> Vector:
+    """The steady rate, less the bias that was given."""
+    return subtract(vector(state.sensor.steadiness.gyr), vector(state.given.gyro_bias))
+
+
+@jit_part
+def _excess(state: State) -> Vector:
+    return subtract(_reading(state), vector(state.inertial.estimate[GYRO_BIAS:]))
+
+
+@jit_part
+def _noise(state: State) -> float:
+    """The variance of the steady rate, on one axis."""
     sensor = state.sensor
-    reading = vector(sensor.steady_gyr)
-    noise = plus(NOTHING, IDENTITY, _steady_noise(sensor) + (0.25 * _SLOWEST_TURN) ** 2)
-    turn_noise = plus(noise, outer(strapdown.up(track)), _TURN_RATE**2)
-    odds = _TURN_ODDS[1]
-    if state.odometry.age <= TIMEOUT:
-        odds = _TURN_ODDS[2] if odometry.is_driving(state.odometry) else _TURN_ODDS[0]
-    resting = bias_prior.likelihood(state, track, reading, noise)
-    turning = odds * bias_prior.likelihood(state, track, reading, turn_noise)
-    return resting / (resting + turning + 1e-9)
-
-
-@jit_part
-def _reconsider(state: State, track: Track) -> None:
-    """Reopen a bias that steady readings contradict, where a turn is not the likely cause."""
-    sensor, up, excess = state.sensor, strapdown.up(track), _excess(track, state.sensor)
-    if dot(excess, excess) < 12.0 * _steady_noise(sensor):
-        return
-    learnt = dot(up, subtract(vector(track.estimate[GYRO_BIAS:]), vector(state.given[GYRO_BIAS:])))
-    vertical = dot(up, excess)
-    if track.rest.spells <= 1 and abs(learnt) > _USUAL_BIAS + 4.0 * abs(learnt + vertical):
-        # The first rest was a turn, and the heading has been losing that rate ever since.
-        lost = -vertical * state.motion.age
-        algebra.widen_along(track, HEADING, (lost, 0.0, 0.0, 0.0, 0.0, *scale(up, vertical)), 1.0)
-        track.rest.angle_doubt = 0.0
-    would_tilt = norm(cross(up, excess)) > max(2.0 * _SLOWEST_TURN, 0.5 * abs(vertical))
-    if would_tilt or norm(excess) < _possible_step(state, track):
-        algebra.widen_along(track, GYRO_BIAS, excess, 1.0)
-
-
-@jit_part
-def _possible_step(state: State, track: Track) -> float:
-    """How far the bias may have moved since the last rest, as it does with the temperature."""
-    sensor, rest = state.sensor, track.rest
-    if sensor.accel_variance > _QUIET * rest.quietest or odometry.is_driving(state.odometry):
-        return 0.0
-    watched = min(sensor.steady_time, rest.since)
-    drift = _BIAS_DRIFT[0] * (rest.since - watched) + _BIAS_DRIFT[1] * watched
-    return min(_BIAS_STEP[0] + drift, _BIAS_STEP[1])
-
-
-@jit_part(inline=False)
-def observe(state: State, track: Track, axes: int) -> None:
-    """Take the steady reading for the bias: with `axes` 2 rather than 3, only about level axes."""
-    sensor, excess = state.sensor, _excess(track, state.sensor)
-    noise = sensor.gyro_variance / sensor.count + state.tuning.rest_noise**2 / sensor.elapsed
-    noise += (_CREEP / sensor.steady_time) ** 2
-    if axes < 3:  # The vertical rate leaks in through the tilt's error.
-        noise += _LEVEL_ERROR**2 * dot(excess, excess)
-    world_axes = rotations.to_matrix(quaternion(track.attitude))
-    for axis in range(axes):
-        store(track.jacobian[GYRO_BIAS:], world_axes[axis])
-        algebra.observe(track, dot(world_axes[axis], excess), noise)
-
-
-@jit_part
-def field_agrees(track: Track, sensor: Sensor) -> bool:
-    """Whether the bias that the field has led to accounts for most of the steady vertical rate."""
-    up = strapdown.up(track)
-    allowed = 0.3 * abs(dot(up, vector(sensor.steady_gyr))) + _SLOWEST_TURN
-    allowed += 3.0 * math.sqrt(_steady_noise(sensor))
-    return abs(dot(up, _excess(track, sensor))) < allowed
-
-
-@jit_part
-def leave_to_field(track: Track, sensor: Sensor) -> None:
-    algebra.widen_along(track, GYRO_BIAS, strapdown.up(track), _DISPUTED_WALK**2 * sensor.elapsed)
-
-
-@jit_part
-def doubt_level_axes(track: Track, sigma: float) -> None:
-    east, north, _ = rotations.to_matrix(quaternion(track.attitude))
-    algebra.widen_along(track, GYRO_BIAS, east, sigma**2)
-    algebra.widen_along(track, GYRO_BIAS, north, sigma**2)
-
-
-@jit_part
-def _steady_noise(sensor: Sensor) -> float:
-    """The variance of the steady mean."""
-    return sensor.still_density / min(max(sensor.steady_time, REST_TIME), _SECOND_THOUGHTS)
-
-
-@jit_part
-def _excess(track: Track, sensor: Sensor) -> Vector:
-    return subtract(vector(sensor.steady_gyr), vector(track.estimate[GYRO_BIAS:]))
+    averaged = min(sensor.steadiness.duration, steadiness.MEMORY) + sensor.elapsed
+    return sensor.gyro_variance * sensor.elapsed / (sensor.count * averaged)

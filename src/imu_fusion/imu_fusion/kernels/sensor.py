@@ -1,115 +1,115 @@
-"""What the raw samples show by themselves: their noise, clipping, and whether they are steady."""
+"""What the raw samples show by themselves: noise, steadiness, spikes, clipping and gaps."""
 
 from gyrokin_core.jit import jit_part
-from gyrokin_core.records import accumulate, approach, store, vector
-from gyrokin_core.vectors import ZERO, Vector, dot, scale, subtract
-from imu_fusion.kernels.state import Sensor
+from gyrokin_core.records import accumulate, store, vector
+from gyrokin_core.vectors import ZERO, Vector, add, dot, norm, scale, subtract
+from imu_fusion.kernels import steadiness
+from imu_fusion.kernels.state import Sensor, State
 from imu_fusion.kernels.tuning import Tuning
 
-REST_TIME = 0.9
-"""Seconds of steady readings that may be rest."""
-
-SHORTEST_INTERVAL = 0.2
-_INTERVAL = (SHORTEST_INTERVAL, 0.4)  # s that are summed for a correction: at least, and at most
-_ENOUGH_SAMPLES = 20
+_ENOUGH_SAMPLES = 20  # With fewer, an interval lasts longer.
 _NOISE_MEMORY = 1.0  # s
-_LOUDEST_NOISE = 0.02**2  # (rad/s)^2: what goes beyond is motion.
-_STEADY_MEMORY = 2.0  # s
-_STEADY_RATE = (0.003, 0.02)  # rad/s that a mean may stray: with no noise, and at most with any
-_STEADY_FORCE = (0.05, 0.3)  # m/s^2, likewise
 _LOWEST_RANGE = 2.0  # rad/s: no gyro clips below this.
-_UNSEEN_JERK = 0.3  # rad/s^3, which over a long step turns the sensor and leaves no trace
+_GAP_STEPS = 3.0  # A step this many times the one before is a gap.
+_SPIKE_SIGMAS = 30.0  # Of the recent noise, that a spike must exceed.
+_FASTEST_CHANGE = 100.0  # rad/s^2 that need no knock
+_KNOCK = 2.0  # m/s^2 that a real one leaves in the next sample
 
 
 @jit_part
-def watch(sensor: Sensor, tuning: Tuning, dt: float, gyr: Vector, acc: Vector) -> None:
+def without_spike(state: State, dt: float, gyr: Vector, acc: Vector) -> Vector:
+    """The rate to integrate: a sudden jump is held back for one sample.
+
+    If the next sample reads as if nothing had happened, the jump was a fault and is counted as
+    skipped. If not, it was a knock, and its turn is made up for then.
+    """
+    sensor = state.sensor
+    held, sensor.spike_dt = sensor.spike_dt, 0.0
+    if dt <= 0.0 or held < 0.0:
+        return gyr
+    jump = subtract(gyr, vector(sensor.gyr))
+    if held > 0.0:
+        spike, shock = vector(sensor.spike), subtract(acc, vector(sensor.acc))
+        felt = dot(shock, shock) > _KNOCK**2 + _SPIKE_SIGMAS * sensor.accel_variance
+        if felt or norm(jump) > 0.1 * norm(spike):
+            sensor.spike_dt = -1.0
+            return add(gyr, scale(spike, held / dt))
+        state.skipped += 1
+        return gyr
+    least = max(state.tuning.spike_rate, _FASTEST_CHANGE * dt)
+    if dot(jump, jump) < least**2 + _SPIKE_SIGMAS**2 * sensor.gyro_variance:
+        return gyr
+    sensor.spike_dt = dt
+    store(sensor.spike, jump)
+    return vector(sensor.gyr)
+
+
+@jit_part
+def is_gap(sensor: Sensor, dt: float) -> bool:
+    return 0.0 < _GAP_STEPS * sensor.dt < dt
+
+
+@jit_part
+def watch(sensor: Sensor, dt: float, gyr: Vector, acc: Vector) -> None:
     """Add one sample to the interval's sums."""
     if dt > 0.0:
-        gyr_step, acc_step = subtract(gyr, vector(sensor.gyr)), subtract(acc, vector(sensor.acc))
+        gyr_change = subtract(gyr, vector(sensor.gyr))
+        acc_change = subtract(acc, vector(sensor.acc))
         sensor.count += 1
         sensor.elapsed += dt
-        accumulate(sensor.gyr_total, gyr, dt)
-        accumulate(sensor.acc_total, acc, dt)
-        sensor.rate_squares += dot(gyr, gyr) * dt
-        sensor.gyr_steps += dot(gyr_step, gyr_step)
-        sensor.acc_steps += dot(acc_step, acc_step)
-        sensor.hidden_angle += (tuning.sampling_error * dt) ** 2 * dot(gyr_step, gyr_step)
-        jitter = subtract(gyr_step, vector(sensor.gyr_step))
-        store(sensor.gyr_step, gyr_step)
-        sensor.hidden_angle += (tuning.aliasing * dt) ** 2 * dot(jitter, jitter)
-        sensor.hidden_angle += (_UNSEEN_JERK * dt**3) ** 2
+        accumulate(sensor.gyr_sum, gyr, dt)
+        accumulate(sensor.acc_sum, acc, dt)
+        sensor.gyr_changes += dot(gyr_change, gyr_change)
+        sensor.acc_changes += dot(acc_change, acc_change)
         for axis in range(3):
-            _watch_for_clipping(sensor, axis, dt, abs(gyr[axis]), abs(gyr_step[axis]))
+            _watch_for_clipping(sensor, axis, dt, abs(gyr[axis]), abs(gyr_change[axis]))
+        sensor.dt = dt
     store(sensor.gyr, gyr)
     store(sensor.acc, acc)
 
 
 @jit_part
-def _watch_for_clipping(sensor: Sensor, axis: int, dt: float, rate: float, step: float) -> None:
-    """A rate stuck at its highest value may hide one that went on rising as it did before."""
-    if step > 0.0:
-        sensor.peak_rate[axis] = max(sensor.peak_rate[axis], rate)
+def _watch_for_clipping(sensor: Sensor, axis: int, dt: float, rate: float, change: float) -> None:
+    """A high rate that repeats exactly may hide one that went on rising as it did before."""
+    if change > 0.0:
         # The step that reaches the limit is cut short, so the one before it counts too.
-        sensor.rate_slope[axis] = max(step / max(dt, 1e-4), 0.8 * sensor.rate_slope[axis])
-        sensor.clipped_time[axis] = 0.0
-    elif rate >= max(0.98 * sensor.peak_rate[axis], _LOWEST_RANGE):
-        sensor.clipped_time[axis] += dt
-        excess = min(sensor.rate_slope[axis] * sensor.clipped_time[axis], rate)
-        sensor.hidden_angle += excess**2 * sensor.clipped_time[axis] * dt
+        sensor.rate_change[axis] = max(change, 0.8 * sensor.rate_change[axis])
+        sensor.clipped_rate[axis] = 0.0
+    elif rate > _LOWEST_RANGE:
+        sensor.clipped_rate[axis] = min(sensor.clipped_rate[axis] + sensor.rate_change[axis], rate)
+        sensor.missed_angle += 0.5 * sensor.clipped_rate[axis] * dt
 
 
 @jit_part
-def is_due(sensor: Sensor) -> bool:
+def is_due(sensor: Sensor, tuning: Tuning) -> bool:
     """Whether the interval is over; the margin keeps rounding from adding a sample to it."""
-    least, most = _INTERVAL
-    return sensor.elapsed >= (least if sensor.count >= _ENOUGH_SAMPLES else most) - 1e-4
+    length = tuning.interval if sensor.count >= _ENOUGH_SAMPLES else 2.0 * tuning.interval
+    return sensor.elapsed >= length - 1e-4
 
 
 @jit_part
-def mean_rate(sensor: Sensor) -> Vector:
-    return scale(vector(sensor.gyr_total), 1.0 / sensor.elapsed)
-
-
-@jit_part
-def turning(sensor: Sensor, bias: Vector, tuning: Tuning) -> float:
-    """From 0 when still to 1 when turning, by the mean square of gyr - bias less its noise."""
-    square = sensor.rate_squares / sensor.elapsed - 2.0 * dot(bias, mean_rate(sensor))
-    square = max(square + dot(bias, bias) - 3.0 * min(sensor.gyro_variance, _LOUDEST_NOISE), 0.0)
-    return square / (square + tuning.turning_rate**2)
-
-
-@jit_part
-def review(sensor: Sensor) -> None:
-    """At the end of an interval, update the noise and the time for which all has been steady."""
+def summarize(sensor: Sensor) -> None:
+    """At the end of an interval, update the noise and the rest detector."""
     elapsed, count = sensor.elapsed, sensor.count
-    sensor.reviews += 1
-    share = max(elapsed / (elapsed + _NOISE_MEMORY), 1.0 / sensor.reviews)
+    sensor.intervals += 1
+    share = max(elapsed / (elapsed + _NOISE_MEMORY), 1.0 / sensor.intervals)
     # A difference of two samples has twice their variance, on each of three axes.
-    sensor.gyro_variance += share * (sensor.gyr_steps / (6.0 * count) - sensor.gyro_variance)
-    sensor.accel_variance += share * (sensor.acc_steps / (6.0 * count) - sensor.accel_variance)
-
-    gyr, acc = mean_rate(sensor), scale(vector(sensor.acc_total), 1.0 / elapsed)
-    steady = _agree(gyr, vector(sensor.steady_gyr), sensor.gyro_variance / count, _STEADY_RATE)
-    steady &= _agree(acc, vector(sensor.steady_acc), sensor.accel_variance / count, _STEADY_FORCE)
-    sensor.steady_time = sensor.steady_time + elapsed if steady else 0.0
-    share = elapsed / (elapsed + min(sensor.steady_time, _STEADY_MEMORY))
-    approach(sensor.steady_gyr, gyr, share)
-    approach(sensor.steady_acc, acc, share)
-    if sensor.steady_time > REST_TIME:
-        sensor.still_density = sensor.gyro_variance * elapsed / count + 1e-12
+    sensor.gyro_variance += share * (sensor.gyr_changes / (6.0 * count) - sensor.gyro_variance)
+    sensor.accel_variance += share * (sensor.acc_changes / (6.0 * count) - sensor.accel_variance)
+    gyr = scale(vector(sensor.gyr_sum), 1.0 / elapsed)
+    acc = scale(vector(sensor.acc_sum), 1.0 / elapsed)
+    steadiness.update(sensor.steadiness, elapsed, gyr, acc, sensor.gyro_variance / count)
 
 
 @jit_part
-def _agree(mean: Vector, earlier: Vector, variance: float, limits: tuple[float, float]) -> bool:
-    least, most = limits
-    change = subtract(mean, earlier)
-    return dot(change, change) < min(least**2 + 20.0 * variance, most**2)
+def jitter(sensor: Sensor) -> float:
+    """rad^2: the sum over the interval of (dt times the change in rate)^2."""
+    return sensor.gyr_changes * (sensor.elapsed / sensor.count) ** 2
 
 
 @jit_part
 def begin_interval(sensor: Sensor) -> None:
     sensor.count = 0
-    sensor.elapsed = sensor.rate_squares = sensor.hidden_angle = 0.0
-    sensor.gyr_steps = sensor.acc_steps = 0.0
-    store(sensor.gyr_total, ZERO)
-    store(sensor.acc_total, ZERO)
+    sensor.elapsed = sensor.gyr_changes = sensor.acc_changes = sensor.missed_angle = 0.0
+    store(sensor.gyr_sum, ZERO)
+    store(sensor.acc_sum, ZERO)

@@ -7,7 +7,7 @@ from gyrokin_core.jit import jit_part
 from gyrokin_core.records import quaternion, store, vector
 from gyrokin_core.rotations import Quaternion
 from gyrokin_core.vectors import Z_AXIS, ZERO, Vector, dot, scale, subtract
-from imu_fusion.kernels import sensor, strapdown, tilt
+from imu_fusion.kernels import output, sensor, strapdown
 from imu_fusion.kernels.state import INITIALIZED, TIMEOUT, UNKNOWN_ANGLE_VARIANCE, State
 
 _MISMATCH_MEMORY = 1.0  # s
@@ -19,28 +19,29 @@ _HEADING_DRIFT = math.radians(0.5)  # rad/s, without a field
 def advance(state: State, dt: float, gyr: Vector, acc: Vector, mag: Vector) -> None:
     """Take one raw sample. A zero `mag` means that no new field has come."""
     slerp = state.slerp
-    sensor.watch(state.sensor, state.tuning, dt, gyr, acc)  # For the noise figures alone.
-    if sensor.is_due(state.sensor):
-        sensor.review(state.sensor)
+    sensor.watch(state.sensor, dt, gyr, acc)  # For the noise figures alone.
+    if sensor.is_due(state.sensor, state.tuning):
+        sensor.summarize(state.sensor)
         sensor.begin_interval(state.sensor)
-    rate = strapdown.calibrated_rate(state.inertial, gyr)
-    force = strapdown.calibrated_force(state.inertial, acc)
+    rate = strapdown.calibrated_rate(state.strapdown, gyr)
+    force = strapdown.calibrated_force(state.strapdown, acc)
     store(state.output.rate, rate)
+    store(state.strapdown.rate, rate)
     turn = _turn(scale(rate, dt), slerp.small_angle)
     predicted = rotations.multiply(quaternion(state.output.attitude), turn)
 
-    if state.field_age > TIMEOUT:
+    if state.compass.age > TIMEOUT:
         field = ZERO
     elif mag == ZERO:
         field = rotations.rotate(rotations.conjugate(turn), vector(slerp.field))
     else:
-        field = subtract(mag, vector(state.compass.offset))
+        field = subtract(mag, vector(state.given.hard_iron))
     if vector(slerp.field) == ZERO:  # The first field sets the heading at once.
         predicted = _measured_attitude(predicted, ZERO, field)
     store(slerp.field, field)
 
     if not state.status & INITIALIZED and field == ZERO:
-        predicted = tilt.first_attitude(force, state.start_yaw)
+        predicted = strapdown.first_attitude(force, state.start_yaw)
     measured = _measured_attitude(predicted, force, field)
     gain = slerp.gain
     if not state.running:
@@ -73,11 +74,11 @@ def _turn(angle: Vector, small_angle: bool) -> Quaternion:
 @jit_part
 def _gauge(state: State, dt: float, mismatch: Quaternion) -> None:
     """This filter has no covariance, so report how far it has lately been from its measurements."""
-    slerp, covariance = state.slerp, state.output.covariance
+    slerp, variances = state.slerp, state.output.variances
     angle = rotations.to_rotation_vector(mismatch)
     slerp.mismatch += (dot(angle, angle) - slerp.mismatch) * dt / (dt + _MISMATCH_MEMORY)
-    variance = _LEAST_VARIANCE + slerp.mismatch
-    covariance[0, 0] = covariance[1, 1] = variance
-    if state.running and state.field_age > TIMEOUT:
-        variance = (math.sqrt(covariance[2, 2]) + _HEADING_DRIFT * dt) ** 2
-    covariance[2, 2] = min(variance, UNKNOWN_ANGLE_VARIANCE)
+    tilt = yaw = _LEAST_VARIANCE + slerp.mismatch
+    if state.running and state.compass.age > TIMEOUT:
+        yaw = (math.sqrt(variances[2]) + _HEADING_DRIFT * dt) ** 2
+    store(variances, (tilt, tilt, min(yaw, UNKNOWN_ANGLE_VARIANCE)))
+    output.widen(state.output, 0.0)

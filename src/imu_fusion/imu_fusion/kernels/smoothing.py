@@ -1,13 +1,8 @@
-"""The backward pass that lets each estimate use later samples too.
+"""The backward pass, which lets each estimate use later samples too.
 
-It is the modified Bryson-Frazier smoother, which retraces the filter's steps and inverts nothing.
-A knot is what one track did in one correction. Going back through them, the adjoint a changes by
-
-    a += H' w (innovation - spread . a)     for each observation, the last first
-    a += G' a                               for the transition, F = I + G
-
-and the smoothed error of the states at a knot is their correction plus P a. Between two knots, the
-attitude follows the gyro, and what that misses is spread evenly over the time.
+The forward pass logs both filters' steps, and notes an epoch at each correction. Retracing the
+logs gives the smoothed states at the epochs. Between two epochs, the forward pass's attitude is
+turned by a correction that changes evenly with time.
 """
 
 import math
@@ -16,63 +11,49 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from gyrokin_core import rotations
-from gyrokin_core.arrays import Floats
+from gyrokin_core import lanes, rotations
+from gyrokin_core.arrays import Floats, Ints
 from gyrokin_core.jit import jit, jit_lean, jit_part
-from gyrokin_core.lanes import load, multiply_add
-from gyrokin_core.lanes import store as store_lanes
-from gyrokin_core.records import quaternion, store, vector
-from gyrokin_core.rotations import IDENTITY, Quaternion, conjugate, multiply
-from gyrokin_core.vectors import ZERO, add, cross, scale, subtract
-from imu_fusion.kernels import odometry, report
-from imu_fusion.kernels.algebra import dot_rows
-from imu_fusion.kernels.estimator import MAX_STEP, record, step
-from imu_fusion.kernels.state import (
-    ATTITUDE,
-    FIELD,
-    GYRO_BIAS,
-    INERTIAL_SIZE,
-    MOST_OBSERVATIONS,
-    MOVING_SIZE,
-    SIZE,
-    State,
-    Track,
-)
+from gyrokin_core.records import Floats3, Floats4, Record, quaternion, store, vector
+from gyrokin_core.rotations import Quaternion, conjugate, multiply
+from gyrokin_core.vectors import Vector, add, dot, scale, subtract
+from imu_fusion.kernels import kalman, output
+from imu_fusion.kernels.estimator import record, step
+from imu_fusion.kernels.kalman import LOG_ROWS, LOG_WIDTH, SIZE, Kalman
+from imu_fusion.kernels.state import FIELD, GYRO_BIAS, HEADING_BIAS, TILT, State
 from imu_fusion.kernels.strapdown import turn_by
 
-INERTIAL, AIDED, WHEELED = range(3)
-TRACKS = 3
+# What each filter logs at the end of an epoch, counted back from there.
+_TILT = _FIELD = -5
+_BIAS = -3
 
-# The rows of a knot, each of SIZE numbers.
-_FACTS, _ESTIMATE, _CORRECTION, _KEPT, _COVARIANCE = range(5)
-_WANTED = (
-    ATTITUDE,
-    ATTITUDE + 1,
-    ATTITUDE + 2,
-    GYRO_BIAS,
-    GYRO_BIAS + 1,
-    GYRO_BIAS + 2,
-    FIELD,
-    FIELD + 1,
-)
-_TRANSITION = _COVARIANCE + len(_WANTED)
-_JACOBIANS = _TRANSITION + MOVING_SIZE
-_SPREADS = _JACOBIANS + MOST_OBSERVATIONS
-KNOT_ROWS = _SPREADS + MOST_OBSERVATIONS
-# The places in its row of facts.
-SAMPLE, _RUNNING, _USED, _COUNT, _ATTITUDE, _NORTH, _WEIGHTS = 0, 1, 2, 3, 4, 8, 12
-_INNOVATIONS = _WEIGHTS + MOST_OBSERVATIONS
 
-# The columns of a smoothed knot: its sample, the attitude, and the gyro's bias.
-_SMOOTHED_ATTITUDE, SMOOTHED_BIAS, SMOOTHED_WIDTH = 1, 5, 8
+class Epoch(Record):
+    sample: int  # The row of the sample after which it was made.
+    inertial_end: int  # The length of each filter's log by then.
+    heading_end: int
+    restarted: bool  # Whether the attitude was taken afresh.
+    aligning: bool
+    uses_field: bool
+    at_rest: bool
+    elapsed: float  # s since the epoch before
+    bias_variance: float  # About the vertical.
+    attitude: Floats4  # The strapdown's,
+    forward_bias: Floats3  # and the bias that it goes on with.
+    uncorrected: Floats4  # The output's, just before,
+    corrected: Floats4  # and just after.
+    # What the backward pass finds.
+    yaw: float  # rad, from the strapdown's world to ENU
+    smoothed: Floats4
+    bias: Floats3  # Beyond the one that was given.
 
 
 @jit_lean
-def filter_with_knots(
+def filter_with_log(
     cell: Sequence[State],
-    knots: Floats,
-    count: int,
-    first_sample: int,
+    epochs: Sequence[Epoch],
+    logs: Floats,
+    counts: Ints,
     dt: Floats,
     gyr: Floats,
     acc: Floats,
@@ -84,161 +65,126 @@ def filter_with_knots(
     rates: Floats,
     statuses: NDArray[np.uint8],
 ) -> int:
-    """Like `update_many`, and add to the `count` (TRACKS, N, KNOT_ROWS, SIZE) knots."""
+    """Like `update_many`, until the epochs or the (2, N, LOG_WIDTH) logs are full.
+
+    `counts` holds how many samples, epochs and steps of each filter there are. Returns how many
+    samples were taken.
+    """
     state = cell[0]
-    state.inertial.journal.wanted = state.aided.journal.wanted = state.wheeled.journal.wanted = True
+    inertial, heading = state.inertial, state.compass.kalman
+    inertial.logging = heading.logging = True
     for row in range(len(dt)):
-        corrections, was_levelling = state.corrections, state.motion.levelling
-        step(
-            state,
-            dt[row],
-            vector(gyr[row]),
-            vector(acc[row]),
-            vector(mag[row]),
-            vector(velocity[row]),
-        )
+        if counts[1] == len(epochs) or max(counts[2], counts[3]) + LOG_ROWS > logs.shape[1]:
+            return row
+        corrections, age = state.corrections, state.motion.age
+        readings = vector(gyr[row]), vector(acc[row]), vector(mag[row]), vector(velocity[row])
+        step(state, dt[row], *readings)
         record(state, row, attitudes, covariances, gyro_biases, rates, statuses)
-        if state.corrections != corrections and not (was_levelling and state.motion.levelling):
-            _tie(knots[INERTIAL, count], state.inertial, True, True)
-            _tie(knots[AIDED, count], state.aided, state.compass.active, report.uses_field(state))
-            wheels = state.odometry
-            _tie(knots[WHEELED, count], state.wheeled, wheels.active, odometry.is_used(wheels))
-            knots[INERTIAL, count, _FACTS, SAMPLE] = first_sample + row
-            count += 1
-    return count
+        if state.corrections != corrections:
+            kalman.log_estimates(inertial, TILT, 2)
+            kalman.log_estimates(inertial, GYRO_BIAS, 3)
+            if state.compass.active:
+                kalman.log_estimates(heading, FIELD, 2)
+                kalman.log_estimates(heading, HEADING_BIAS, 3)
+            counts[2] = _move_log(inertial, logs[0], counts[2])
+            counts[3] = _move_log(heading, logs[1], counts[3])
+            _note(epochs[counts[1]], state, counts, max(state.motion.age - age, 0.0))
+            counts[1] += 1
+        counts[0] += 1
+    return len(dt)
 
 
 @jit_part(inline=False)
-def _tie(knot: Floats, track: Track, running: bool, used: bool) -> None:
-    facts, journal = knot[_FACTS], track.journal
-    facts[_RUNNING], facts[_USED], facts[_COUNT] = running, used, journal.count
-    if not running:
-        return
-    store(facts[_ATTITUDE:], quaternion(track.attitude))
-    store(facts[_NORTH:], quaternion(track.north))
-    store_lanes(knot[_ESTIMATE], load(track.estimate, SIZE))
-    store_lanes(knot[_CORRECTION], load(track.correction, SIZE))
-    for index in range(SIZE):
-        knot[_KEPT, index], journal.forgotten[index] = 1.0 - journal.forgotten[index], 0.0
-    for row in range(len(_WANTED)):
-        store_lanes(knot[_COVARIANCE + row], load(track.covariance[_WANTED[row]], SIZE))
-    for row in range(MOVING_SIZE):
-        store_lanes(knot[_TRANSITION + row], load(journal.transition[row], SIZE))
-    for entry in range(journal.count):
-        facts[_WEIGHTS + entry] = journal.weights[entry]
-        facts[_INNOVATIONS + entry] = journal.innovations[entry]
-        store_lanes(knot[_JACOBIANS + entry], load(journal.jacobians[entry], SIZE))
-        store_lanes(knot[_SPREADS + entry], load(journal.spreads[entry], SIZE))
-    journal.count = 0
+def _move_log(source: Kalman, log: Floats, count: int) -> int:
+    steps, source.logged = min(source.logged, LOG_ROWS), 0
+    for number in range(steps):
+        lanes.store(log[count + number], lanes.load(source.log[number], LOG_WIDTH))
+    return count + steps
+
+
+@jit_part
+def _note(epoch: Epoch, state: State, counts: Ints, elapsed: float) -> None:
+    attitude = quaternion(state.strapdown.attitude)
+    epoch.sample, epoch.inertial_end, epoch.heading_end = counts[0], counts[2], counts[3]
+    epoch.restarted, epoch.aligning = state.output.age == 0.0, state.motion.aligning
+    epoch.uses_field, epoch.at_rest = output.uses_field(state), state.rest.at_rest
+    epoch.elapsed, epoch.yaw = elapsed, state.output.yaw
+    up = rotations.to_matrix(attitude)[2]
+    epoch.bias_variance = kalman.variance_along(state.inertial, GYRO_BIAS, up)
+    store(epoch.attitude, attitude)
+    store(epoch.forward_bias, vector(state.inertial.estimate[GYRO_BIAS:]))
+    store(epoch.uncorrected, quaternion(state.output.uncorrected))
+    store(epoch.corrected, quaternion(state.output.attitude))
 
 
 @jit
-def smooth_knots(knots: Floats, count: int) -> Floats:
-    """(count, SMOOTHED_WIDTH). Before a field is in use, the heading keeps to where it then was."""
-    smoothed, adjoints = np.empty((count, SMOOTHED_WIDTH)), np.zeros((TRACKS, SIZE))
-    errors, offset = np.empty((TRACKS, len(_WANTED))), IDENTITY
-    for number in range(count - 1, -1, -1):
-        for track in range(TRACKS):
-            _retrace(knots[track, number], adjoints[track], errors[track])
-        own, aided, wheeled = knots[INERTIAL, number], knots[AIDED, number], knots[WHEELED, number]
-        attitude, steering = _corrected(own, errors[INERTIAL]), INERTIAL
-        attitude = multiply(quaternion(own[_FACTS, _NORTH:]), attitude)
-        if aided[_FACTS, _USED]:
-            east, north = (
-                aided[_ESTIMATE, FIELD] + errors[AIDED, 6],
-                aided[_ESTIMATE, FIELD + 1] + errors[AIDED, 7],
-            )
-            to_north = turn_by((0.0, 0.0, math.atan2(east, north)))
-            headed = report.with_heading(
-                attitude, multiply(to_north, _corrected(aided, errors[AIDED]))
-            )
-            offset, steering = multiply(headed, conjugate(attitude)), AIDED
-        attitude = multiply(offset, attitude)
-        if wheeled[_FACTS, _USED]:
-            attitude = report.with_heading(_corrected(wheeled, errors[WHEELED]), attitude)
-        bias = vector(knots[steering, number, _ESTIMATE, GYRO_BIAS:])
-        smoothed[number, SAMPLE] = own[_FACTS, SAMPLE]
-        store(smoothed[number, _SMOOTHED_ATTITUDE:], attitude)
-        store(smoothed[number, SMOOTHED_BIAS:], add(bias, vector(errors[steering, 3:])))
-    return smoothed
-
-
-@jit_part(inline=False)
-def _retrace(knot: Floats, adjoint: Floats, errors: Floats) -> None:
-    """Fill in the smoothed errors of the wanted states, and take the adjoint back past the knot."""
-    facts = knot[_FACTS]
-    if not facts[_RUNNING]:
-        for index in range(SIZE):
-            adjoint[index] = 0.0
-        return
-    for row in range(len(_WANTED)):
-        errors[row] = knot[_CORRECTION, _WANTED[row]] + dot_rows(
-            knot[_COVARIANCE + row], adjoint, SIZE
-        )
-    _forget(knot, adjoint)
-    for entry in range(int(facts[_COUNT]) - 1, -1, -1):
-        left = facts[_INNOVATIONS + entry] - dot_rows(knot[_SPREADS + entry], adjoint, SIZE)
-        jacobian = load(knot[_JACOBIANS + entry], SIZE)
-        store_lanes(
-            adjoint, multiply_add(jacobian, facts[_WEIGHTS + entry] * left, load(adjoint, SIZE))
-        )
-    before = load(adjoint, INERTIAL_SIZE)
-    for row in range(MOVING_SIZE):
-        before = multiply_add(load(knot[_TRANSITION + row], INERTIAL_SIZE), adjoint[row], before)
-    store_lanes(adjoint, before)
-    _forget(knot, adjoint)
+def smooth_epochs(epochs: Sequence[Epoch], logs: Floats, significance: float) -> None:
+    """Fill in what the backward pass finds. Without a field, the first epoch keeps its yaw."""
+    last = epochs[len(epochs) - 1]
+    inertial, heading = np.empty(last.inertial_end), np.empty(last.heading_end)
+    kalman.retrace(logs[0, : last.inertial_end], np.zeros(SIZE), inertial)
+    kalman.retrace(logs[1, : last.heading_end], np.zeros(SIZE), heading)
+    turns, variance = np.zeros(len(epochs)), np.inf  # The yaw's change up to each epoch.
+    for number in range(len(epochs) - 1, -1, -1):
+        epoch = epochs[number]
+        east, north, _ = vector(inertial[epoch.inertial_end + _TILT :])
+        attitude = multiply(turn_by((east, north, 0.0)), quaternion(epoch.attitude))
+        bias = vector(inertial[epoch.inertial_end + _BIAS :])
+        up, variance = rotations.to_matrix(attitude)[2], min(variance, epoch.bias_variance)
+        rate = output.withheld_rate(dot(up, bias), variance, significance)
+        if not epoch.at_rest:
+            used = vector(epochs[max(number - 1, 0)].forward_bias)
+            turns[number] = (rate + dot(up, subtract(used, bias))) * epoch.elapsed
+        if epoch.uses_field:
+            east, north, _ = vector(heading[epoch.heading_end + _FIELD :])
+            epoch.yaw = math.atan2(east, north)
+            rate = dot(up, subtract(bias, vector(heading[epoch.heading_end + _BIAS :])))
+        store(epoch.smoothed, attitude)
+        store(epoch.bias, subtract(bias, scale(up, rate)))
+    _turn_to_north(epochs, turns)
 
 
 @jit_part
-def _forget(knot: Floats, adjoint: Floats) -> None:
-    """A state that has started afresh says nothing about the past."""
-    for index in range(SIZE):
-        adjoint[index] *= knot[_KEPT, index]
+def _turn_to_north(epochs: Sequence[Epoch], turns: Floats) -> None:
+    """Carry the yaw to the epochs without a field: back from the first with one, and onward."""
+    first = 0
+    while first < len(epochs) and not epochs[first].uses_field:
+        first += 1
+    first %= len(epochs)
+    for number in range(first, 0, -1):
+        epochs[number - 1].yaw = epochs[number].yaw - turns[number]
+    for number in range(first + 1, len(epochs)):
+        if not epochs[number].uses_field:
+            epochs[number].yaw = epochs[number - 1].yaw + turns[number]
+    for number in range(len(epochs) - 1, -1, -1):
+        epoch = epochs[number]
+        attitude = multiply(turn_by((0.0, 0.0, epoch.yaw)), quaternion(epoch.smoothed))
+        if epoch.aligning and number + 1 < len(epochs) and not epochs[number + 1].restarted:
+            attitude = multiply(_correction_before(epochs[number + 1]), quaternion(epoch.corrected))
+        store(epoch.smoothed, attitude)
 
 
 @jit_part
-def _corrected(knot: Floats, errors: Floats) -> Quaternion:
-    x, y, z = vector(errors)
-    turn = multiply(turn_by((0.0, 0.0, z)), turn_by((x, y, 0.0)))
-    return multiply(turn, quaternion(knot[_FACTS, _ATTITUDE:]))
+def _correction_before(epoch: Epoch) -> Quaternion:
+    return multiply(quaternion(epoch.smoothed), conjugate(quaternion(epoch.uncorrected)))
 
 
 @jit_lean
 def fill_between(
-    smoothed: Floats, dt: Floats, attitudes: Floats, biases: Floats, rates: Floats
+    epochs: Sequence[Epoch], given_bias: Vector, attitudes: Floats, biases: Floats, rates: Floats
 ) -> None:
-    """Replace the filter's estimates, from knots whose samples count from the arrays' start."""
-    last = len(smoothed) - 1
-    for number in range(-1, last + 1):
-        left, right = smoothed[max(number, 0)], smoothed[min(number + 1, last)]
-        first = int(left[SAMPLE]) + 1 if number >= 0 else 0
-        end = int(right[SAMPLE]) + 1 if number < last else len(dt)
-        start = quaternion(left[_SMOOTHED_ATTITUDE:])
-        bias = scale(add(vector(left[SMOOTHED_BIAS:]), vector(right[SMOOTHED_BIAS:])), 0.5)
-        attitude, duration, unbroken = start, 0.0, first
-        for row in range(first, end):
-            rate = add(vector(rates[row]), subtract(vector(biases[row]), bias))
-            store(rates[row], rate)
+    """Replace the forward pass's estimates, from the first epoch's sample to the arrays' end."""
+    for number in range(len(epochs)):
+        epoch, following = epochs[number], epochs[min(number + 1, len(epochs) - 1)]
+        end = following.sample if number + 1 < len(epochs) else len(attitudes)
+        correction = multiply(quaternion(epoch.smoothed), conjugate(quaternion(epoch.corrected)))
+        change = rotations.IDENTITY
+        if number + 1 < len(epochs) and not following.restarted:
+            whole = multiply(_correction_before(following), conjugate(correction))
+            change = turn_by(scale(rotations.to_rotation_vector(whole), 1.0 / (end - epoch.sample)))
+        bias = add(given_bias, vector(epoch.bias))
+        for row in range(epoch.sample, min(end, len(attitudes))):
+            store(attitudes[row], multiply(correction, quaternion(attitudes[row])))
+            store(rates[row], add(vector(rates[row]), subtract(vector(biases[row]), bias)))
             store(biases[row], bias)
-            if not dt[row] <= MAX_STEP:
-                unbroken = row
-            elif row > 0:
-                coning = scale(cross(vector(rates[row - 1]), rate), dt[row] / 12.0)
-                attitude = multiply(attitude, turn_by(scale(add(rate, coning), dt[row])))
-                duration += dt[row]
-            store(attitudes[row], attitude)
-        if number < last and first < end:
-            miss = multiply(quaternion(right[_SMOOTHED_ATTITUDE:]), conjugate(attitude))
-            is_whole = number >= 0 and dt[unbroken] <= MAX_STEP
-            _spread(attitudes[unbroken:end], dt[unbroken:end], miss, duration if is_whole else 0.0)
-
-
-@jit_part
-def _spread(attitudes: Floats, dt: Floats, miss: Quaternion, duration: float) -> None:
-    """Turn by a growing share of `miss`; without a duration, by all of it."""
-    angle, part = rotations.to_rotation_vector(miss), ZERO
-    for row in range(len(attitudes)):
-        part = add(part, scale(angle, dt[row] / duration)) if duration > 0.0 else angle
-        store(
-            attitudes[row], rotations.normalize(multiply(turn_by(part), quaternion(attitudes[row])))
-        )
+            correction = multiply(change, correction)

@@ -1,14 +1,15 @@
-"""The estimator's step, over a block of samples."""
+"""The estimator's step, and its rest detector alone, over a block of samples."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gyrokin_core.arrays import Floats
+from gyrokin_core.arrays import Bools, Floats
 from gyrokin_core.jit import jit
 from gyrokin_core.records import vector
-from imu_fusion.kernels.estimator import record, step
+from imu_fusion.kernels import sensor, steadiness
+from imu_fusion.kernels.estimator import MAX_STEP, record, step
 from imu_fusion.kernels.state import State
 
 
@@ -38,3 +39,22 @@ def update_many(
             vector(velocity[row]),
         )
         record(state, row, attitudes, covariances, gyro_biases, rates, statuses)
+
+
+@jit
+def mark_steady(cell: Sequence[State], dt: Floats, gyr: Floats, acc: Floats, steady: Bools) -> None:
+    """Set `steady` over the whole of each spell that the rest detector finds."""
+    watched, first = cell[0].sensor, 0
+    for row in range(len(dt)):
+        if 0.0 <= dt[row] <= MAX_STEP and np.isfinite(gyr[row].sum() + acc[row].sum()):
+            sensor.watch(watched, dt[row], vector(gyr[row]), vector(acc[row]))
+            if not sensor.is_due(watched, cell[0].tuning):
+                continue
+            sensor.summarize(watched)
+        else:
+            watched.steadiness.duration = 0.0
+        sensor.begin_interval(watched)
+        if watched.steadiness.duration > steadiness.LEAST_DURATION:
+            steady[first : row + 1] = True
+        if not 0.0 < watched.steadiness.duration <= steadiness.LEAST_DURATION:
+            first = row + 1

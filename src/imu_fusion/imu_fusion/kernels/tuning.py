@@ -1,116 +1,108 @@
-"""The Kalman filter's assumptions: one set for every sensor.
+"""Every constant of the Kalman filter: one set for all sensors and all kinds of motion.
 
-Priors are standard deviations. A walk is how far something drifts in one second, and a noise is
-that of a one-second mean. Fields are in units of the local field's strength.
+A prior is a standard deviation. A noise is a density: the standard deviation of a one-second mean.
+A walk is the standard deviation that a random walk reaches in one second. Magnetic fields are in
+units of the local field's strength. `benchmarks/imu_tuning.py` fits those that it lists.
 """
 
 from gyrokin_core.records import Record
 
 
 class Tuning(Record):
-    # The gyro.
-    # Three kinds of gyro: calibrated or trimmed, typical, and far off. Each has a prior on the
-    # bias in rad/s, and a probability.
-    trimmed_bias: float = 0.0061
-    typical_bias: float = 0.012
-    widest_bias: float = 0.061
-    typical_share: float = 0.54
-    widest_share: float = 0.4
-    bias_walk: float = 1e-05  # rad/s
-    turning_bias_walk: float = 8e-05  # rad/s, added while turning
-    scale_prior: float = 0.0043
-    widest_scale_prior: float = 0.086  # It grows with the error that is found, up to this.
-    misalignment_prior: float = 0.0019  # rad
-    angle_walk: float = 0.00071  # rad
-    turning_angle_walk: float = 0.00081  # rad, added while turning
-    turning_rate: float = 0.36  # rad/s that half counts as turning
-    sampling_error: float = 0.051  # The share of a change in rate that the samples miss.
-    aliasing: float = 0.034  # The share of the rate's jitter that is noise, and turns the attitude.
-    rest_noise: float = 8.8e-05  # rad/s, beyond the measured noise
+    # When the filter is corrected, and how the output follows.
+    interval: float = 0.2  # s between corrections, or up to twice that at low sample rates
+    alignment_time: float = 0.55  # s of coarse alignment
+    slew_rate: float = 0.33  # rad/s at which the output takes up a large correction
+    yaw_share: float = 0.01  # rad of correction to a six-axis yaw, for each rad that it turns
+    inflation: float = 1.7  # Reported over modelled sigma, since real errors are not white.
 
-    # The accelerometer, and the motion.
-    accel_bias_prior: float = 0.036  # m/s^2
-    widest_accel_bias: float = 1.1  # m/s^2. It too grows with the error that is found.
-    accel_growth: float = 0.13  # The share of that error's square which becomes doubt.
-    levelling_time: float = 0.9  # s
-    tilt_prior: float = 0.12  # rad, after levelling
-    transient_prior: float = 1.0  # m/s
-    transient_noise: float = 0.0099  # m/s
-    transient_gain: float = 0.4  # The share of the recent transient velocity that adds to it,
-    transient_memory: float = 3.7  # s
-    oscillation_gain: float = 0.56  # and of the recent oscillation.
-    oscillation_memory: float = 0.71  # s
-    agitation_time: float = 1.8  # s: the velocity that goes with an acceleration at the start
-    start_gain: float = 1.5  # What the first moments' oscillation adds to the transient's prior.
-    trend_time: float = 0.9  # s, twice over: hands move faster, and vehicles speed up for longer.
-    baseline_time: float = 11.0  # s
-    travel_prior: float = 2.5  # m/s
-    travel_walk: float = 0.012  # m/s
-    sustained_gain: float = 0.64  # What a sustained acceleration of 1 m/s^2 adds to that walk.
-    sustained_knee: float = 0.13  # m/s^2: less counts for little.
-    sustained_memory: float = 14.0  # s
-    sustained_prior: float = 0.37  # m/s^2, after a start in motion that hardly tilts
-    calm_rate: float = 0.12  # rad/s: whatever tilts faster is hardly a vehicle.
-    least_rocking: float = 0.02  # rad of tilting, from which a lever arm matters,
-    brisk_rate: float = 0.17  # rad/s, from which the motion is no longer a rocking.
-    tilting_memory: float = 20.0  # s
-    reversal_gain: float = 0.51  # How much an oscillation argues against a sustained acceleration.
-    inflation: float = 1.6  # The tilt's sigma, as reported, over the model's.
-    follow: float = 0.12  # The share of a tilt correction that remembered forces turn with,
-    resting_follow: float = 1.0  # and the same at rest.
+    # The gyro.
+    gyro_noise: float = 0.00024  # rad/s
+    jitter_gain: float = 0.04  # Share of each change in rate that the sampling gets wrong.
+    scale_noise_gain: float = 0.73  # s^0.5: noise, per unit of rate and of the scale's prior
+    bias_prior: float = 0.013  # rad/s
+    bias_walk: float = 8e-05  # rad/s, in motion
+    largest_bias: float = 0.12  # rad/s: a steady rate above this is taken for a turn.
+    bias_step: float = 0.005  # rad/s: a steady rate that changes by less is still the bias.
+    significance: float = 0.95  # Sigmas from which the bias about the vertical is applied.
+    scale_prior: float = 0.0047
+    largest_scale: float = 0.1  # The limit of that prior.
+    moving_rate: float = 0.3  # rad/s that half counts as motion
+    brisk_rate: float = 0.74  # rad/s from which a scale error can be told from acceleration
+    still_share: float = 0.15  # What a second at rest counts for, beside one in motion.
+
+    # The accelerometer, and the priors' heavy tails.
+    accel_bias_prior: float = 0.034  # m/s^2
+    gravity_prior: float = 0.38  # m/s^2: the error in gravity's length, as it is read
+    vertical_walk: float = 0.048  # m/s
+    calibration_time: float = 19000.0  # s in which a sensor's constant drifts by its prior
+    tail_weight: float = 0.4  # Degrees of freedom of the Student-t priors.
+    widening_time: float = 0.86  # s in which such a prior can widen e-fold
+
+    # The motion.
+    tilt_prior: float = 0.078  # rad, after alignment
+    velocity_prior: float = 0.92  # m/s of oscillation, after alignment
+    start_time: float = 3.2  # s for which an acceleration during alignment is taken to last
+    velocity_noise: float = 0.011  # m/s, with no oscillation
+    oscillation_gain: float = 1.0  # s^1.5: more noise, per m/s^2 of oscillation
+    oscillation_time: float = 0.85  # s: the band of that oscillation, and its memory
+    vertical_ratio: float = 4.3  # The vertical velocity's noise over the horizontal's.
+    lever_prior: float = 0.32  # m from the centre of rotation
+    travel_prior: float = 3.6  # m/s
+    travel_time: float = 160.0  # s in which an unobserved velocity of travel fades
+    travel_gain: float = 0.85  # s^0.5: its walk, per m/s^2 of sustained acceleration
+    sustained_prior: float = 0.42  # m/s^2, after a start in motion
+    sustained_time: float = 0.94  # s that an acceleration must last to count as sustained
+    motion_memory: float = 13.0  # s over which the kind of motion is judged
+    vehicle_rate: float = 0.08  # rad/s of tilting, above which the motion is hardly a vehicle's
+
+    # Faults.
+    lost_angle: float = 0.3  # rad that the gyro may have missed, before the filter aligns again
+    spike_rate: float = 1.0  # rad/s: the least jump in one sample that may be a fault
 
     # The odometry.
-    wheel_noise: float = 0.03  # m/s
-    wheel_speed_noise: float = 0.005  # More, as a share of the speed.
-    wheel_lever: float = 0.2  # m by which the odometry may describe another point
-    wheel_scale_prior: float = 0.04
-    wheel_delay_prior: float = 0.1  # s
-    velocity_walk: float = 0.02  # m/s
+    odometry_noise: float = 0.035  # m/s
+    odometry_scale_prior: float = 0.04
+    sideslip: float = 0.005  # s^0.5: more noise, per m/s of speed
+    mismatch_gain: float = 0.5  # s^1.5: and per m/s^2 between its acceleration and the IMU's
+    slip_speed: float = 0.3  # m/s of innovation, beyond its gate, that count as slip
 
     # The magnetometer.
-    settled_tilt: float = 0.12  # rad: with more doubt than this, each field is taken as it comes.
-    field_noise: float = 0.02
-    vertical_field_noise: float = 0.012  # Less, since errors of heading do not reach it.
-    misfit_gain: float = 0.48  # The share of the recent misfit that adds to both.
-    still_misfit: float = 0.43  # It adds 1 / this times as much at rest, where the gyro is sure.
-    misfit_memory: float = 0.39  # s
-    misshape_memory: float = 0.42  # s
-    dip_walk: float = 0.018  # Of the field's strength and dip, while turning.
-    hard_iron_prior: float = 0.0032
-    hard_iron_walk: float = 0.0011
-    new_iron_gain: float = 1.2  # What a gross misfit adds to that walk, for a magnet just come,
-    old_iron_gain: float = 0.31  # and for one that was there from the start.
-    soft_iron_prior: float = 0.017
-    delay_prior: float = 0.071  # s
-    heading_walk: float = 0.018  # rad, until the gyro's noise has been seen at rest
-    heading_walk_gain: float = 38.0  # From then on, this many times that noise.
+    delay_prior: float = 0.04  # s: how late the field, or the odometry, may be
+    field_noise: float = 0.015
+    usual_disturbance: float = 0.06
+    iron_share: float = 0.03
+    still_fade: float = 0.001
+    hard_iron_walk: float = 0.0001
+    least_patience: float = 1.3
+    old_iron: float = 1.0
+    proof: float = 3.0
+    shape_gain: float = 0.3
+    tilt_gain: float = 1.0
+    follow: float = 0.0
+    heading_gain: float = 1.7
+    heading_bias: float = 0.07
+    bias_trust: float = 1.7
+    field_walk: float = 0.024  # Of the field's strength and dip, in motion.
+    heading_jitter_gain: float = 1.0  # As `jitter_gain`, for the heading.
+    hard_iron_prior: float = 0.003
+    iron_gain: float = 0.062  # s^0.5: the hard iron's walk, per rad/s and unit of disturbance
+    disturbance_threshold: float = 0.11  # Residuals well below this are no disturbance.
+    disturbance_gain: float = 0.3  # The share of a larger one that is put down to disturbance.
+    disturbance_time: float = 0.45  # s of motion for which a disturbance stays the same
+    patience: float = 1.5  # A new field is adopted after this many times the old one's age,
+    longest_patience: float = 30.0  # s of motion, or this.
 
 
-VEHICLE = {"travel_prior": 15.0, "sustained_prior": 1.0, "sustained_gain": 1.0, "calm_rate": 0.2}
-"""What differs for something on wheels, which may be under way from the start, and stays level."""
+VEHICLE = {"travel_prior": 10.0}
+"""What differs for something that drives or flies, and may be under way from the start."""
 
-KNOWN_BIAS = {"widest_share": 0.001}
-"""What differs when a calibration gives the gyro's bias, which may have moved a little since."""
-
-SMOOTHING = {
-    "vertical_field_noise": 0.032,
-    "hard_iron_walk": 0.0022,
-    "field_noise": 0.053,
-    "misfit_gain": 0.34,
-    "still_misfit": 0.35,
-    "misfit_memory": 0.21,
-    "misshape_memory": 0.61,
-    "delay_prior": 0.049,
-    "dip_walk": 0.016,
-    "hard_iron_prior": 0.014,
-    "new_iron_gain": 2.0,
-    "old_iron_gain": 0.3,
-    "soft_iron_prior": 0.016,
-    "heading_walk": 0.014,
-    "heading_walk_gain": 45.0,
-    "transient_noise": 0.038,
-    "transient_gain": 1.0,
-    "oscillation_gain": 0.98,
-    "scale_prior": 0.009,
+GYRO_BIAS = {
+    "unknown": {},
+    "calibrated": {"bias_prior": 0.001, "largest_bias": 0.01},
+    "fixed": {"bias_prior": 0.0, "largest_bias": 0.0, "bias_walk": 0.0},
 }
-"""What differs when later samples count too: the gyro counts for more, and so does new iron."""
+"""What differs for each value of `Options.gyro_bias`."""
+
+SMOOTHING: dict[str, float] = {}
+"""What differs when later samples count too."""

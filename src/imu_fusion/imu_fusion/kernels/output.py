@@ -1,0 +1,170 @@
+"""From the two filters to an attitude that never jumps, with covariances that can be believed.
+
+The output takes up a large correction at a limited rate, and its covariance covers what is left.
+"""
+
+import math
+
+from gyrokin_core import rotations
+from gyrokin_core.constants import GRAVITY
+from gyrokin_core.jit import jit_part
+from gyrokin_core.records import quaternion, store, vector
+from gyrokin_core.vectors import ZERO, Vector, add, dot, scale, subtract
+from imu_fusion.kernels import compass, kalman
+from imu_fusion.kernels.state import (
+    AT_REST,
+    FIELD_DISTURBED,
+    FIELD_REJECTED,
+    GATE,
+    GRAVITY_ERROR,
+    GYRO_BIAS,
+    GYRO_SCALE,
+    HEADING_BIAS,
+    TILT,
+    UNKNOWN_ANGLE_VARIANCE,
+    VELOCITY_IN_USE,
+    YAW,
+    Output,
+    State,
+)
+from imu_fusion.kernels.strapdown import Interval, calibrated_rate, level_square, turn_by
+
+_SETTLING_TIME = 4.5  # s after a start, in which every correction is shown at once
+_LARGEST_STEP = math.radians(0.5)  # So is one smaller than this, at any time.
+_LEAST_VARIANCE = math.radians(0.05) ** 2
+_CIRCLING_SPEED = 10.0  # m/s, of a vehicle whose steady turn may have been taken for bias
+
+
+@jit_part
+def uses_field(state: State) -> bool:
+    return state.compass.active and not state.compass.rejected
+
+
+@jit_part
+def withheld_rate(rate: float, variance: float, significance: float) -> float:
+    """The part of an estimated bias that is not applied, because it may well be zero."""
+    threshold = (significance**2 * variance) ** 2
+    return rate * threshold / (threshold + rate**4 + 1e-100)
+
+
+@jit_part(inline=False)
+def correct(state: State, interval: Interval, tilt: Vector) -> None:
+    """After the filters' corrections, of which `tilt` is the one to the attitude."""
+    output, inertial, up = state.output, state.inertial, interval.up
+    bias = vector(inertial.estimate[GYRO_BIAS:])
+    if uses_field(state):
+        seen = vector(state.compass.kalman.estimate[HEADING_BIAS:])
+        variance = kalman.variance_along(state.compass.kalman, HEADING_BIAS, up)
+        rate = dot(up, subtract(bias, seen))
+        yaw = rotations.wrap(compass.bearing(state.compass) - output.yaw)
+    else:
+        variance = kalman.variance_along(inertial, GYRO_BIAS, up)
+        rate = withheld_rate(dot(up, bias), variance, state.tuning.significance)
+        variance += state.rest.rate_sigma**2
+        yaw = 0.0 if state.rest.at_rest else _six_axis_yaw(state, interval, rate)
+    store(output.rate_offset, scale(up, rate))
+    store(output.gyro_bias, subtract(vector(state.strapdown.gyro_bias), scale(up, rate)))
+    _gauge_rate(state, up, variance)
+    _set_status(state, up, variance)
+    store(output.lag, (output.lag[0] + tilt[0], output.lag[1] + tilt[1], yaw))
+    gauge(state)
+    settling = output.age < _SETTLING_TIME
+    take_up(output, math.inf if settling else _LARGEST_STEP)
+
+
+@jit_part
+def _six_axis_yaw(state: State, interval: Interval, withheld: float) -> float:
+    """What hindsight has found of the yaw is applied only as a small share of each turn."""
+    known = rotations.wrap(state.inertial.estimate[YAW] - state.output.yaw)
+    most = 0.0 if state.compass.active else state.tuning.yaw_share * abs(interval.rate[2])
+    most = min(most * interval.elapsed, 0.5 * _LARGEST_STEP)
+    return withheld * interval.elapsed + min(max(known, -most), most)
+
+
+@jit_part(inline=False)
+def face_north(state: State) -> None:
+    """Take the heading from the field at once."""
+    state.output.yaw, state.output.lag[2] = compass.bearing(state.compass), 0.0
+    gauge(state)
+    take_up(state.output, 0.0)
+
+
+@jit_part(inline=False)
+def gauge(state: State) -> None:
+    """Work out the variances of the filters' own attitude."""
+    inertial, rest, inflation = state.inertial, state.rest, state.tuning.inflation**2
+    tilt = inflation * max(inertial.covariance[TILT, TILT], inertial.covariance[TILT + 1, TILT + 1])
+    # An accelerometer that reads gravity wrongly is likely to be as far off sideways.
+    tilt += (0.5 * inertial.estimate[GRAVITY_ERROR] / GRAVITY) ** 2
+    if not state.odometry.active:
+        tilt += (rest.rate_sigma * _CIRCLING_SPEED / GRAVITY) ** 2
+    if uses_field(state):
+        yaw = compass.bearing_variance(state)
+    elif state.compass.active:
+        yaw = UNKNOWN_ANGLE_VARIANCE
+    else:
+        yaw = inflation * inertial.covariance[YAW, YAW] + rest.yaw_sigma**2
+        yaw += rotations.wrap(inertial.estimate[YAW] - state.output.yaw) ** 2
+    store(state.output.variances, (float(tilt), float(tilt), float(yaw)))
+
+
+@jit_part(inline=False)
+def take_up(output: Output, most: float) -> None:
+    """Apply up to `most` rad of the lag in tilt, and of that in yaw."""
+    lag = vector(output.lag)
+    tilt, yaw = math.sqrt(level_square(lag)), min(max(lag[2], -most), most)
+    share = 1.0 - most / tilt if tilt > most else 0.0
+    left = (share * lag[0], share * lag[1], lag[2] - yaw)
+    output.slewing = left != ZERO
+    output.yaw = rotations.wrap(output.yaw + yaw)
+    store(output.lag, left)
+    to_north = (math.cos(0.5 * output.yaw), 0.0, 0.0, math.sin(0.5 * output.yaw))
+    store(output.offset, rotations.multiply(to_north, turn_by((-left[0], -left[1], 0.0))))
+    widen(output, 0.0)
+
+
+@jit_part
+def widen(output: Output, missed: float) -> None:
+    """Set the covariance, with the lag and with an angle that the gyro may have missed."""
+    lag = vector(output.lag)
+    for axis in range(3):
+        variance = max(output.variances[axis], 0.0) + missed**2 + _LEAST_VARIANCE
+        variance += level_square(lag) if axis < 2 else lag[2] ** 2
+        output.covariance[axis, axis] = min(variance, UNKNOWN_ANGLE_VARIANCE)
+
+
+@jit_part
+def _gauge_rate(state: State, up: Vector, vertical_variance: float) -> None:
+    """The inertial filter's covariance of bias and scale, with this much about the vertical."""
+    covariance, rate = state.inertial.covariance, vector(state.strapdown.rate)
+    more = max(vertical_variance - kalman.variance_along(state.inertial, GYRO_BIAS, up), 0.0)
+    for row in range(3):
+        of_bias = vector(covariance[GYRO_BIAS + row][GYRO_BIAS:])
+        store(state.output.rate_covariance[row], add(of_bias, scale(up, more * up[row])))
+        of_scale = covariance[GYRO_SCALE + row, GYRO_SCALE + row] * rate[row] ** 2
+        state.output.rate_covariance[row, row] += of_scale
+
+
+@jit_part
+def _set_status(state: State, up: Vector, bias_variance: float) -> None:
+    at_rest = state.rest.at_rest
+    state.status &= ~(AT_REST | FIELD_DISTURBED | FIELD_REJECTED | VELOCITY_IN_USE)
+    if uses_field(state):  # The field has the last word on a steady rate about the vertical.
+        rate = calibrated_rate(state.strapdown, vector(state.sensor.steadiness.gyr))
+        turn = dot(up, add(rate, vector(state.output.rate_offset)))
+        allowed = GATE**2 * bias_variance + state.tuning.bias_step**2
+        at_rest = state.rest.unaccelerated and turn**2 < allowed
+        if state.compass.residual > state.tuning.disturbance_threshold**2:
+            state.status |= FIELD_DISTURBED
+    elif state.compass.active:
+        state.status |= FIELD_REJECTED
+    state.status |= (AT_REST if at_rest else 0) | (VELOCITY_IN_USE if state.odometry.active else 0)
+
+
+@jit_part
+def publish(state: State) -> None:
+    """After each sample."""
+    output, strapdown = state.output, state.strapdown
+    attitude = rotations.multiply(quaternion(output.offset), quaternion(strapdown.attitude))
+    store(output.attitude, attitude)
+    store(output.rate, add(vector(strapdown.rate), vector(output.rate_offset)))
