@@ -44,16 +44,12 @@ def plot_allan(result: AllanDeviation, path: str) -> None:
 
 def plot_comparison(result: Comparison, path: str) -> None:
     """The errors over time."""
-    figure, some = (
-        new_figure((10, 5), "Error against the reference"),
-        slice(None, None, 1 + len(result.times) // _MOST_POINTS),
-    )
+    figure = new_figure((10, 5), "Error against the reference")
+    some = slice(None, None, 1 + len(result.times) // _MOST_POINTS)
     axes = figure.subplots()
     for name, rms in result.rms.items():
-        errors, label = (
-            np.degrees(getattr(result, name)[some]),
-            f"{name}: {np.degrees(rms):.2f}° RMS",
-        )
+        errors = np.degrees(getattr(result, name)[some])
+        label = f"{name}: {np.degrees(rms):.2f}° RMS"
         axes.plot(result.times[some] - result.times[0], errors, lw=1, label=label)
     _finish(axes, xlabel="time from the start (s)", ylabel="error (deg)")
     save_figure(figure, path)

@@ -14,7 +14,6 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from gyrokin_core.arrays import Floats, as_floats
@@ -24,6 +23,7 @@ from imu_fusion.analysis.tracks import Track, best_rotation, find_time_offset
 FITS = ("time", "axes", "heading", "body", "world")
 
 _MOST_FITTED = 3000
+_ALTERNATIONS = 10
 _TURN_SPAN = 1.0  # s: long enough to rise above noise, and too short for drift
 _SMALLEST_TURN = math.radians(0.5)  # Differences under this do not tell the body's axes.
 _SWAP_COST = math.radians(10.0)  # Otherwise, other axes must lower the tilt error by so much.
@@ -110,39 +110,26 @@ def _fit_frames(
 ) -> tuple[Rotation, Rotation]:
     """The `world` and `body` that leave the least error, as far as `fitted` lets them vary."""
     ours, theirs = estimate.at(times), reference.at(times - shift)
-    middles = times[reference.covers(times - shift, 0.5 * _TURN_SPAN)]
-    middles = middles[estimate.covers(middles, 0.5 * _TURN_SPAN)]
-    half_span = 0.5 * _TURN_SPAN if len(middles) else 0.1 * _TURN_SPAN
-    middles = middles if len(middles) else times
+    half_span = min(0.5 * _TURN_SPAN, 0.25 * (times[-1] - times[0]))
+    middles = np.clip(times, times[0] + half_span, times[-1] - half_span)
     our_turns = estimate.turns(middles, half_span)
     their_turns = reference.turns(middles - shift, half_span)
-
-    bodies = Rotation.identity(1)
+    ups = bodies = Rotation.identity(1)
     if "axes" in fitted:
-        bodies = _matching_swaps(our_turns, their_turns)
-    ups = _Z_UP_FROM if "axes" in fitted else Rotation.identity(1)
+        ups, bodies = _Z_UP_FROM, _matching_swaps(our_turns, their_turns)
     if "body" in fitted:
         bodies = [best_rotation(their_turns, our_turns)]
     world, body = _least_tilt(ours, theirs, ups, bodies)
-    if "world" in fitted:
-        world = (ours * (theirs * body).inv()).mean()
-    elif "heading" in fitted:
-        heading = _tilt_and_heading(ours * (world * theirs * body).inv())[1]
-        world = Rotation.from_euler("z", np.angle(np.exp(1j * heading).sum())) * world
-    if "body" not in fitted:
-        return world, body
-
-    free_world = np.array(["world" in fitted] * 2 + ["world" in fitted or "heading" in fitted])
-
-    def frames(x: Floats) -> tuple[Rotation, Rotation]:
-        return Rotation.from_rotvec(x[:3] * free_world) * world, body * Rotation.from_rotvec(x[3:])
-
-    def residuals(x: Floats) -> Floats:
-        outer, inner = frames(x)
-        errors = (ours * (outer * theirs * inner).inv()).as_rotvec()
-        return np.concatenate([errors.ravel() / math.sqrt(len(times)), 0.01 * x])
-
-    return frames(least_squares(residuals, np.zeros(6), max_nfev=30).x)
+    for _ in range(_ALTERNATIONS if "body" in fitted else 1):  # Each is a mean, given the other.
+        errors = ours * (world * theirs * body).inv()
+        if "world" in fitted:
+            world = errors.mean() * world
+        elif "heading" in fitted:
+            heading = np.angle(np.exp(1j * _tilt_and_heading(errors)[1]).sum())
+            world = Rotation.from_euler("z", heading) * world
+        if "body" in fitted:
+            body = ((world * theirs).inv() * ours).mean()
+    return world, body
 
 
 def _matching_swaps(our_turns: Floats, their_turns: Floats) -> Rotation:

@@ -10,7 +10,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from gyrokin_core.io.atomic import atomic_path
-from gyrokin_core.io.outputs import signed
+from gyrokin_core.io.outputs import OutputKind
 from imu_fusion.cli import common
 from imu_fusion.recordings import Recording
 
@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     from imu_fusion.analysis.allan import allan_deviation  # SciPy's optimisers are slow to import.
     from imu_fusion.analysis.charts import plot_allan
 
-    common.check_outputs(arguments, signed((".yaml", ".yml"), _TITLE.encode()))
+    common.check_outputs(arguments, OutputKind((".yaml", ".yml")))
     overrides = common.overrides_from(arguments, use_mag=False, use_odometry=False)
     recording = common.fit_to_use(Recording(arguments.inputs, overrides))
     blocks, is_known = common.with_progress(recording), recording.filter.checks.gyro_unit_is_known
