@@ -7,8 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
+from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError, unknown_name
 from gyrokin_core.io.atomic import atomic_path
 from gyrokin_core.io.outputs import OutputKind
@@ -23,11 +25,13 @@ MOST_CHARACTERS = 16_384
 
 _VERSIONS = ("1", "2")
 _SINCE_VERSION_2 = {"accel_matrix", "mag_axes"}
-_REFINED = (  # What a filter refines, and then what that rests on.
-    ("gyro_matrix",),
-    ("accel_bias", "accel_matrix"),
-    ("hard_iron", "soft_iron", "field_strength", "mag_axes"),
-)
+_REFINED = {  # What a filter refines, and the keys that its estimate depends on.
+    "gyro_bias": (),
+    "gyro_matrix": (),
+    "accel_bias": ("accel_matrix",),
+    "hard_iron": ("soft_iron", "field_strength", "mag_axes"),
+}
+_SIGNIFICANT = 4.0  # sigmas
 _TEMPLATE = """\
 # IMU calibration, in each sensor's own frame. A key that is left out changes nothing.
 #   rate  = gyro_matrix (gyr - gyro_bias)          rad/s
@@ -90,26 +94,31 @@ def update_calibration(path: str | Path, measured: Mapping[str, Any]) -> Calibra
 
     A file that is missing or empty is made. One that cannot be read is refused, and left alone.
     """
-    is_new = not Path(path).is_file() or not Path(path).stat().st_size
-    updated = dataclasses.replace(Calibration() if is_new else load_calibration(path), **measured)
+    updated = dataclasses.replace(_load_or_default(path), **measured)
     save_calibration(path, updated)
     return updated
 
 
-def save_learnt(path: str | Path, began_with: Calibration, learnt: Calibration) -> Calibration:
-    """Save what a filter has refined, and return what the next call is to take as `began_with`.
+def improvements(
+    path: str | Path, began_with: Calibration, learnt: Calibration, sigmas: Mapping[str, Floats]
+) -> dict[str, Any]:
+    """What a filter knows better than the file now does, for `update_calibration`.
 
-    The gyro's bias is always saved. Where another writer has measured a sensor since the filter
-    began, that is the better knowledge, and stays.
+    A number is replaced only if the estimate is so many sigmas from it that it must be the nearer
+    to the truth. What another program has written since the filter began is left alone.
     """
-    now = update_calibration(path, {"gyro_bias": learnt.gyro_bias})
-    refined = {
-        key: getattr(learnt, key)
-        for key, *others in _REFINED
-        if all(getattr(now, each) == getattr(began_with, each) for each in (key, *others))
-    }
-    update_calibration(path, refined)
-    return dataclasses.replace(began_with, **refined)
+    stored, better = _load_or_default(path), {}
+    for key, others in _REFINED.items():
+        if all(getattr(stored, each) == getattr(began_with, each) for each in (key, *others)):
+            old, new = np.array(getattr(stored, key)), np.array(getattr(learnt, key))
+            if (is_refuted := np.abs(new - old) > _SIGNIFICANT * sigmas[key]).any():
+                better[key] = np.where(is_refuted, new, old)
+    return better
+
+
+def _load_or_default(path: str | Path) -> Calibration:
+    is_new = not Path(path).is_file() or not Path(path).stat().st_size
+    return Calibration() if is_new else load_calibration(path)
 
 
 def _parse(text: str) -> Calibration:

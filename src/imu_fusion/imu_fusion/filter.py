@@ -14,7 +14,7 @@ from imu_fusion.calibration import Calibration
 from imu_fusion.checks.findings import Finding, announce
 from imu_fusion.checks.monitor import Monitor
 from imu_fusion.estimates import UNKNOWN_ATTITUDE, Estimates, LatestEstimate, Status
-from imu_fusion.estimator import learnt_calibration, new_state
+from imu_fusion.estimator import calibration_sigmas, learnt_calibration, new_state
 from imu_fusion.kernels.stream import update_many
 from imu_fusion.options import Options
 from imu_fusion.samples import stream
@@ -203,6 +203,14 @@ class Filter(LatestEstimate):
     def findings(self) -> list[Finding]:
         """What is wrong with the readings' units or gravity, and any sensor that disagrees."""
         return self.checks.unit_findings() + self.checks.disagreements()
+
+    @property
+    def calibration_sigmas(self) -> dict[str, Floats]:
+        """The standard deviations of what `calibration` has learnt, by its attributes' names."""
+        sigmas = calibration_sigmas(self._state)._asdict()
+        to_own_axes = np.linalg.inv(self.preprocessor.magnetometer.matrix)
+        variances = to_own_axes**2 @ np.minimum(sigmas["hard_iron"], 1e100) ** 2
+        return sigmas | {"hard_iron": np.sqrt(variances)}
 
     @property
     def calibration(self) -> Calibration:

@@ -14,12 +14,13 @@ from gyrokin_core.mountings import Mounting
 from gyrokin_core.rotations import from_rpy
 from imu_fusion import Calibration, Filter
 from imu_fusion.calibration_file import (
+    improvements,
     load_calibration,
     save_calibration,
-    save_learnt,
     update_calibration,
 )
 from imu_fusion.samples.readings import EVERY_SENSOR, MAG, MAG_CHANNEL, blank
+from support.tumble import tumble
 
 STORED = Calibration(
     gyro_bias=(0.01, -0.02, 1e-5),
@@ -159,12 +160,34 @@ def test_iron_that_the_filter_learns_is_stored_in_the_magnetometers_frame():
     assert (refined.gyro_bias, refined.soft_iron) == ((0.5, 0, 0), STORED.soft_iron)
 
 
+def learnt_from(path, gyr, acc):
+    """Run a filter from the file's calibration, and save what it knows better."""
+    began_with = load_calibration(path)
+    driver = Filter(calibration=began_with)
+    driver.update_many(0.01, gyr, acc)
+    better = improvements(path, began_with, driver.calibration, driver.calibration_sigmas)
+    return update_calibration(path, better)
+
+
+@pytest.mark.parametrize("sway", [0.0, 0.6], ids=["at rest", "moving"])
+@pytest.mark.parametrize("seconds", [0.1, 3.0, 30.0])
+def test_a_filter_never_replaces_a_right_value_by_its_own_noisier_one(path, seconds, sway):
+    measured, motion = Calibration(gyro_bias=(0.01, -0.02, 0.005)), tumble(seconds, sway=sway)
+    noise = np.random.default_rng(0).normal(size=(2, *motion.gyr.shape))
+    save_calibration(path, measured)
+    gyr, acc = motion.gyr + measured.gyro_bias + 0.003 * noise[0], motion.acc + 0.03 * noise[1]
+    assert learnt_from(path, gyr, acc) == measured
+
+
+def test_a_bias_that_has_changed_is_replaced_after_a_rest(path):
+    save_calibration(path, Calibration(gyro_bias=(0.01, -0.02, 0.005)))
+    noise = np.random.default_rng(0).normal(size=(2, 2000, 3))
+    gyr, acc = (0.015, -0.02, 0.0) + 0.003 * noise[0], (0, 0, 9.81) + 0.03 * noise[1]
+    assert learnt_from(path, gyr, acc).gyro_bias == pytest.approx((0.015, -0.02, 0.0), abs=5e-4)
+
+
 def test_a_filter_saves_over_nothing_that_was_measured_while_it_ran(path):
     learnt = Calibration(gyro_bias=(0.5, 0, 0), accel_bias=(0.1, 0, 0), hard_iron=(1e-6, 0, 0))
-    iron = Calibration(hard_iron=STORED.hard_iron, soft_iron=STORED.soft_iron)
-    save_calibration(path, iron)
-    began_with = save_learnt(path, Calibration(), learnt)
-    save_learnt(path, began_with, learnt)
-    saved = load_calibration(path)
-    assert (saved.hard_iron, saved.soft_iron) == (iron.hard_iron, iron.soft_iron)
-    assert (saved.gyro_bias, saved.accel_bias) == (learnt.gyro_bias, learnt.accel_bias)
+    save_calibration(path, Calibration(gyro_bias=(0.1, 0, 0), soft_iron=STORED.soft_iron))
+    sure = dict.fromkeys(vars(learnt), 1e-9)
+    assert list(improvements(path, Calibration(), learnt, sure)) == ["accel_bias"]

@@ -13,7 +13,7 @@ from gyrokin_core.ros.intake import HOLD
 from gyrokin_core.ros.node import GyrokinNode
 from gyrokin_core.ros.spin import run_node
 from imu_fusion.calibration import Calibration
-from imu_fusion.calibration_file import load_calibration, save_learnt
+from imu_fusion.calibration_file import improvements, load_calibration, update_calibration
 from imu_fusion.estimates import Status
 from imu_fusion.filter import Filter
 from imu_fusion.ros.extras import AttitudeTransform, DebugAngles
@@ -174,9 +174,15 @@ class ImuFusionNode(GyrokinNode[Settings]):
             raise InputError("there is nowhere to save: set calibration_file")
         if Status.INITIALIZED not in estimator.status:
             raise InputError("there is nothing to save, as no usable sample has come")
-        self._stored = save_learnt(path, self._stored, estimator.calibration)
+        better = improvements(
+            path, self._stored, estimator.calibration, estimator.calibration_sigmas
+        )
+        update_calibration(path, better)
+        self._stored = dataclasses.replace(self._stored, **better)
         self.health.clear("calibration")
-        return f"saved {path}"
+        if not better:
+            return f"{path} is unchanged, as the filter has not yet learnt anything better"
+        return f"saved {', '.join(better)} in {path}"
 
 
 def _calibration_path(settings: Settings) -> Path | None:
