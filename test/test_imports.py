@@ -13,7 +13,7 @@ ORDERS = {
     ),
     "imu_fusion": (
         "kernels options estimates calibration calibration_file estimator samples checks filter "
-        "smoother batch recordings analysis warm cli ros"
+        "smoother recordings analysis warm cli ros"
     ),
     "gyro_dynamics": (
         "kernels quantities columns model presets trajectory simulation steady sensors fitting "

@@ -53,7 +53,7 @@ class Filter(LatestEstimate):
         conversion: Conversion = _AUTOMATIC,
         start_yaw: float = 0.0,
     ) -> None:
-        self._options, self._start_yaw = options, start_yaw
+        self._options, self.start_yaw = options, start_yaw
         self._history = np.empty((_HISTORY, WIDTH))
         self._set_up(conversion, calibration or _PERFECT)
 
@@ -229,7 +229,7 @@ class Filter(LatestEstimate):
 
     def _new_estimator(self) -> None:
         preprocessor = self.preprocessor
-        self._cell = new_state(self._options, preprocessor.estimator_calibration, self._start_yaw)
+        self._cell = new_state(self._options, preprocessor.estimator_calibration, self.start_yaw)
         self._kernel_state = (preprocessor.cell, preprocessor.channels, self._cell, self._history)
         self._read_from(self._cell[0])
 

@@ -3,37 +3,67 @@
 A backward pass reaches about ten minutes at a time, which bounds the memory.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gyrokin_core.errors import InputError
 from gyrokin_core.records import dtype_of
 from imu_fusion.calibration import Calibration
+from imu_fusion.checks.findings import announce
 from imu_fusion.estimates import UNKNOWN_ATTITUDE, Estimates
 from imu_fusion.estimator import new_state, tune
+from imu_fusion.filter import Filter
 from imu_fusion.kernels import smoothing
 from imu_fusion.kernels.kalman import LOG_WIDTH
 from imu_fusion.kernels.tuning import SMOOTHING
 from imu_fusion.options import Options
+from imu_fusion.samples.arrays import Arrays
+from imu_fusion.samples.conventions import Conversion
 from imu_fusion.samples.readings import UNTRUSTED, Fused, Samples
 
+_DEFAULTS, _AUTOMATIC = Options(), Conversion()
 _EPOCHS = 3000  # In one window; there are about five a second.
 _STEPS = 24 * _EPOCHS  # Of each filter.
 _MOST_SAMPLES = 400_000
 
 
-def smoothed(
-    blocks: Callable[[], Iterable[Samples]],
-    options: Options,
-    calibration: Calibration,
-    start_yaw: float = 0.0,
-) -> Iterator[Fused]:
-    """`blocks()` gives a preprocessor's samples."""
-    if options.algorithm != "kalman":
+def smooth(
+    gyr: ArrayLike,
+    acc: ArrayLike,
+    mag: ArrayLike | None = None,
+    *,
+    rate: float | None = None,
+    times: ArrayLike | None = None,
+    velocity: ArrayLike | None = None,
+    orientations_wxyz: ArrayLike | None = None,
+    options: Options = _DEFAULTS,
+    calibration: Calibration | None = None,
+    conversion: Conversion = _AUTOMATIC,
+) -> Estimates:
+    """As `fuse`, but each estimate uses the whole recording.
+
+    The covariances are those of the forward pass, and so an upper bound.
+    """
+    arrays = Arrays.checked(gyr, acc, mag, velocity, orientations_wxyz).timed(rate, times)
+    driver = Filter(options, calibration, conversion=conversion)
+    announce(driver.settle(arrays.blocks()), conversion)
+    estimates, done = Estimates.empty(arrays.length), 0
+    for _, part in smoothed(driver, driver.samples_of(arrays)):
+        estimates.fill(slice(done, done + len(part.statuses)), part)
+        done += len(part.statuses)
+    announce(driver.checks.disagreements(), conversion)
+    return estimates
+
+
+def smoothed(driver: Filter, blocks: Iterable[Samples]) -> Iterator[Fused]:
+    """Smooth the samples that a filter has preprocessed, with its options and calibration."""
+    if driver.options.algorithm != "kalman":
         raise InputError("only the algorithm kalman can smooth")
-    return _Smoother(options, calibration, start_yaw).run(blocks())
+    calibration = driver.preprocessor.estimator_calibration
+    return _Smoother(driver.options, calibration, driver.start_yaw).run(blocks)
 
 
 class _Smoother:

@@ -96,8 +96,7 @@ class Recording:
         `read` may wrap `samples`, as a progress bar does.
         """
         if smooth:
-            start = self.filter.preprocessor.estimator_calibration
-            yield from smoothed(lambda: read(self), self._options, start, self._start_yaw)
+            yield from smoothed(self.filter, read(self))
         else:
             for samples in read(self):
                 yield Fused(samples, self.filter.estimate(samples))
