@@ -104,15 +104,16 @@ def improvements(
 ) -> dict[str, Any]:
     """What a filter knows better than the file now does, for `update_calibration`.
 
-    A number is replaced only if the estimate is so many sigmas from it that it must be the nearer
-    to the truth. What another program has written since the filter began is left alone.
+    A measured number is replaced only if the estimate is so many sigmas from it that it must be
+    the nearer to the truth. What another program has written since the filter began is left alone.
     """
     stored, better = _load_or_default(path), {}
     for key, others in _REFINED.items():
         if all(getattr(stored, each) == getattr(began_with, each) for each in (key, *others)):
             old, new = np.array(getattr(stored, key)), np.array(getattr(learnt, key))
             if (is_refuted := np.abs(new - old) > _SIGNIFICANT * sigmas[key]).any():
-                better[key] = np.where(is_refuted, new, old)
+                was_measured = getattr(stored, key) != getattr(Calibration(), key)
+                better[key] = np.where(is_refuted, new, old) if was_measured else new
     return better
 
 
