@@ -169,10 +169,13 @@ def _outliers(readings: Floats) -> Bools:
 
 
 def _refuse_motion(bins: Bins, start: float) -> None:
-    moved = np.linalg.norm(bins.acc - np.median(bins.acc, axis=0), axis=1) > _LARGEST_TILT
-    rests = find_rests(bins)
-    for first, end in zip([0, *rests[:, 1]], [*rests[:, 0], len(moved)], strict=True):
-        moved[first:end] = True
+    margin = round(2.0 / _BIN)  # The ends are mirrored, as a rest is found only from within.
+    rows = np.pad(np.arange(len(bins.dt)), margin, mode="symmetric")
+    moved = np.ones(len(rows), bool)
+    for first, end in find_rests(Bins(*(column[rows] for column in bins))):
+        moved[first:end] = False
+    tilts = np.linalg.norm(bins.acc - np.median(bins.acc, axis=0), axis=1)
+    moved = moved[margin:-margin] | (tilts > _LARGEST_TILT)
     if moved.any():
         first, last = start + np.cumsum(bins.dt)[moved][[0, -1]]
         raise InputError(

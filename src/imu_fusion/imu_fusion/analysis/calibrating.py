@@ -32,6 +32,8 @@ from imu_fusion.samples.readings import Samples
 # it is saved if it is three standard deviations from the value that it replaces.
 _LIMITS = {"accel_bias": (0.01, 0.1), "accel_matrix": (0.001, 0.01), "gyro_matrix": (0.001, 0.02)}
 _USUAL_BIAS = math.radians(3.0)
+_LARGEST_BIAS_SIGMA = math.radians(0.07)
+_LEAST_TILT = math.radians(30.0)  # Less is a vehicle, whose steady spells need not be rests.
 _MOST_RESTS, _MOST_TURNS = 500, 100
 _LONGEST_TURN = 30.0  # s; over more, the bias's random walk outweighs the scale.
 _REST_WINDOW = round(1.0 / BIN)  # How many bins of a rest give gravity before and after a turn.
@@ -113,6 +115,11 @@ def _calibrate_inertial(result: Calibrated, bins: Bins) -> None:
     forces = means_of(bins.acc, rests)
     if has_gyro:
         _calibrate_gyro_bias(result, bins, rests)
+    if (unit_vectors(forces) @ unit_vectors(forces).T).min() > math.cos(_LEAST_TILT):
+        result.missing["accelerometer, and gyro scale" if has_gyro else "accelerometer"] = (
+            "the rests are all in one attitude; add rests with each axis up, and down"
+        )
+        return
     turns = Turns(_turns_between(bins, rests)[:_MOST_TURNS] if has_gyro else [])
     noise = np.array([bins.acc[a:b].std(axis=0).max() / math.sqrt(b - a) for a, b in rests])
     errors, sigmas = fit_between_rests(forces, noise, turns)
@@ -141,15 +148,19 @@ def _calibrate_gyro_bias(result: Calibrated, bins: Bins, rests: Ints) -> None:
     rates = means_of(bins.gyr, rests)
     at_rest = np.vstack([bins.gyr[first:end] for first, end in rests])
     bias = at_rest.mean(axis=0)
+    sigma = np.sqrt(at_rest.var(axis=0) / len(at_rest) + rates.var(axis=0) / len(rests))
     vertical = np.abs(means_of(bins.acc, rests) @ bias / GRAVITY)
     if vertical.min() > max(_USUAL_BIAS, 0.95 * float(np.linalg.norm(bias))):
         result.missing["gyro bias"] = (
             f"a steady {np.degrees(vertical[0]):.1f} deg/s about the vertical may be a turn or a "
             "bias; add a rest with the sensor standing still, and one on its side"
         )
-        return
-    variance = at_rest.var(axis=0) / len(at_rest) + rates.var(axis=0) / len(rests)
-    result.enter("gyro_bias", bias, np.sqrt(variance), "deg/s")
+    elif sigma.max() > _LARGEST_BIAS_SIGMA:
+        result.missing["gyro bias"] = (
+            "the rests are too unsteady; lay it on something solid for 5 s"
+        )
+    else:
+        result.enter("gyro_bias", bias, sigma, "deg/s")
 
 
 def _turns_between(bins: Bins, rests: Ints) -> list[Turn]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from gyrokin_core.arrays import Bools, Floats, Ints
 from gyrokin_core.constants import GRAVITY
+from imu_fusion.estimator import steady_rows
 from imu_fusion.samples.readings import Samples
 
 BIN = 0.02
@@ -17,10 +18,12 @@ UNKNOWN_GYRO_UNIT = (
     "--gyro-unit deg/s or rad/s (in Python, the gyro_unit of a Conversion)"
 )
 
-_WINDOW = 0.25  # s
-_SHORTEST_REST = 0.45  # s, not counting a window at each end
-_LEAST_CHANGE = np.array([0.002, 0.02])  # rad/s and m/s^2 between windows that count as motion,
-_MOST_CHANGE = np.array([0.02, 0.25])  # without noise and with any
+_MARGIN = 0.1  # s at each end of a steady spell, in which a motion may be ending or beginning
+# Noisier readings are scaled down to these densities, at which the filter's rest detector never
+# mistakes noise for motion.
+_QUIET_DENSITIES, _MOST_SCALING = np.array([1e-4, 2e-3]), np.array([10.0, 6.0])
+_SLOWING = 2.0  # of time, since a calibration's rests may be half as long as the filter's
+_LEAST_SHAKING = np.array([2e-4, 5e-3])  # rad/s and m/s^2
 _LARGEST_BIAS = 0.35  # rad/s
 _BIAS_CHANGE = 0.015  # rad/s from one rest to another
 _FIELD_PARTS = 8
@@ -54,39 +57,39 @@ def binned(rows: Samples | Bins, width: float = BIN) -> Bins:
     return Bins(dt, gyr / elapsed, acc / elapsed, mag / np.where(fields, fields, np.nan))
 
 
-def could_be_degrees(bins: Bins) -> bool:
-    """Whether the gyro's noise in the quietest seconds is more than a gyro has in rad/s."""
+def noise_densities(bins: Bins) -> Floats:
+    """The gyro's and the accelerometer's in the quietest seconds; zero for under two seconds."""
     width, stretch = 0.1, 20
-    changes = np.diff(binned(bins, width).gyr, axis=0)
-    variances = changes[: len(changes) // stretch * stretch].reshape(-1, 3 * stretch) ** 2 / 2.0
-    densities = np.sqrt(variances.mean(axis=1) * width)
-    return bool(len(densities) and np.percentile(densities, 5) > _NOISIEST_GYRO)
+    changes = np.diff(np.hstack(binned(bins, width)[1:3]), axis=0)
+    squares = changes[: len(changes) // stretch * stretch].reshape(-1, stretch, 2, 3) ** 2
+    variances = 0.5 * squares.mean(axis=(1, 3)) if len(squares) else np.zeros((1, 2))
+    return np.asarray(np.sqrt(np.percentile(variances, 5, axis=0) * width))
 
 
-def _steady(bins: Bins) -> Bools:
-    """Which bins lie in a window whose means are like those of both its neighbours."""
-    durations = np.minimum(bins.dt, 1.0)
-    starts = np.flatnonzero(np.diff(np.cumsum(durations) // _WINDOW, prepend=-1.0))
-    if len(starts) < 4:
-        return np.zeros(len(durations), bool)
-    lengths = np.add.reduceat(durations, starts)[:, None]
-    means = np.add.reduceat(np.hstack([bins.gyr, bins.acc]) * durations[:, None], starts) / lengths
-    changes = np.linalg.norm(np.diff(means, axis=0).reshape(-1, 2, 3), axis=2)
-    changes /= np.sqrt(0.5 * _WINDOW * (1.0 / lengths[1:] + 1.0 / lengths[:-1]))  # As noise does.
-    # Eight times the tenth percentile is six sigma of the noise.
-    limits = np.minimum(8.0 * np.percentile(changes, 10, axis=0) + _LEAST_CHANGE, _MOST_CHANGE)
-    is_calm = np.r_[True, (changes < limits).all(axis=1), True]
-    return np.repeat(is_calm[1:] & is_calm[:-1], np.diff(starts, append=len(durations)))
+def could_be_degrees(bins: Bins) -> bool:
+    """Whether the rates are noisier than any gyro's in rad/s."""
+    return bool(noise_densities(bins)[0] > _NOISIEST_GYRO)
 
 
 def find_rests(bins: Bins) -> Ints:
     """(rests, 2): the first bin of each, and the one after its last."""
-    spells = runs_of(_steady(bins) & np.isfinite(bins.dt))
-    spells = spells[[bins.dt[first:end].sum() >= _SHORTEST_REST for first, end in spells]]
+    gyro, accel = np.clip(noise_densities(bins) / _QUIET_DENSITIES, 1.0, _MOST_SCALING)
+    steps = np.minimum(_SLOWING * bins.dt, 1.0)
+    steady = steady_rows(steps, bins.gyr / gyro, bins.acc / accel)
+    spells, times = runs_of(steady & np.isfinite(bins.dt)), np.cumsum(np.minimum(bins.dt, 1.0))
+    spells = np.searchsorted(times, times[spells - (0, 1)] + (_MARGIN, -_MARGIN))
+    spells = spells[spells[:, 1] - spells[:, 0] > 1]
     spells = spells[[not _field_turns(bins, slice(*spell)) for spell in spells]]
     spells = spells[np.linalg.norm(means_of(bins.acc, spells), axis=1) > 0.3 * GRAVITY]  # Not dead.
     if not len(spells):
         return spells
+    # A hand or a moving vehicle shakes the sensor more than the table or the parking place does.
+    shaking = np.array(
+        [[x[a:b].std(axis=0).max() for x in (bins.gyr, bins.acc)] for a, b in spells]
+    )
+    live = shaking[shaking[:, 1] > 1e-9]  # A driver that repeats its last values sets no standard.
+    excess = shaking / ((live if len(live) else shaking).min(axis=0) + _LEAST_SHAKING)
+    spells = spells[excess.max(axis=1) <= 3.0 * max(excess.max(axis=1).min(), 1.0)]
     # A steady turn about the vertical is as steady as a rest, but its rates are larger.
     rates = means_of(bins.gyr, spells)
     slowest = rates[np.linalg.norm(rates, axis=1).argmin()]
