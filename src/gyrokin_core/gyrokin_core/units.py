@@ -176,6 +176,12 @@ def scale_of(unit: str) -> Scale | None:
     return next((scale for scale in _SCALES if scale.unit_named(unit)), None)
 
 
+def lengths_and_angles(text: str) -> tuple[str, ...]:
+    """The units of length and angle that lower-case text names: `deg or mm`, `in mm/s`."""
+    words = re.findall(r"[a-z]+|°", re.sub(r"\bin +(?=[a-z])(?!or\b)", "", text))
+    return tuple(filter(None, (LENGTH.unit_named(x) or ANGLE.unit_named(x) for x in words)))
+
+
 def scale_in(unit: str) -> Scale:
     """The scale of an SI unit. One that is not in the table has no other units."""
     unlisted = Scale(f"a number, in {unit}", {unit: 1.0})

@@ -38,16 +38,13 @@ def load_model(
     path = Path(str(_SHIPPED / f"{source}.yaml")) if shipped else _existing(source)
     if path.suffix.lower() in _URDF_SUFFIXES:
         return _load_urdf(path, root, tip)
-    if path.suffix.lower() in _TABLE_SUFFIXES:
-        from dh_chain.formats.table import read_table
-
-        document: Any = read_table(path, convention)
-    else:
-        text = path.read_text("utf-8") if shipped else read_text(path, MOST_CHARACTERS)
-        with about(source):
-            document = parse_yaml(text)
+    text = path.read_text("utf-8") if shipped else read_text(path, MOST_CHARACTERS)
     with about(source):
-        return _build(document, path, convention, root, tip)
+        if path.suffix.lower() in _TABLE_SUFFIXES:
+            from dh_chain.formats.table import read_table
+
+            return _build(read_table(text, convention), path, convention, root, tip)
+        return _build(parse_yaml(text), path, convention, root, tip)
 
 
 def _load_urdf(path: Path, root: str | None, tip: str | None) -> Model:

@@ -73,6 +73,10 @@ $i$ & $a_{i}$ [mm] & $\alpha_{i}$ & $d_i$ [mm] & $\boldsymbol{\theta_i}$ \\ \hli
     "Joint 1  0      90           0.3    q1\n"
     "Joint 2  0.4    0            0      q2 - 90\n",
     "single spaces": "Joint a alpha d theta\nJoint 1 0 pi/2 0.3 q1\nJoint 2 0.4 0 0 q2 - pi/2\n",
+    "names between spaces": "name a alpha d theta\nbase 0 pi/2 0.3 0\nelbow 0.4 0 0 -pi/2\n",
+    "a legend between spaces": "a alpha d theta\n0 pi/2 0.3 0\nL2 0 0 -pi/2\nL2 = 0.4 m\n",
+    "a legend in the first cell": PLAIN.replace("0.4", "a2 = 0.4"),
+    "a footnote with a comma": PLAIN + "\nAll lengths in metres, angles in radians\n",
     "a header in a comment": "# a alpha d theta\n0 pi/2 0.3 0\n# 9 9 9 9\n0.4 0 0 -pi/2\n",
     "a page of prose": "Links 1, 2 and 3 weigh 4, 5 and 6 kg.\n" * 9
     + "\na | alpha | d | theta\n--|--|--|--\n0 | pi/2 | 0.3 | q1\n0.4 | 0 | 0 | q2 - pi/2\n"
@@ -181,7 +185,9 @@ def test_a_range_in_one_cell(load, cell):
     assert np.allclose([link.min, link.max], [-pi / 2, pi / 2])
 
 
-@pytest.mark.parametrize("names", [("#1", "#2", "#3"), ("diff", "mid", "sum"), ("sum", "b", "c")])
+@pytest.mark.parametrize(
+    "names", [("#1", "#2", "#3"), ("diff", "mid", "sum"), ("sum", "b", "c"), ("J1: base", "b", "c")]
+)
 def test_no_row_vanishes_for_its_name(load, names):
     assert tuple(link.name for link in load(NAMED.format(*names)).links) == names
 

@@ -1,50 +1,44 @@
 """A DH table from a spreadsheet, a book or a maker's page, as the document of a chain file."""
 
 import re
-from pathlib import Path
 from typing import Any
 
-from dh_chain.formats.table.grid import Grid, find_grid
-from dh_chain.formats.table.headings import assign_columns
+from dh_chain.formats.table.columns import VOCABULARY, assign_keys, key_of, lags
 from dh_chain.formats.table.links import read_links
-from dh_chain.formats.table.notation import plain
 from dh_chain.formats.table.prose import conventions_named
 from dh_chain.model.description import CONVENTIONS
-from dh_chain.model.validation import about
+from dh_chain.model.validation import MOST_LINKS, check_count
 from gyrokin_core.errors import InputError, unknown_name
-from gyrokin_core.io.text import read_text
+from gyrokin_core.io.tables.notation import plain
+from gyrokin_core.io.tables.printed import PrintedTable, read_printed
 
-_MOST_CHARACTERS = 2_000_000
 
-
-def read_table(path: Path, convention: str | None) -> dict[str, Any]:
+def read_table(text: str, convention: str | None) -> dict[str, Any]:
     """Read a table, in `convention` if that is given, else in the one it shows, else standard.
 
     Raises InputError, with the line and column, for what is wrong or could be read two ways.
     """
-    text = read_text(path, _MOST_CHARACTERS)
-    with about(path):
-        grid = find_grid(text)
-        khalil = _is_in_khalils_notation(grid)
-        grid = grid._replace(headings=assign_columns(grid.headings, khalil))
-        return {"convention": convention or _convention(grid, khalil), "links": read_links(grid)}
+    table = read_printed(text, VOCABULARY, most_lines=4 * MOST_LINKS)
+    check_count("rows", len(table.records), MOST_LINKS)
+    khalil = _is_in_khalils_notation(table)
+    keys = assign_keys(table.columns, khalil)
+    convention = convention or _convention(table, keys, khalil)
+    return {"convention": convention, "links": read_links(table, keys)}
 
 
-def _is_in_khalils_notation(grid: Grid) -> bool:
+def _is_in_khalils_notation(table: PrintedTable) -> bool:
     """His tables have the columns sigma, alpha, d, theta and r."""
-    words = [*grid.prose, *(plain(heading.text) for heading in grid.headings)]
-    has_r = any(heading.key == "r" for heading in grid.headings)
-    return has_r and any(re.search(r"^sigma|khalil", text) for text in words)
+    texts = [*table.prose, *(column.name for column in table.columns)]
+    return "r" in map(key_of, table.columns) and any(re.search("^sigma|khalil", x) for x in texts)
 
 
-def _convention(grid: Grid, khalil: bool) -> str:
-    shown = conventions_named(grid.prose)
-    lagging = {heading.key for heading in grid.headings if heading.lags}
+def _convention(table: PrintedTable, keys: list[str], khalil: bool) -> str:
+    shown = conventions_named(table.prose)
+    lagging = {key for key, column in zip(keys, table.columns, strict=True) if lags(column)}
     if khalil or (lagging & {"a", "alpha"} and "theta" not in lagging):
         shown.add("modified")
-    for place, heading in enumerate(grid.headings):
-        column = {plain("".join(row.cells[place : place + 1])) for row in grid.links}
-        for cell in column - {""} if heading.key == "convention" else ():
+    for record in table.records.values():
+        if cell := plain(dict(zip(keys, record.cells, strict=False)).get("convention", "")):
             if not (named := conventions_named([cell])):
                 raise InputError(unknown_name("convention", cell, CONVENTIONS))
             shown |= named

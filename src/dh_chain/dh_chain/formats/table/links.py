@@ -5,152 +5,155 @@ import math
 import re
 from typing import NamedTuple
 
-from dh_chain.formats.table.grid import Grid
-from dh_chain.formats.table.headings import GEOMETRY, TRAVEL, Heading, units_in
-from dh_chain.formats.table.notation import plain, without_markup
+from dh_chain.formats.table.columns import GEOMETRY, TRAVEL, units_of
+from dh_chain.formats.table.formulas import read_variable, split_range, substitute
 from dh_chain.formats.table.prose import symbols_defined, units_named
-from dh_chain.formats.table.values import Numbers, is_blank, read_variable, split_range
 from dh_chain.model.validation import about
 from gyrokin_core.errors import InputError
+from gyrokin_core.io.tables.cells import standardize_formula
+from gyrokin_core.io.tables.notation import plain, without_markup
+from gyrokin_core.io.tables.printed import PrintedTable
 from gyrokin_core.io.tables.rows import Row
-from gyrokin_core.units import ANGLE, LENGTH, Scale
+from gyrokin_core.units import ANGLE, LENGTH, lengths_and_angles
 
 _SCALES = {"a": LENGTH, "alpha": ANGLE, "d": LENGTH, "theta": ANGLE}
 _PARTNERS = {"a": "d", "d": "a", "alpha": "theta", "theta": "alpha"}
-_NUMERIC = (*GEOMETRY, *TRAVEL, "range", "offset")
+_LIMITS = {*TRAVEL, "range"}
 _TYPES = {
     "revolute": r"r|rev\.?|rot\w*\.?|hinge|continuous|0",
     "prismatic": r"p|t|pris\.?|linear|slid\w+|trans\w*\.?|1",
     "fixed": r"f|fix|rigid|static|2",
 }
+_NO_LIMIT = re.compile(r"continuous|unlimited|infinite|endless|[-+±]?∞|n/?a|none|null")
 _FLANGE = re.compile(r"(?:tool[ _])?flange|tool ?0?|tcp|eef?|end[-_ ]?effector|tip")
 _TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum|sigma|∑):?")
 
+# In m and rad. A number with no unit that is larger was more likely meant in mm or degrees.
+_LONGEST_LENGTH, _LARGEST_ANGLE, _LARGEST_TRAVEL = 10.0, math.tau + 1e-2, 15.0
 
-class _Row(NamedTuple):
-    place: str
+
+class _Record(NamedTuple):
     label: str
-    """The first cell that is filled, which may say `Flange` or `Total`."""
+    """Its name, or else the first cell that is filled, which may say `Flange` or `Total`."""
     cells: dict[str, str]
-    """Those that are not blank, by key: as plain text, but for the name."""
+    """Those that are not blank, by key: as plain text with no constants, but for the name."""
 
 
-def read_links(grid: Grid) -> list[dict[str, str]]:
-    """The links, with their numbers in metres and radians."""
-    rows = [_row(row, grid.headings, f"{grid.place} {row.line}") for row in grid.links]
-    reader = _Reader(grid, rows)
+def read_links(table: PrintedTable, keys: list[str]) -> list[dict[str, str]]:
+    """The links, with their numbers in metres and radians. `keys` are the columns'."""
+    _check_lengths(table, keys)
+    legend, records = symbols_defined(table.prose), {}
+    for place, row in table.records.items():
+        with about(place):
+            records[place] = _record(row, table, keys, legend)
+    reader = _Reader(table, keys, list(records.values()))
     links: list[dict[str, str]] = []
-    above: list[_Row] = []
-    for row in rows:
-        with about(row.place):
-            if not reader.is_total(row, above):
-                links.append(reader.link(row))
-                above.append(row)
+    above: list[_Record] = []
+    for place, record in records.items():
+        with about(place):
+            if not reader.is_total(record, above):
+                links.append(reader.link(record))
+                above.append(record)
     return links
 
 
-def _row(record: Row, headings: list[Heading], place: str) -> _Row:
-    """A row may leave out its empty cells after the last DH parameter."""
-    needed = 1 + max(index for index, each in enumerate(headings) if each.key in GEOMETRY)
-    count = f"{len(record.cells)} cells, but the table has {len(headings)} columns"
-    if record.extent > len(headings):
-        raise InputError(f"{place}: {count}")
-    if len(record.cells) < needed and not _TOTAL.fullmatch(plain(record.cells[0])):
-        raise InputError(f"{place} is cut short: {count}")
-    if headings[0].key not in GEOMETRY and re.match(r"#[^\W\d]", record.cells[0]):
+def _check_lengths(table: PrintedTable, keys: list[str]) -> None:
+    """A row may leave out its empty cells after the last DH parameter, unless it was cut off."""
+    needed = 1 + max(map(keys.index, GEOMETRY))
+    for place, row in table.records.items():
+        count = f"{len(row.cells)} cells, but the table has {len(keys)} columns"
+        if row.extent > len(keys):
+            raise InputError(f"{place}: {count}")
+        if len(row.cells) < needed and not _TOTAL.fullmatch(plain(row.cells[0])):
+            raise InputError(f"{place} is cut short: {count}")
+    if len(table.records) > 1:
+        *earlier, last = (row.cells[: len(keys)] for row in table.records.values())
+        end = len(last) - 1
+        is_shortest = all(len(last) < len(cells) for cells in earlier)
+        is_unlike = all(cells[end : end + 1] != last[end:] for cells in earlier)
+        trails_off = is_unlike and last[end] in ("", "-") and keys[end] in GEOMETRY
+        lacks_max = is_shortest and keys[end : end + 2] == ["min", "max"]
+        if lacks_max or (table.is_unfinished and (is_shortest or trails_off)):
+            raise InputError(f"{place} is cut short: the file ends before the row does")
+
+
+def _record(row: Row, table: PrintedTable, keys: list[str], legend: dict[str, str]) -> _Record:
+    first, cells = row.cells[0], {}
+    if keys[0] not in GEOMETRY and re.match(r"#[^\W\d]", first):
         raise InputError(
-            f"{place}: {record.cells[0]!r:.60} could be a name or a row that is commented out; "
+            f"{first!r:.60} could be a name or a row that is commented out; "
             "remove the #, or put a space after it"
         )
-    cells = {}
-    for heading, cell in zip(headings, record.cells, strict=False):
-        text = without_markup(cell) if heading.key == "name" else plain(cell)
-        if heading.key == "other_geometry":
-            if re.search("[1-9]|pi", text):
-                raise InputError(f"{place}: {heading.text!r} is not a DH parameter")
-        elif heading.key and not is_blank(text, heading.key):
-            cells[heading.key] = text
-    label = next(filter(None, record.cells), "")
-    if "name" not in cells and not headings[0].key and re.match(r"#|[^\W\d]", record.cells[0]):
-        cells["name"] = without_markup(label).replace("/", "_")
+    for key, column, cell in zip(keys, table.columns, row.cells, strict=False):
+        text = without_markup(cell) if key == "name" else plain(cell)
+        if key == "other_geometry" and re.search("[1-9]|pi", text):
+            raise InputError(f"{column.name!r} is not a DH parameter")
+        is_no_limit = key in _LIMITS and _NO_LIMIT.fullmatch(text)  # `N/A` is never a zero.
+        if key and text.strip("-") and not is_no_limit:
+            is_number = key in (*GEOMETRY, *_LIMITS, "offset", "variable")
+            cells[key] = substitute(text, legend) if is_number else text
+    if not keys[0] and re.match(r"#|[^\W\d]", first):
+        cells.setdefault("name", without_markup(first).replace("/", "_"))
     if cells.get("name", "").lower() in ("r", "p", "revolute", "prismatic") and "type" not in cells:
         cells["type"] = cells.pop("name").lower()
-    return _Row(place, plain(cells.get("name", label)), cells)
-
-
-def _unit_of_cells(rows: list[_Row], key: str) -> tuple[str, ...]:
-    """The unit that every number in a column carries, zeros and variables aside."""
-    cells = (row.cells.get(key, "") for row in rows)
-    numbers = (cell for cell in cells if re.search("[1-9]", cell) and not read_variable(cell))
-    units = {units_in(cell) for cell in numbers}
-    return units.pop() if len(units) == 1 else ()
+    return _Record(plain(cells.get("name") or next(filter(None, row.cells), "")), cells)
 
 
 class _Reader:
-    """Reads each row in the light of the whole table: its units, and how it marks variables."""
+    """Reads each record in the light of the whole table: its units, and how it marks variables."""
 
-    def __init__(self, grid: Grid, rows: list[_Row]) -> None:
-        texts = (cell for row in rows for key, cell in row.cells.items() if key in _NUMERIC)
-        self._numbers = Numbers(texts, grid.separator, symbols_defined(grid.prose))
-        self._units = {heading.key: heading.units for heading in grid.headings}
-        for key in GEOMETRY:
-            self._units[key] = self._units[key] or _unit_of_cells(rows, key)
-        self._units_in_prose = units_named(grid.prose)
-        joint_cells = (row.cells.get(key, "") for row in rows for key in ("theta", "d", "variable"))
-        variables = list(
-            filter(None, map(read_variable, map(self._numbers.substitute, joint_cells)))
-        )
+    def __init__(self, table: PrintedTable, keys: list[str], records: list[_Record]) -> None:
+        self._table = table
+        self._units = dict(zip(keys, map(units_of, table.columns), strict=True))
+        self._units_in_prose = units_named(table.prose)
+        cells = (each.cells.get(key, "") for each in records for key in ("theta", "d", "variable"))
+        variables = list(filter(None, map(read_variable, cells)))
         self._has_variables = bool(variables)
         self._marks_variables = any(variable.is_marked for variable in variables)
 
-    def link(self, row: _Row) -> dict[str, str]:
-        cells = {
-            key: self._numbers.substitute(cell) if key in _NUMERIC else cell
-            for key, cell in row.cells.items()
-        }
-        link: dict[str, str] = {key: cells[key] for key in ("name", "direction") if key in cells}
-        if link.get("direction") in ("+", "-"):
-            link["direction"] += "1"
-        kind = self._take_variable(cells, link) or self._unmarked_type(row)
+    def link(self, record: _Record) -> dict[str, str]:
+        cells = dict(record.cells)
+        if cells.get("direction") in ("+", "-"):
+            cells["direction"] += "1"
+        kind = self._take_variable(cells) or self._unmarked_type(record)
         moving = "d" if kind == "prismatic" else "theta"
         values = {key: self._value(cells[key], key, key) for key in GEOMETRY if key in cells}
         values |= {key: self._value(cells[key], key, moving) for key in TRAVEL if key in cells}
         if "offset" in cells:
-            values[moving] = values.get(moving, 0.0) + self._value(
-                cells["offset"], "offset", moving
-            )
+            offset = self._value(cells["offset"], "offset", moving)
+            values[moving] = values.get(moving, 0.0) + offset
         if "range" in cells:
             ends = split_range(cells["range"])
             values["min"], values["max"] = sorted(self._value(x, "range", moving) for x in ends)
-        return {**link, "type": kind, **{key: repr(value) for key, value in values.items()}}
+        texts = {key: cells[key] for key in ("name", "direction") if key in cells}
+        return {"type": kind, **texts, **{key: repr(value) for key, value in values.items()}}
 
-    def is_total(self, row: _Row, above: list[_Row]) -> bool:
-        """Whether a row is a spreadsheet's total: it says so, and holds the sums of those above."""
-        if not _TOTAL.fullmatch(row.label) or "type" in row.cells:
+    def is_total(self, record: _Record, above: list[_Record]) -> bool:
+        """Whether it is a spreadsheet's total: it says so, and holds the sums of those above."""
+        label, cells = record
+        keys = [key for key in GEOMETRY if cells.get(key, label) != label]
+        is_joint = "type" in cells or any(read_variable(cells[key]) for key in keys)
+        if is_joint or not _TOTAL.fullmatch(label):
             return False
-        keys = [key for key in GEOMETRY if row.cells.get(key, row.label) != row.label]
-        if any(read_variable(row.cells[key]) for key in keys):
-            return False
-        if len(above) > 1 and all(self._holds_sum(row, above, key) for key in keys):
+        if len(above) > 1 and all(self._is_sum(cells[key], above, key) for key in keys):
             return True
-        if row.label == "sum" and len(keys) == len(GEOMETRY):
+        if label == "sum" and len(keys) == len(GEOMETRY):
             return False
         raise InputError("this total is not the sum of the rows above; remove it, or rename it")
 
-    def _holds_sum(self, row: _Row, above: list[_Row], key: str) -> bool:
+    def _is_sum(self, total: str, above: list[_Record], key: str) -> bool:
         """A spreadsheet passes over cells such as `pi/2`, so the sum may be with them or not."""
         everything = numerals = 0.0
         for cell in (each.cells.get(key, "0") for each in above):
             with contextlib.suppress(InputError):
                 everything += (value := self._value(cell, key, key))
                 numerals += 0.0 if re.search("[a-z°]", cell) else value
-        total = self._value(row.cells[key], key, key)
-        return any(
-            math.isclose(total, s, rel_tol=2e-3, abs_tol=1e-9) for s in (everything, numerals)
-        )
+        value = self._value(total, key, key)
+        sums = (everything, numerals)
+        return any(math.isclose(value, each, rel_tol=2e-3, abs_tol=1e-9) for each in sums)
 
-    def _take_variable(self, cells: dict[str, str], link: dict[str, str]) -> str | None:
-        """Leave only the offset of the row's variable in `cells`; return the type, if it shows."""
+    def _take_variable(self, cells: dict[str, str]) -> str:
+        """Leave the variable's offset and direction in `cells`; return the type, if it shows."""
         said = cells.get("type", "")
         kind = next((kind for kind, words in _TYPES.items() if re.fullmatch(words, said)), said)
         if not kind and (named := cells.get("variable", "")).startswith(("theta", "d")):
@@ -158,37 +161,60 @@ class _Reader:
         for key, implied in (("theta", "revolute"), ("d", "prismatic")):
             if not (variable := read_variable(cells.get(key, ""))):
                 continue
-            doubtful = self._marks_variables and kind != implied and key == "d"
-            if key == "d" and not variable.is_marked and (doubtful or kind == "revolute"):
+            may_slide = kind == "prismatic" or not (self._marks_variables or kind == "revolute")
+            if key == "d" and not (variable.is_marked or may_slide):
                 continue  # The name of a constant, whose missing value is reported when it is read.
             if kind and kind != implied:
                 raise InputError(f"{key} is the joint's variable, but the joint is {kind}")
             kind, cells[key] = implied, variable.offset
-            if variable.direction < 0 and link.setdefault("direction", "-1") != "-1":
-                raise InputError(f"{key} has a minus sign, but direction is {link['direction']}")
-        return kind or None
+            if variable.direction < 0 and cells.setdefault("direction", "-1") != "-1":
+                raise InputError(f"{key} has a minus sign, but direction is {cells['direction']}")
+        return kind
 
-    def _unmarked_type(self, row: _Row) -> str:
-        if row.cells.keys() & {*TRAVEL, "range", "variable"}:
+    def _unmarked_type(self, record: _Record) -> str:
+        if record.cells.keys() & {*_LIMITS, "variable"}:
             return "revolute"
-        return "fixed" if self._has_variables or _FLANGE.fullmatch(row.label) else "revolute"
+        return "fixed" if self._has_variables or _FLANGE.fullmatch(record.label) else "revolute"
 
     def _value(self, cell: str, key: str, like: str) -> float:
-        """A cell under `key`, which is a length or an angle as the parameter `like` is."""
+        """A cell under `key`, in metres or radians as the parameter `like` is."""
+        scale = _SCALES[like]
         with about(key):
-            return self._numbers.read(cell, _SCALES[like], self._unit(key, like), key)
+            if re.fullmatch(r"[-+]? ?(?!pi|inf)[a-z]{1,5}_?\d+", cell):
+                raise InputError(f"{cell} has no value; write the number, or a line '{cell} = ...'")
+            unit = self._unit(key, like)
+            # No angle has thousands, so `1.571` reads one way even between semicolons.
+            has_semicolons = self._table.separator == ";" and (scale is LENGTH or "," in cell)
+            text = standardize_formula(cell, self._table.decimal, has_semicolons)
+            text = re.sub(r" ?/ ?s(?:ec)?(?:\^?2)?$", "", text)
+            value = (scale.in_unit(unit) if unit else scale).read(text)
+            if not (unit or lengths_and_angles(cell) or "pi" in cell or key == "max_acceleration"):
+                _check_size(cell, value, key, is_length=scale is LENGTH)
+        return value
 
     def _unit(self, key: str, like: str) -> str:
         """From the column's own heading, or those of its kind, or else the prose."""
-        scale = _SCALES[like]
-        other: Scale = ANGLE if scale is LENGTH else LENGTH
-        own = self._units.get(key, ())
+        scale, own = _SCALES[like], self._units[key]
         if key in GEOMETRY and own:
             return next((unit for unit in own if unit in scale.units), own[0])
-        for units in (own, self._units[like], self._units[_PARTNERS[like]]):
-            if fitting := [unit for unit in units if unit not in other.units]:
-                return fitting[0]
+        unsuited = (ANGLE if scale is LENGTH else LENGTH).units
+        for unit in (*own, *self._units[like], *self._units[_PARTNERS[like]]):
+            if unit not in unsuited:
+                return unit
         stated = sorted(self._units_in_prose.intersection(scale.units))
         if len(stated) > 1:
             raise InputError(f"the text names {' and '.join(stated)}; head {key} with its unit")
         return stated[0] if stated else ""
+
+
+def _check_size(cell: str, value: float, key: str, *, is_length: bool) -> None:
+    """Refuse a number with no unit that is too large for metres or radians."""
+    largest_angle = _LARGEST_TRAVEL if key in _LIMITS else _LARGEST_ANGLE
+    largest, si, other = (
+        (_LONGEST_LENGTH, "m", "mm") if is_length else (largest_angle, "rad", "deg")
+    )
+    if largest < abs(value) < math.inf:
+        raise InputError(
+            f"{cell} has no unit, and is large for {si}; "
+            f"head the column '{key} ({other})' or '{key} ({si})'"
+        )

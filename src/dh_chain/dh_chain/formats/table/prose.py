@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from dh_chain.formats.table.headings import units_in
+from gyrokin_core.units import lengths_and_angles
 
 _DH = r"(?:d-?h|denavit)\b"
 _NOUN = rf"(?:{_DH}|(?:convention|notation)s?\b)"
@@ -52,7 +52,7 @@ def units_named(prose: list[str]) -> set[str]:
         unit
         for line in prose
         for statement in _UNIT_STATEMENT.finditer(line)
-        for unit in units_in(statement[1] or statement[2])
+        for unit in lengths_and_angles(statement[1] or statement[2])
     }
 
 

@@ -3,6 +3,7 @@
 Reading goes from `cells` and `rows` (text), through `layout` and `reader` (a `Table` of numbers),
 to `columns` and `clock` (which columns hold a `Quantity`, and the time). A package only declares
 the quantities that it wants, and `add_column_flags` gives its command the flags that name them.
+A table of formulas, as books print them, is `printed`: it shares all but the stream of numbers.
 """
 
 from gyrokin_core.io.tables.clock import Clock, find_clock, read_series, timed_blocks

@@ -5,16 +5,18 @@ import re
 from collections.abc import Iterable
 from datetime import datetime, timezone
 
+from gyrokin_core.errors import InputError
 from gyrokin_core.units import scale_of
 
 _EMPTY = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "null", "none"}
 _NUMERAL = re.compile(r"[-+]?[.,]?\d[\d.,' \u2019]*(?:[eE][-+]?\d+)?")
+_NUMERAL_WITHIN = re.compile(r"\d[\d.,']*\d(?: \d{3}\b[.,\d]*)?|\d \d{3}\b[.,\d]*|,\d+")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' \u2019])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
 _WITH_UNIT = re.compile(
     r"([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?) ?(?![eE]|pi)([a-zA-Zµμ°%][^\s:+]*)"
 )
 _VALUE = re.compile(r"[-+]?\d[^a-zA-Z]*(?:T[\d:.+-]+Z?)?|.*(?:\bpi\b|π).*|nan", re.IGNORECASE)
-_OTHER_UNIT = re.compile(r"[(\[].*[)\]]|-|°.*|\w+/s\S*|hz|px|a\.?u\.?", re.IGNORECASE)
+_OTHER_UNIT = re.compile(r"[(\[].*[)\]]|°.*|\w+/s\S*|hz|px|a\.?u\.?", re.IGNORECASE)
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _MOMENT = re.compile(
     r"(?:(\d{4})[-/](\d\d)[-/](\d\d)[T _/]|\d\d?[-/.]\d\d?[-/.]\d{4},? )?"
@@ -36,7 +38,7 @@ def is_numeral(cell: str) -> bool:
 
 def is_unit(cell: str) -> bool:
     """Whether the cell could stand in a row of units."""
-    return bool(cell) and bool(scale_of(cell) or _OTHER_UNIT.fullmatch(cell))
+    return bool(cell) and bool(scale_of(cell.removeprefix("in ")) or _OTHER_UNIT.fullmatch(cell))
 
 
 def is_value(cell: str) -> bool:
@@ -44,15 +46,17 @@ def is_value(cell: str) -> bool:
     return bool(_VALUE.fullmatch(cell)) or is_numeral(cell) or is_unit(split_unit(cell)[1])
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that most of these cells prove to be decimal; `1,234` proves nothing."""
+def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
+    """The mark that most of these cells prove to be decimal; `1,234` does so only after a `;`."""
+    numerals = [numeral for numeral, _ in map(split_unit, cells) if is_numeral(numeral)]
     votes = {".": 0, ",": 0}
-    for cell, _ in map(split_unit, cells):
-        marks = [character for character in cell if character in votes]
-        lone = marks and marks.count(marks[-1]) == 1
-        if lone and is_numeral(cell) and not _EITHER_MARK.fullmatch(cell):
+    for numeral in numerals:
+        marks = [character for character in numeral if character in votes]
+        if marks and marks.count(marks[-1]) == 1 and not _EITHER_MARK.fullmatch(numeral):
             votes[marks[-1]] += 1
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+    if any(votes.values()):
+        return max(votes, key=votes.__getitem__)
+    return "," if separator == ";" and any("," in numeral for numeral in numerals) else None
 
 
 def standardize(cell: str, decimal: str | None) -> str:
@@ -73,6 +77,27 @@ def standardize(cell: str, decimal: str | None) -> str:
     if grouped := _GROUPED.fullmatch(cell):
         cell = cell.replace(grouped[1], "")
     return cell.replace(",", ".")
+
+
+def standardize_formula(cell: str, decimal: str | None, has_semicolons: bool) -> str:
+    """`standardize` each number in a cell such as `q2 - 22,5`.
+
+    Raises InputError for one that reads two ways, as `1.250` does in a file with semicolons.
+    """
+
+    def respell(numeral: re.Match[str]) -> str:
+        text, is_unproven = numeral[0], decimal is None and has_semicolons
+        if is_unproven and "." in text and _EITHER_MARK.fullmatch(text):
+            raise ValueError(
+                f"in a file with semicolons {text} could be {float(text):g} or "
+                f"{text.replace('.', '')}; write it as one of those"
+            )
+        return standardize(text, "," if is_unproven else decimal)
+
+    try:
+        return _NUMERAL_WITHIN.sub(respell, cell)
+    except ValueError as error:
+        raise InputError(str(error)) from None
 
 
 def to_number(cell: str) -> float:

@@ -8,7 +8,9 @@ from gyrokin_core.units import Scale, scale_of
 
 _LONGEST = 200
 _BRACKETED = re.compile(r"[\s_]*[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]")
-_NO_UNIT = re.compile(r"\d+|[wxyzWXYZ]|±?\d+ ?(g|dps|deg/s|°/s)")  # An index, axis or range.
+_NO_UNIT = re.compile(  # An index, an axis or a range.
+    r"\d+|[ijkn]( ?[-+] ?1)?|[wxyzWXYZ]|±?\d+ ?(g|dps|deg/s|°/s)"
+)
 _WORD = re.compile(r"[A-Z]?[a-zß-ÿ\u03b1-\u03c9]+|[A-Z]+(?![a-z])|\d+|°")
 _MOST_WORDS_IN_A_UNIT = 4
 

@@ -10,6 +10,9 @@ from gyrokin_core.io.tables import cells
 from gyrokin_core.io.tables.headings import Column, parse_heading
 from gyrokin_core.io.tables.rows import LABELS, Row, find_separator, split_rows
 
+HEADER_LINES = 300
+"""The header and the first values must be within this many lines."""
+
 
 class Layout(NamedTuple):
     """How a file is laid out."""
@@ -48,11 +51,8 @@ def find_layout(lines: list[str]) -> Layout | None:
     if overflows or all(len(row.cells) < width for row in body):
         most_cells = statistics.mode(len(row.cells) for row in reversed(body))
         width = max(row.extent for row in body if len(row.cells) == most_cells)
-    decimal = cells.decimal_mark(cell for row in body for cell in row.cells)
-    if separator == ";" and any("," in row.text for row in body):
-        decimal = decimal or ","
-    header = tuple(_with_unit_of_cells(each, index, body) for index, each in enumerate(header))
-    return Layout(separator, decimal, header, body, width, most_cells)
+    decimal = cells.decimal_mark([cell for row in body for cell in row.cells], separator)
+    return Layout(separator, decimal, with_units_of_cells(header, body), body, width, most_cells)
 
 
 def has_values(row: Row) -> bool:
@@ -61,13 +61,26 @@ def has_values(row: Row) -> bool:
 
 def is_units(row: Row) -> bool:
     """Whether the row gives the units of a header above it."""
-    return 2 * sum(map(cells.is_unit, row.cells)) > row.filled and not has_values(row)
+    said = [cell for cell in row.cells if cell not in ("", "-")]
+    return 2 * sum(map(cells.is_unit, said)) > len(said) and not has_values(row)
 
 
 def columns_of(header: Row, units: Row | None = None) -> tuple[Column, ...]:
     """The columns of a header row, and of the row of units that may lie under it."""
     below = itertools.chain(units.cells if units else (), itertools.repeat(""))
     return tuple(map(parse_heading, header.cells[: header.extent], below))
+
+
+def with_units_of_cells(columns: tuple[Column, ...], body: list[Row]) -> tuple[Column, ...]:
+    """A column with no unit takes that of nearly all its numbers, as in `0.01 s`, but for zeros."""
+
+    def unit_of_cells(index: int) -> str:
+        texts = (cell for row in body for cell in row.cells[index : index + 1] if cell.strip("0.,"))
+        units = [unit for x, unit in map(cells.split_unit, texts) if cells.is_numeral(x)]
+        usual = statistics.mode(units or [""])
+        return usual if units.count(usual) > 0.9 * len(units) else ""
+
+    return tuple(Column(x.name, x.unit or unit_of_cells(index)) for index, x in enumerate(columns))
 
 
 def _is_labelled(lines: list[str]) -> bool:
@@ -119,11 +132,3 @@ def _with_groups(columns: tuple[Column, ...], header: Row, above: list[Row]) -> 
             if not re.fullmatch(r"[\dA-F]{8,}|\d*", group):  # An ID says nothing.
                 names[index] = f"{group} {names[index]}"
     return tuple(map(Column, names, (column.unit for column in columns)))
-
-
-def _with_unit_of_cells(column: Column, index: int, body: list[Row]) -> Column:
-    """Take the unit that nearly all of a column's cells have, as in `0.01 s`."""
-    filled = [cell for row in body for cell in row.cells[index : index + 1] if cell]
-    units = Counter(cells.split_unit(cell)[1] for cell in filled)
-    unit = next((unit for unit, count in units.items() if count > 0.9 * len(filled)), "")
-    return Column(column.name, column.unit or unit)

@@ -11,11 +11,15 @@ from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError, unknown_name
 from gyrokin_core.io.tables import cells
 from gyrokin_core.io.tables.headings import Column, parse_heading
-from gyrokin_core.io.tables.layout import Layout, columns_of, find_layout, has_values, is_units
+from gyrokin_core.io.tables.layout import (
+    HEADER_LINES,
+    Layout,
+    columns_of,
+    find_layout,
+    has_values,
+    is_units,
+)
 from gyrokin_core.io.tables.rows import LABELS, ZEROS, Row, line_blocks, split_rows
-
-HEADER_LINES = 300
-"""The header and the first values must be within this many lines."""
 
 _MONITOR_TIME = Column("monitor time", "s")
 

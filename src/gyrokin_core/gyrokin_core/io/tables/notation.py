@@ -4,6 +4,7 @@ import html
 import re
 import unicodedata
 
+_LONGEST = 1000
 _SIGNS = str.maketrans(
     {
         "\N{GREEK SMALL LETTER ALPHA}": " alpha",
@@ -53,7 +54,7 @@ _MATHEMATICS = (
 
 def without_markup(text: str) -> str:
     """The text without emphasis and the marks around a formula, and otherwise as it is."""
-    text = html.unescape(text) if ";" in text else text
+    text = html.unescape(text[:_LONGEST]) if ";" in text else text[:_LONGEST]
     for pattern, replacement in _MARKUP:
         text = re.sub(pattern, replacement, text)
     return text.strip()

@@ -1,0 +1,112 @@
+"""What the columns of a DH table may be called."""
+
+import difflib
+import re
+from collections.abc import Sequence
+
+from gyrokin_core.errors import InputError, unknown_name
+from gyrokin_core.io.tables.headings import Column, without_unit, words
+from gyrokin_core.io.tables.printed import Vocabulary
+from gyrokin_core.units import ANGLE, LENGTH, lengths_and_angles
+
+GEOMETRY = ("a", "alpha", "d", "theta")
+TRAVEL = ("min", "max", "home", "max_speed", "max_acceleration")
+
+_KEYS = ("name", "type", *GEOMETRY, "direction", *TRAVEL, "convention")
+_INDEX = re.compile(r"(?:\b|(?<=alpha|theta)|(?<=\b[adrq])|_)[ijkn](?: ?([-+]) ?1)?(?![a-z\d])")
+_NAMES = {  # The first that fits a heading's words, without its index and unit, is its key.
+    "": r".*\b(mass|inertia|torque|force|effort|current|load|payload|note|comment)s?\b.*",
+    "max_acceleration": r".*\b(accel\w*|acc)\b.*",
+    "max_speed": r".*\b(speed|velocity|vel|vmax|v max|qd max)\b.*",
+    "range": r".*\bmin\w* max.*|(?!.*(min|max|lower|upper)).*\b(range|limits?|travel|qlim)\b.*",
+    "min": r".*(\b|q|theta)(min|minimum|lower)\b.*",
+    "max": r".*(\b|q|theta)(max|maximum|upper)\b.*",
+    "home": r"(\w+ )?home( \w+)?",
+    "type": r"(joint |link )?(type|kind)|r p|sigma",
+    "direction": r"(joint |rotation )?(direction|dir|sign)",
+    "convention": r"(dh )?convention",
+    "variable": r"(joint )?var(iable)?( q)?|q",
+    "offset": r"(joint |zero )?offset",
+    "zero": r"(theta|q|angle|angular) ?(offset|off|0)|offset (theta|angle)",
+    "alpha": r"(.* )?alpha( .*)?|(link )?twist( angle)?",
+    "theta": r"(.* )?theta( .*)?|(joint )?angle( q)?",
+    "a": r"(.* )?a|a (link|length|common).*|(link )?length|common normal",
+    "r": r"(.* )?r",
+    "d": r"(.* )?d|d (link|joint|offset).*|link offset|(joint |offset )distance",
+    "name": r"(joint |link |axis )?name|joint|link",
+    "other_geometry": r"beta|gamma|b|[xyz]|roll|pitch|yaw",
+}
+
+
+def key_of(column: Column) -> str:
+    """By its name, or else by what follows in brackets, as in `Distance (d)`."""
+    return _key(_name_and_unit(column)[0]) or _key(words(_INDEX.sub(" ", column.unit)))
+
+
+VOCABULARY = Vocabulary(
+    "DH table", "a, alpha, d and theta", key_of, {*GEOMETRY, "r", "offset", "zero", "variable"}
+)
+
+
+def units_of(column: Column) -> tuple[str, ...]:
+    """Usually one or none. A column of limits may have two, as in `min (deg or mm)`."""
+    unit = _name_and_unit(column)[1] or column.unit
+    is_remark = not unit or " " in unit or _key(words(_INDEX.sub(" ", unit)))
+    return lengths_and_angles(unit) or (() if is_remark else (unit,))
+
+
+def lags(column: Column) -> bool:
+    """Whether it has the index i-1, as a and alpha have in the modified convention."""
+    return "-" in _INDEX.findall(f"{column.name} {column.unit}")
+
+
+def assign_keys(columns: Sequence[Column], khalil: bool) -> list[str]:
+    """Each column's key, also where that depends on the others; empty for one that is not used.
+
+    In Khalil's notation `d` is the distance along x and `r` that along z. Elsewhere `r` is `a`.
+    """
+    keys = list(map(key_of, columns))
+
+    def rename(old: str, new: str) -> None:
+        keys[:] = [new if key == old else key for key in keys]
+
+    if khalil and "a" not in keys:
+        rename("d", "a")
+        rename("r", "d")
+    rename("r", "" if "a" in keys else "a")
+    if "d" not in keys:
+        rename("offset", "d")
+    rename("zero", "offset")
+    for stand_in in ("offset", "variable"):
+        if "theta" not in keys:
+            rename(stand_in, "theta")
+    names = [place for place, key in enumerate(keys) if key == "name"]
+    for place in sorted(names, key=lambda place: "name" not in columns[place].name)[1:]:
+        keys[place] = ""
+    _check([column.name for column in columns], keys)
+    return keys
+
+
+def _check(names: list[str], keys: list[str]) -> None:
+    absent = [key for key in _KEYS if key not in keys]
+    for name, key in zip(names, keys, strict=True):
+        if not key and difflib.get_close_matches(name, absent, cutoff=0.8):
+            raise InputError(unknown_name("column", name, _KEYS))
+        if key not in ("", "other_geometry") and keys.count(key) > 1:
+            rivals = (repr(x) for x, other in zip(names, keys, strict=True) if other == key)
+            raise InputError(f"two columns give {key}: {' and '.join(rivals):.200}")
+    if missing := [key for key in GEOMETRY if key in absent]:
+        raise InputError(f"the column {missing[0]} is missing")
+
+
+def _name_and_unit(column: Column) -> tuple[str, str]:
+    """`link twist alpha_i-1, deg` as `link twist alpha` and `deg`. `q-` and `q+` are limits."""
+    name = re.sub(r"[(\[].*?[)\]]|/s(ec)?\W?2?$", " ", _INDEX.sub(" ", column.name))
+    name = {"q-": "min", "q+": "max"}.get(re.sub(r"[ ^]", "", name), words(name))
+    name, length = without_unit(name, LENGTH)
+    name, angle = without_unit(name, ANGLE)
+    return name, length or angle
+
+
+def _key(name: str) -> str:
+    return next((key for key, pattern in _NAMES.items() if re.fullmatch(pattern, name)), "")
