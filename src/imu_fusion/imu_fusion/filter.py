@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,7 @@ from imu_fusion.samples.arrays import Arrays
 from imu_fusion.samples.conventions import Conversion
 from imu_fusion.samples.preprocessor import Preprocessor
 from imu_fusion.samples.readings import ABSENT, EVERY_SENSOR, REWOUND, UNTRUSTED, WIDTH, Samples
+from imu_fusion.samples.rollback import Rollback
 
 _DEFAULTS, _AUTOMATIC, _PERFECT = Options(), Conversion(), Calibration()
 _HISTORY = 16_384  # Readings that can be processed again, once they have shown their unit.
@@ -114,10 +115,12 @@ class Filter(LatestEstimate):
             announce(self.findings)
         return estimates
 
-    def take(self, reading: Iterable[float]) -> bool:
+    def take(self, reading: Sequence[float]) -> bool:
         """Take one of the preprocessor's readings, and return whether it gave a new estimate."""
         _pack_reading(self._reading, 0, *reading)
         outcome = stream.update(*self._kernel_state)
+        if self._rollback.follow(reading):
+            self._read_from(self._cell[0])
         if outcome <= stream.ESTIMATE:
             return outcome == stream.ESTIMATE
         if outcome == stream.NEW_RUN:
@@ -130,10 +133,14 @@ class Filter(LatestEstimate):
         """The estimates for the next arrays. Units that they reveal apply from their first row."""
         state, revisions = self.preprocessor.state, self.checks.revisions
         earlier, estimates = range(state.run_start, state.taken), Estimates.empty(arrays.length)
-        self._fill(estimates, arrays)
-        if self.checks.revisions != revisions:
+        for is_second_pass in (False, True):
+            rows = slice(0, 0)
+            for readings in arrays.blocks():
+                rows = slice(rows.stop, rows.stop + len(readings))
+                self.estimate(self.preprocess(readings), estimates.part(rows))
+            if is_second_pass or self.checks.revisions == revisions:
+                break
             self._replay(earlier)
-            self._fill(estimates, arrays)
         return estimates
 
     def settle(self, blocks: Iterable[Floats]) -> list[Finding]:
@@ -172,6 +179,7 @@ class Filter(LatestEstimate):
         Without a magnetometer the heading carries on from where it was.
         """
         self._state.running = False
+        self._rollback.stop()
 
     def rewind(self) -> None:
         """Be ready for the same readings again: keep only the mountings and the units."""
@@ -207,10 +215,7 @@ class Filter(LatestEstimate):
     @property
     def calibration_sigmas(self) -> dict[str, Floats]:
         """The standard deviations of what `calibration` has learnt, by its attributes' names."""
-        sigmas = calibration_sigmas(self._state)._asdict()
-        to_own_axes = np.linalg.inv(self.preprocessor.magnetometer.matrix)
-        variances = to_own_axes**2 @ np.minimum(sigmas["hard_iron"], 1e100) ** 2
-        return sigmas | {"hard_iron": np.sqrt(variances)}
+        return self.preprocessor.refined_sigmas(calibration_sigmas(self._state)._asdict())
 
     @property
     def calibration(self) -> Calibration:
@@ -231,13 +236,8 @@ class Filter(LatestEstimate):
         preprocessor = self.preprocessor
         self._cell = new_state(self._options, preprocessor.estimator_calibration, self.start_yaw)
         self._kernel_state = (preprocessor.cell, preprocessor.channels, self._cell, self._history)
+        self._rollback = Rollback(preprocessor, self._cell)
         self._read_from(self._cell[0])
-
-    def _fill(self, estimates: Estimates, arrays: Arrays) -> None:
-        done = 0
-        for readings in arrays.blocks():
-            rows, done = slice(done, done + len(readings)), done + len(readings)
-            self.estimate(self.preprocess(readings), estimates.part(rows))
 
     def _check(self) -> bool:
         """Run the checks, and replay the run if they change the corrections."""

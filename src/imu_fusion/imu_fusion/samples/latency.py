@@ -1,8 +1,8 @@
 """Readings whose stamps trail the gyro's.
 
 With R(t) the attitude by the gyro alone, a vector that is fixed in the world and read v at time s
-reads R(now)^T R(s) v now. So a late reading is rotated forward. A recording can do better, and put
-it in its place among the gyro's.
+reads R(now)^T R(s) v now. So a late reading is rotated forward. That is only exact without an
+offset, so a recording's readings are sorted instead, and a live field goes through rollback.py.
 
 The stamps may instead be on a clock that is behind. Then it is R(now) v, and not R(s) v, that stays
 constant. Stamps are believed unless that is clearly so, because a steady turn fits both.

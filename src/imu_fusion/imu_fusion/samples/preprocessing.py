@@ -59,6 +59,7 @@ class State(Record):
     lever_arm: Floats3  # m, sensor axes: from the odometry's origin to the sensor
     assumes_upright: bool  # Whether the IMU's mounting is unknown, and taken to be the identity.
     not_upright: int  # Velocities that were left out because gravity contradicted that.
+    withholds_field: bool  # Whether fields reach the live estimator through rollback.py instead.
     timeline: timing.Timeline
     history: latency.GyroHistory
     intervals: intervals.Intervals

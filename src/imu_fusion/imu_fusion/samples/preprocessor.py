@@ -122,6 +122,12 @@ class Preprocessor:
         for channel in self.channels:
             channel.queue, channel.counts = allocate(pairing.Queue)[0], allocate(pairing.Counts)[0]
 
+    def refined_sigmas(self, learnt: dict[str, Floats]) -> dict[str, Floats]:
+        """The standard deviations of `refined`, from those of the estimator's calibration."""
+        variances = np.minimum(learnt["hard_iron"], 1e100) ** 2
+        to_own_axes = np.linalg.inv(self.magnetometer.matrix)
+        return learnt | {"hard_iron": np.sqrt(to_own_axes**2 @ variances)}
+
     def refined(self, learnt: Calibration) -> Calibration:
         """The calibration, with what the estimator has learnt since."""
         left_over = np.linalg.solve(self.magnetometer.matrix, learnt.hard_iron)

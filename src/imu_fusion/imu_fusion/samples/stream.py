@@ -10,6 +10,7 @@ from imu_fusion.kernels.state import INITIALIZED, SKIPPED, State
 from imu_fusion.samples import preprocessing
 from imu_fusion.samples.pairing import Channel
 from imu_fusion.samples.readings import (
+    ABSENT,
     ACC_CHANNEL,
     GYR_CHANNEL,
     MAG_CHANNEL,
@@ -51,8 +52,8 @@ def estimate(cell: Sequence[preprocessing.State], estimators: Sequence[State]) -
     state, estimator = cell[0], estimators[0]
     values = state.sample.values
     gyr, acc = vector(values[GYR_CHANNEL]), vector(values[ACC_CHANNEL])
-    mag, velocity = vector(values[MAG_CHANNEL]), vector(values[VELOCITY_CHANNEL])
-    step(estimator, state.sample.dt, gyr, acc, mag, velocity)
+    mag = ABSENT if state.withholds_field else vector(values[MAG_CHANNEL])
+    step(estimator, state.sample.dt, gyr, acc, mag, vector(values[VELOCITY_CHANNEL]))
     if state.intervals.count - state.intervals.checked >= _CHECK_PERIOD:
         return CHECKS_DUE
     return ESTIMATE if estimator.status & (INITIALIZED | SKIPPED) == INITIALIZED else NOTHING
