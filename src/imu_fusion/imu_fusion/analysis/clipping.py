@@ -26,7 +26,7 @@ class Extremes:
     """
 
     def __init__(self) -> None:
-        self._counts = np.zeros((6, 2, _BINS), dtype=np.int32)  # By axis, sign and size.
+        self._counts = np.zeros((6, 2, _BINS), dtype=np.int64)  # By axis, sign and size.
 
     def add(self, samples: Samples) -> None:
         readings = np.hstack([samples.gyr, samples.acc]) / _SMALLEST

@@ -24,6 +24,7 @@ _MARGIN = 0.1  # s at each end of a steady spell, in which a motion may be endin
 _QUIET_DENSITIES, _MOST_SCALING = np.array([1e-4, 2e-3]), np.array([10.0, 6.0])
 _SLOWING = 2.0  # of time, since a calibration's rests may be half as long as the filter's
 _LEAST_SHAKING = np.array([2e-4, 5e-3])  # rad/s and m/s^2
+_LARGEST_ERROR = 0.002  # rad/s: the standard error of a rest's mean rate
 _LARGEST_BIAS = 0.35  # rad/s
 _BIAS_CHANGE = 0.015  # rad/s from one rest to another
 _FIELD_PARTS = 8
@@ -73,29 +74,34 @@ def could_be_degrees(bins: Bins) -> bool:
 
 def find_rests(bins: Bins) -> Ints:
     """(rests, 2): the first bin of each, and the one after its last."""
+    spells = _steady_spells(bins)
+    rates, forces = means_of(bins.gyr, spells), means_of(bins.acc, spells)
+    scatters = [(bins.gyr[a:b].std(axis=0), bins.acc[a:b].std(axis=0)) for a, b in spells]
+    shaking = np.reshape(scatters, (-1, 2, 3)).max(axis=2)
+    is_rest = np.array([not _field_turns(bins, slice(*spell)) for spell in spells], bool)
+    is_rest &= (np.abs(rates).max(axis=1) < _LARGEST_BIAS)
+    is_rest &= shaking[:, 0] < _LARGEST_ERROR * np.sqrt(spells[:, 1] - spells[:, 0])
+    is_rest &= np.linalg.norm(forces, axis=1) > 0.3 * GRAVITY  # A dead sensor is steady too.
+    if is_rest.any():
+        # A steady turn about the vertical is as steady as a rest, but its rates are larger.
+        slowest = rates[is_rest][np.linalg.norm(rates[is_rest], axis=1).argmin()]
+        is_rest &= np.linalg.norm(rates - slowest, axis=1) < _BIAS_CHANGE
+        # A hand or a moving vehicle shakes the sensor more than the quietest rest does, not
+        # counting one in which the driver only repeats itself.
+        live = shaking[is_rest & (shaking[:, 1] > 1e-9)]
+        if len(live):
+            is_rest &= (shaking < 3.0 * (live[live[:, 1].argmin()] + _LEAST_SHAKING)).all(axis=1)
+    rests: Ints = spells[is_rest]
+    return rests
+
+
+def _steady_spells(bins: Bins) -> Ints:
+    """By the filter's rest detector, adapted to this sensor's noise."""
     gyro, accel = np.clip(noise_densities(bins) / _QUIET_DENSITIES, 1.0, _MOST_SCALING)
-    steps = np.minimum(_SLOWING * bins.dt, 1.0)
-    steady = steady_rows(steps, bins.gyr / gyro, bins.acc / accel)
+    steady = steady_rows(np.minimum(_SLOWING * bins.dt, 1.0), bins.gyr / gyro, bins.acc / accel)
     spells, times = runs_of(steady & np.isfinite(bins.dt)), np.cumsum(np.minimum(bins.dt, 1.0))
     spells = np.searchsorted(times, times[spells - (0, 1)] + (_MARGIN, -_MARGIN))
-    spells = spells[spells[:, 1] - spells[:, 0] > 1]
-    spells = spells[[not _field_turns(bins, slice(*spell)) for spell in spells]]
-    spells = spells[np.linalg.norm(means_of(bins.acc, spells), axis=1) > 0.3 * GRAVITY]  # Not dead.
-    if not len(spells):
-        return spells
-    # A hand or a moving vehicle shakes the sensor more than the table or the parking place does.
-    shaking = np.array(
-        [[x[a:b].std(axis=0).max() for x in (bins.gyr, bins.acc)] for a, b in spells]
-    )
-    live = shaking[shaking[:, 1] > 1e-9]  # A driver that repeats its last values sets no standard.
-    excess = shaking / ((live if len(live) else shaking).min(axis=0) + _LEAST_SHAKING)
-    spells = spells[excess.max(axis=1) <= 3.0 * max(excess.max(axis=1).min(), 1.0)]
-    # A steady turn about the vertical is as steady as a rest, but its rates are larger.
-    rates = means_of(bins.gyr, spells)
-    slowest = rates[np.linalg.norm(rates, axis=1).argmin()]
-    is_slow = np.abs(rates).max(axis=1) < _LARGEST_BIAS
-    rests: Ints = spells[is_slow & (np.linalg.norm(rates - slowest, axis=1) < _BIAS_CHANGE)]
-    return rests
+    return np.asarray(spells[spells[:, 1] - spells[:, 0] > 1])
 
 
 def runs_of(flags: Bools) -> Ints:

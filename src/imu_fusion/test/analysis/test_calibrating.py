@@ -109,6 +109,13 @@ def test_a_bias_that_could_be_in_degrees_needs_its_unit():
     np.testing.assert_allclose(found.calibration.gyro_bias, np.radians(0.1), rtol=0.05)
 
 
+@pytest.mark.parametrize("name", ["drone_09", "handheld_3"])
+def test_a_steady_moment_in_motion_is_no_rest(name):
+    trial = trials.load(name)
+    with pytest.raises(InputError, match="never rests"):
+        calibrate(trial.gyr, trial.acc, rate=trial.rate, conversion=Conversion(gyro_unit="rad/s"))
+
+
 def circling(mems):
     return vehicles.under_way(0, 60, lambda t: 0.0, lambda t: 0.3 * vehicles.ramp(t, 8, 10), mems)
 
