@@ -79,7 +79,7 @@ def find_rests(bins: Bins) -> Ints:
     scatters = [(bins.gyr[a:b].std(axis=0), bins.acc[a:b].std(axis=0)) for a, b in spells]
     shaking = np.reshape(scatters, (-1, 2, 3)).max(axis=2)
     is_rest = np.array([not _field_turns(bins, slice(*spell)) for spell in spells], bool)
-    is_rest &= (np.abs(rates).max(axis=1) < _LARGEST_BIAS)
+    is_rest &= np.abs(rates).max(axis=1) < _LARGEST_BIAS
     is_rest &= shaking[:, 0] < _LARGEST_ERROR * np.sqrt(spells[:, 1] - spells[:, 0])
     is_rest &= np.linalg.norm(forces, axis=1) > 0.3 * GRAVITY  # A dead sensor is steady too.
     if is_rest.any():
