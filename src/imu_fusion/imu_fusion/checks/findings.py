@@ -15,7 +15,7 @@ class InputWarning(UserWarning):
 
 
 class Severity(enum.IntEnum):
-    MENDED = 1
+    CORRECTED = 1
     """The readings are being converted."""
     WARNING = 2
     FATAL = 3
@@ -40,7 +40,7 @@ class Finding(NamedTuple):
     def for_command(self) -> str:
         """The same, in terms of a flag."""
         flag = f"--{self.parameter.replace('_', '-')} {self.value}".strip()
-        is_needed = self.parameter and self.severity != Severity.MENDED
+        is_needed = self.parameter and self.severity != Severity.CORRECTED
         return f"{self.cause}: give {flag}" if is_needed else self.cause
 
     def refuses(self, given: object) -> bool:

@@ -133,7 +133,7 @@ class Monitor:
     def _apply(self) -> bool:
         """Act on the findings that concern a parameter, and return whether anything changed."""
         found, stated = [each for each in self.unit_findings() if each.parameter], self._stated
-        proven: Any = {x.parameter: x.value for x in found if x.severity == Severity.MENDED}
+        proven: Any = {x.parameter: x.value for x in found if x.severity == Severity.CORRECTED}
         is_wrong = any(each.severity == Severity.FATAL for each in found)
         corrections, evidence = self._corrections, self._evidence
         before = (self.conversion, corrections.restores_gravity, evidence.are_units_wrong)
@@ -163,7 +163,7 @@ class Monitor:
         elif result in _ACCEL_UNITS:
             unit = _ACCEL_UNITS[result]
             cause = f"gravity reads {strength:.3g}, so acceleration is in {unit}, and is converted"
-            return Finding("accel unit", Severity.MENDED, cause, "accel_unit", unit)
+            return Finding("accel unit", Severity.CORRECTED, cause, "accel_unit", unit)
         elif result == units.IN_G_OR_NO_GRAVITY:
             cause = (
                 f"acceleration is only {strength:.2g}, so it is in g or has had gravity removed; "
@@ -186,8 +186,8 @@ class Monitor:
                 "gravity has been removed, and is put back from the device's own estimate, so the "
                 "tilt can be no better than the device's"
             )
-            mended = Finding("gravity", Severity.MENDED, cause, "accel_gravity", "removed")
-            return mended if is_auto else None
+            corrected = Finding("gravity", Severity.CORRECTED, cause, "accel_gravity", "removed")
+            return corrected if is_auto else None
         accel = self._evidence.accel
         if self.accel_result == units.NO_GRAVITY:
             cause = f"acceleration is only {accel.strength:.2g} m/s^2, so gravity has been removed"
@@ -206,7 +206,7 @@ class Monitor:
             cause = "the motion that the accelerometer feels shows that rates are in deg/s"
             if is_auto:
                 cause += ", and they are converted"
-                return Finding("gyro unit", Severity.MENDED, cause, "gyro_unit", "deg/s")
+                return Finding("gyro unit", Severity.CORRECTED, cause, "gyro_unit", "deg/s")
             cause = "in the unit that was given, rates are 57 times what the accelerometer feels"
             value = "deg/s" if self._stated.gyro_factor == 1.0 else ""
             return Finding("gyro unit", Severity.FATAL, cause, "gyro_unit", value)

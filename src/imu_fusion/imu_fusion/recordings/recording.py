@@ -126,7 +126,7 @@ class Recording:
         """Enter findings in the report. A fatal one obstructs, unless a flag overrules it."""
         for finding in findings:
             self.report.problems[finding.subject] = finding.for_command
-            if finding.severity == Severity.MENDED:
+            if finding.severity == Severity.CORRECTED:
                 self.report.parameters[finding.parameter] = finding.value
             if finding.refuses(self._overrides):
                 self.obstacle = self.obstacle or finding.for_command
@@ -198,15 +198,15 @@ def open_source(paths: Sequence[str | Path], overrides: Overrides, report: Repor
         raise InputError("no recording was named")
     if overrides.rate is not None and not _SLOWEST <= overrides.rate <= _FASTEST:
         raise InputError(f"the rate must be {_SLOWEST:g} to {_FASTEST:g} Hz, not {overrides.rate}")
-    foreign: tuple[str, ...]
+    inapplicable: tuple[str, ...]
     source: type[BagSource | UlogSource] | None
     if any(map(bag_format, files)):
-        kind, foreign, source = "a bag", _LOG_FLAGS, BagSource
+        kind, inapplicable, source = "a bag", _LOG_FLAGS, BagSource
     elif any(file.suffix.lower() == ".ulg" for file in files):
-        kind, foreign, source = "a .ulg file", (*_LOG_FLAGS, *_BAG_FLAGS), UlogSource
+        kind, inapplicable, source = "a .ulg file", (*_LOG_FLAGS, *_BAG_FLAGS), UlogSource
     else:
-        kind, foreign, source = "a log", _BAG_FLAGS, None
-    for name in foreign:
+        kind, inapplicable, source = "a log", _BAG_FLAGS, None
+    for name in inapplicable:
         if getattr(overrides, name):
             raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}")
     if source is None:

@@ -24,7 +24,7 @@ class Overrides:
         accel_rpy, mag_rpy: A separate sensor's roll, pitch and yaw in the gyro's frame, rad.
         mount_rpy, mount_xyz: The IMU's pose on the robot, rad and m.
         use_mag, use_odometry: False ignores that sensor.
-        check_input: False takes the readings as they are, without judging them.
+        check_input: False takes the readings as they are, without checking them.
         require_gyro: False reads a log that has no gyroscope, with rates of zero.
         join_takes: True reads logs with the same columns one after another, whatever their times.
     """
@@ -61,7 +61,7 @@ class Report:
 
     Attributes:
         facts: What was found, and notes that need no action.
-        problems: What is wrong, and what mends it.
+        problems: What is wrong, and what corrects it.
         parameters: The values that the node needs for this sensor.
     """
 
@@ -92,7 +92,7 @@ class Source:
         raise NotImplementedError
 
     def readings(self) -> Generator[Floats, None, None]:
-        """Blocks of the front end's readings, in the order in which a node would get them."""
+        """Blocks of the preprocessor's readings, in the order in which a node would get them."""
         raise NotImplementedError
 
     def fields(self) -> Generator[Floats, None, None]:

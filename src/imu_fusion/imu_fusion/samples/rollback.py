@@ -19,7 +19,7 @@ from imu_fusion.samples.latency import LONGEST_LAG, SHORT_LAG, SIMULTANEOUS, is_
 from imu_fusion.samples.preprocessor import Preprocessor
 from imu_fusion.samples.readings import CARRIES, FIELD, GYR_CHANNEL, MAG_CHANNEL, RATES, STAMP
 
-_PERIOD = 0.1  # s between two runs from the checkpoint
+_PERIOD = 0.2  # s between two runs from the checkpoint: as often as the estimator corrects
 
 
 class Rollback:
@@ -87,4 +87,5 @@ class Rollback:
         if samples:
             dt, values = map(np.array, zip(*samples, strict=True))
             vectors = values.swapaxes(0, 1)[GYR_CHANNEL:].copy()
-            update_many(cell, dt, *vectors, *Estimates.empty(len(dt)).arrays)
+            arrays: Any = (dt, *vectors, *Estimates.empty(len(dt)).arrays)
+            update_many(cell, *arrays)
