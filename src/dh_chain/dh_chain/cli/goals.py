@@ -61,9 +61,12 @@ def _mode(chain: Chain, placed: bool, turned: bool) -> Mode:
     own = parse_mode(chain.model.mode)
     if placed and turned and not own.turns:
         common.warn(f"the file's mode is {chain.model.mode}; to hold the angles, add --mode pose")
+    if placed and turned:
+        return own.axes
     position = own.axes & Axes.POSITION
-    held = placed * position + turned * (own.axes - position)
-    return held or (Axes.POSITION if placed else Axes.ORIENTATION)
+    if placed:
+        return position or Axes.POSITION
+    return (own.axes ^ position) or Axes.ORIENTATION
 
 
 def _read(option: str, texts: Sequence[str] | None, scale: Scale) -> list[float] | None:

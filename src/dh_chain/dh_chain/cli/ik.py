@@ -40,10 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     chain = common.load(arguments)
-    seed, goal = (
-        common.read_joints(chain, arguments.seed, arguments),
-        goals.read_goal(chain, arguments),
-    )
+    seed = common.read_joints(chain, arguments.seed, arguments)
+    goal = goals.read_goal(chain, arguments)
     if arguments.poses:
         if goal or arguments.all or arguments.local or arguments.json:
             raise InputError("--poses goes with no other goal, nor with --all, --local or --json")
@@ -56,8 +54,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("--all takes a single goal")
     if arguments.all and (found := chain.ik_all(wanted[0], seed, **options)):
         _print(chain, found, arguments)
-        held = f", with {', '.join(found.held)} held" * bool(found.held)
-        common.say(f"{len(found)} within the limits{held}" + "; there is no other" * found.complete)
+        held = f", with {', '.join(found.held)} held" if found.held else ""
+        completeness = "; there is no other" if found.complete else ""
+        common.say(f"{len(found)} within the limits{held}{completeness}")
         return 0
     best = chain.solve(
         wanted, seed, max_iterations=arguments.iterations, local=arguments.local, **options
@@ -76,9 +75,12 @@ def _print(chain: Chain, solutions: list[Solution], arguments: argparse.Namespac
         common.print_joints(chain, np.transpose([each.q for each in solutions]), arguments)
         return
     answers = [
-        {"solved": each.solved, **each._asdict()}
-        | {"q": dict(zip(chain.joint_names, each.q.tolist(), strict=True))}
-        | {"reason": each.reason.name.lower()}
+        {
+            "solved": each.solved,
+            **each._asdict(),
+            "q": dict(zip(chain.joint_names, each.q.tolist(), strict=True)),
+            "reason": each.reason.name.lower(),
+        }
         for each in solutions
     ]
     print(json.dumps(answers if arguments.all else answers[0]))

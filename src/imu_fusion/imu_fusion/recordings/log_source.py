@@ -25,22 +25,19 @@ from imu_fusion.kernels.estimator import MAX_STEP
 from imu_fusion.recordings.log_files import logs_at, put_in_order
 from imu_fusion.recordings.log_sensors import ACCEL, GRAVITY, MAG
 from imu_fusion.recordings.makers import maker_of
-from imu_fusion.recordings.merging import merged
+from imu_fusion.recordings.merging import counting_strays, merged
 from imu_fusion.recordings.source import Overrides, Report, Source
 from imu_fusion.samples import readings
-from imu_fusion.samples.readings import CARRIES, FIELD, FORCE, RATES, STAMP, VERTICAL, carrying
+from imu_fusion.samples.readings import CARRIES, FIELD, FORCE, RATES, STAMP, VERTICAL
 from imu_fusion.samples.timing import LONGEST_REVERSAL
 
 _HELD_SHARE = (0.3, 0.995)  # Of repeated fields: a slow sensor, written into every row.
 _TAKING_TURNS = 0.05  # Of rows in which a sensor comes or goes, if sensors have rows of their own.
 _MID_SCALE = 32768.0  # The zero of unsigned 16-bit counts.
 _MOST_COUNTS_IN_GRAVITY = 20_000.0  # 16,384 at the finest range of 2 g, and a margin.
-_PLACES = {
-    "gyro": (RATES, readings.GYR),
-    "accel": (FORCE, readings.ACC),
-    "gravity": (VERTICAL, readings.UP),
-    "mag": (FIELD, readings.MAG),
-}
+_BITS = {"gyro": RATES, "accel": FORCE, "gravity": VERTICAL, "mag": FIELD}
+_STARTS = {"gyro": readings.GYR, "accel": readings.ACC, "gravity": readings.UP, "mag": readings.MAG}
+_AXES = {sensor: slice(start, start + 3) for sensor, start in _STARTS.items()}
 
 
 class LogSource(Source):
@@ -75,7 +72,7 @@ class LogSource(Source):
         self._find_zeros()
         self._apart = [each for each in self._sensors if each != first and self._has_own_rows(each)]
         if "mag" in self._sensors:
-            fields = self._head(["mag"])[:, readings.MAG :][:, :3]
+            fields = self._head(["mag"])[:, _AXES["mag"]]
             repeats = np.sum((fields[1:] == fields[:-1]).all(axis=1)) / max(len(fields), 1)
             self._field_is_held = _HELD_SHARE[0] < repeats < _HELD_SHARE[1]
         return main.estimate_rows()
@@ -86,7 +83,8 @@ class LogSource(Source):
             yield from self._rows(together)
             return
         streams = [self._own_rows([sensor]) for sensor in self._apart]
-        yield from self._counting_strays(merged([*streams, self._own_rows(together)]))
+        blocks = merged([*streams, self._own_rows(together)])
+        yield from counting_strays(blocks, self._report.problems)
 
     def fields(self) -> Generator[Floats, None, None]:
         self._find(MAG, required=True)
@@ -130,9 +128,7 @@ class LogSource(Source):
     def _find_zeros(self) -> None:
         """Unsigned counts show in gravity: no signed count of it is so large on all three axes."""
         heads = {name: each.table.head(each.columns) for name, each in self._sensors.items()}
-        unsigned = [
-            name for name, x in heads.items() if len(x) and not ((x < 0) | (x % 1 > 0)).any()
-        ]
+        unsigned = [name for name, x in heads.items() if len(x) and (x == abs(x.round())).all()]
         zero = self._overrides.count_zero
         if zero is None and "accel" in unsigned:
             offsets = np.abs(np.median(heads["accel"], axis=0) - _MID_SCALE)
@@ -149,29 +145,9 @@ class LogSource(Source):
         if self._sensors[sensor].table is not self._sensors[self._first].table:
             return True
         pair = [self._first, sensor]
-        first, other = np.isfinite(self._head(pair)[:, [_PLACES[each][1] for each in pair]]).T
+        first, other = np.isfinite(self._head(pair)[:, [_STARTS[each] for each in pair]]).T
         alone = other & ~first if sensor == "mag" else other != first
         return bool(np.sum(alone[1:] != alone[:-1]) > _TAKING_TURNS * len(alone) + 4)
-
-    def _counting_strays(self, blocks: Iterator[Floats]) -> Iterator[Floats]:
-        """Count the other sensors' rows that no rates come near, and which so give no attitude."""
-        strays, last_rates, pending = 0, -np.inf, np.empty(0)
-        for block in blocks:
-            has_rates = carrying(block, RATES)
-            rates = np.concatenate([[last_rates], block[has_rates, STAMP]])
-            others = np.concatenate([pending, block[~has_rates, STAMP]])
-            after = np.searchsorted(rates, others)
-            far = others - rates[np.maximum(after - 1, 0)] > MAX_STEP / 2
-            ahead = np.append(rates, block[-1, STAMP])[after] - others > MAX_STEP / 2
-            strays += int(np.sum(far & ahead))
-            last_rates, pending = rates[-1], others[far & ~ahead & (after == len(rates))]
-            yield block
-        if strays := strays + len(pending):
-            self._report.problems["rows without rates"] = (
-                f"left out {strays:,} rows of other sensors, as the gyroscope has none near their "
-                f"times; its last is at t = {last_rates:.3f}. If the files are on different "
-                "clocks, choose a shared one with --time"
-            )
 
     def _head(self, sensors: list[str]) -> Floats:
         return next(self._rows(sensors), readings.blank(0, 0))
@@ -182,7 +158,7 @@ class LogSource(Source):
         is_shared = sum(each.table is log for each in self._sensors.values()) > len(sensors)
         for block in self._rows(sensors):
             if is_shared or sensors[0] != self._first:
-                block = block[np.isfinite(block[:, _PLACES[sensors[0]][1] :][:, :3]).all(axis=1)]
+                block = block[np.isfinite(block[:, _AXES[sensors[0]]]).all(axis=1)]
             if len(block):
                 before = np.append(latest, block[:-1, STAMP])
                 if (back := block[:, STAMP] < before - LONGEST_REVERSAL).any():
@@ -199,7 +175,7 @@ class LogSource(Source):
         for times, values in self._distinct_rows(sensors):
             block = readings.blank(len(times), 0, times)
             if self._first == "accel" and "accel" in sensors:
-                block[:, CARRIES], block[:, readings.GYR : readings.GYR + 3] = RATES, 0.0
+                block[:, CARRIES], block[:, _AXES["gyro"]] = RATES, 0.0
             for sensor, counts in zip(sensors, np.hsplit(values, len(sensors)), strict=True):
                 vectors = (counts - self._zeros.get(sensor, 0.0)) * self._sensors[sensor].signs
                 if sensor == "gravity":
@@ -208,9 +184,8 @@ class LogSource(Source):
                     held = (vectors == np.vstack([last_field, vectors[:-1]])).all(axis=1)
                     last_field, vectors = vectors[-1], vectors * self._field_factor()
                     vectors[held & self._field_is_held] = np.nan
-                bit, place = _PLACES[sensor]
-                block[:, CARRIES] += bit
-                block[:, place : place + 3] = vectors
+                block[:, CARRIES] += _BITS[sensor]
+                block[:, _AXES[sensor]] = vectors
             yield block
 
     def _distinct_rows(self, sensors: list[str]) -> Iterator[tuple[Floats, Floats]]:
