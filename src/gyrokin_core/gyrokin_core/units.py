@@ -15,10 +15,10 @@ from gyrokin_core.constants import GRAVITY
 from gyrokin_core.errors import InputError, unknown_name
 
 _DECIMAL = r"(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?"
+_FACTOR = rf"(?:{_DECIMAL}|pi)"
 _QUANTITY = re.compile(
-    rf"(?P<sign>[-+]?) ?(?P<factor>{_DECIMAL})?"
-    rf"(?: ?\*? ?(?P<pi>pi)(?: ?\* ?(?P<times>{_DECIMAL}))?)?"
-    rf"(?: ?/ ?(?P<divisor>{_DECIMAL}))?(?: ?\*? ?(?P<unit>(?:[^\W\d]|°).*))?"
+    rf"(?P<sign>[-+]?) ?(?P<product>(?:{_DECIMAL} ?(?=pi))?{_FACTOR}(?: ?[*/] ?{_FACTOR})*)"
+    r"(?: ?\*? ?(?P<unit>(?:[^\W\d]|°).*))?"
 )
 _SIGNS = str.maketrans({"π": "pi", "\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "=": ""})
 _INFINITIES = {"inf": math.inf, "+inf": math.inf, "-inf": -math.inf}
@@ -55,10 +55,9 @@ class Scale(NamedTuple):
     def unit_named(self, spelling: str) -> str | None:
         """The usual name of one of this scale's units: `°/sec` is `deg/s`. Otherwise None."""
         key, is_quotient = _key(spelling), _QUOTIENT.search(spelling)
+        alias = None if " " in spelling.strip() else _ALIASES.get(key)  # `deg s` is no plural.
         for name in self.units:
-            if (key == _key(name) or _ALIASES.get(key) == name) and (
-                "/" in name or not is_quotient
-            ):
+            if (key == _key(name) or alias == name) and ("/" in name or not is_quotient):
                 return name
         return None
 
@@ -104,28 +103,34 @@ class Scale(NamedTuple):
         if (infinity := _INFINITIES.get(plain.replace(".", ""))) is not None:
             return infinity
         match = _QUANTITY.fullmatch(plain) if len(plain) <= _LONGEST else None
-        if not (match and (match["factor"] or match["pi"]) and float(match["divisor"] or 1)):
+        if not match or match["product"].count("/") > 1:  # 1/2/2024 is a date.
             return None
-        unit = self.unit_named(match["unit"] or "")
+        unit, has_pi = self.unit_named(match["unit"] or ""), "pi" in match["product"]
         if unit is None and (match["unit"] or needs_unit):
             return None
-        value = float(match["sign"] + (match["factor"] or "1"))
-        if match["pi"]:
-            if not (unit or next(iter(self.units), "rad")).startswith("rad"):
+        if has_pi and not (unit or next(iter(self.units), "rad")).startswith("rad"):
+            return None
+        value = -1.0 if match["sign"] == "-" else 1.0
+        for divides, text in re.findall(rf"(/?) ?({_FACTOR})", match["product"]):
+            factor = math.pi if text == "pi" else float(text)
+            if divides and not factor:
                 return None
-            value *= math.pi * float(match["times"] or 1)
-        size = self.units[unit] if unit else 1.0 if match["pi"] else self.default
-        return value / float(match["divisor"] or 1) * size
+            value = value / factor if divides else value * factor
+        return value * (self.units[unit] if unit else 1.0 if has_pi else self.default)
 
 
 _DEGREE = math.pi / 180.0
 
 NUMBER = Scale("a number", {})
 TIME = Scale(
-    "a time, such as 0.5 or 500ms", {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0}
+    "a time, such as 0.5 or 500ms",
+    {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0},
 )
 LENGTH = Scale("a length, such as 0.425 or 425mm", {"m": 1.0, "cm": 0.01, "mm": 1e-3, "in": 0.0254})
-ANGLE = Scale("an angle, such as 1.57, pi/2 or 90deg", {"rad": 1.0, "deg": _DEGREE})
+ANGLE = Scale(
+    "an angle, such as 1.57, pi/2 or 90deg",
+    {"rad": 1.0, "deg": _DEGREE, "mrad": 1e-3, "cdeg": _DEGREE / 100.0},
+)
 ANGULAR_RATE = Scale(
     "an angular rate, such as 6.28, 2pi or 60rpm",
     {
@@ -135,6 +140,7 @@ ANGULAR_RATE = Scale(
         "mdeg/s": _DEGREE / 1000.0,
         "deg/h": _DEGREE / 3600.0,
         "rev/s": math.tau,
+        "rev/min": math.tau / 60.0,
         "rpm": math.tau / 60.0,
     },
 )

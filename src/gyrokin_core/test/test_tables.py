@@ -105,8 +105,11 @@ def test_values_may_carry_their_own_labels(table_of, line):
     assert "line 6: its labels" in problems["rows in table.csv"]
 
 
-def test_a_serial_monitors_stamps_are_the_last_column(table_of):
-    table = table_of("00:00:01.000 -> a,b\n00:00:01.020 -> 1,2\n00:00:01.040 -> 3,4\n")
+@pytest.mark.parametrize("line", ["00:00:0{} -> {}", "00:00:0{} > {}", "[00:00:0{}] {}"])
+def test_a_serial_monitors_stamps_are_the_last_column(table_of, line):
+    table = table_of(
+        "\n".join(map(line.format, ["1.000", "1.020", "1.040"], ["a,b", "1,2", "3,4"]))
+    )
     assert [column.name for column in table.columns] == ["a", "b", "monitor time"]
     assert numbers(table).tolist() == [[1, 2, 1.02], [3, 4, 1.04]]
 

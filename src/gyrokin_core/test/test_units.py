@@ -12,6 +12,7 @@ from gyrokin_core.errors import InputError
         (units.ANGLE, "2pi", 2 * pi),
         (units.ANGLE, "-3*pi/4", -0.75 * pi),
         (units.ANGLE, "pi*3/4", 0.75 * pi),
+        (units.ANGLE, "3/4*pi", 0.75 * pi),
         (units.ANGLE, "=PI()/2", pi / 2),
         (units.ANGLE, "-45 °", -pi / 4),
         (units.ANGLE.in_unit("degrees"), "2π", 2 * pi),
@@ -28,7 +29,9 @@ def test_numbers_are_read_as_people_write_them(scale, text, value):
     assert scale.read(text) == pytest.approx(value)
 
 
-@pytest.mark.parametrize("text", ["", "nan", "1/0", "pi", "2 deg", "1 m/s", "0,5", "2**3", "mm"])
+@pytest.mark.parametrize(
+    "text", ["", "nan", "1/0", "pi", "2 deg", "1 m/s", "0,5", "2**3", "mm", "1/2/2024"]
+)
 def test_what_is_no_length_is_refused(text):
     with pytest.raises(InputError, match="must be a length"):
         units.LENGTH.read(text)
@@ -41,7 +44,7 @@ def test_what_is_no_length_is_refused(text):
         (units.ACCELERATION, "m/s^2", ["m/s²", "m s^-2", "m/s/s", "mps2", "m·s⁻²", "m_s2"]),
         (units.MAGNETIC_FIELD, "uT", ["µT", "microtesla"]),
         (units.ANGLE, "rad", ["Radians", "rads"]),
-        (units.ANGLE, None, ["rad/s", "°/s"]),
+        (units.ANGLE, None, ["rad/s", "°/s", "deg s"]),
         (units.TIME, None, ["m/s", ""]),
     ],
 )

@@ -9,7 +9,7 @@ import numpy as np
 from gyrokin_core.arrays import Bools, Floats
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.tables import Flags, Quantity, Selection, Table, find_columns, require_columns
-from gyrokin_core.io.tables.headings import without_unit, words
+from gyrokin_core.io.tables.headings import words_and_unit
 from gyrokin_core.io.tables.quantities import QUATERNION, ROLL_PITCH_YAW
 from gyrokin_core.optional import require
 from gyrokin_core.rotations import UNIT_TOLERANCE
@@ -28,8 +28,8 @@ POSITION = Quantity(
 POSE = (POSITION, QUATERNION, ROLL_PITCH_YAW)
 
 _LIKE_AN_ORIENTATION = re.compile(
-    r"^(q ?\w|[rw] ?[xyz]?|[poabcuv]|[rm] \d\d)$|\b[qr] ?[wxyz]\b|roll|pitch|yaw|heading"
-    r"|quat|orient|\brot|euler|angle|\b(phi|theta|psi|alpha|beta|gamma)\b"
+    r"^(q ?\w|[rw] ?[xyz]?|[no] ?[wxyz]|[poabcjkuv]|[emr] \d+)$|\b[qr] ?[wxyz]\b|roll|pitch|yaw"
+    r"|heading|quat|orient|\bori\b|\brot|euler|angle|tilt|normal|\b(phi|theta|psi|alpha|beta|gamma)\b"
 )
 
 
@@ -65,8 +65,8 @@ def _orientation(position: Selection, flags: Flags) -> Selection | None:
         if found := find_columns([table], quantity, flags):
             return found
     for index, column in enumerate(table.columns):
-        name, unit = without_unit(words(column.name), ANGLE)
-        is_angle = unit or ANGLE.unit_named(column.unit) or _LIKE_AN_ORIENTATION.search(name)
+        name, unit = words_and_unit(column, ANGLE)
+        is_angle = ANGLE.unit_named(unit) or _LIKE_AN_ORIENTATION.search(name)
         if index not in position.columns and (is_angle or (table.fault and len(table.columns) > 4)):
             raise InputError(
                 f"{table.path}: column {column.name!r} may be part of an orientation, but the "
@@ -77,10 +77,8 @@ def _orientation(position: Selection, flags: Flags) -> Selection | None:
 
 
 def _rotations(turn: Selection, values: Floats, angle: Scale, zyx: bool) -> Floats:
-    rotation, path = (
-        require("scipy.spatial.transform", "reading orientations").Rotation,
-        turn.table.path,
-    )
+    rotation = require("scipy.spatial.transform", "reading orientations").Rotation
+    path = turn.table.path
     if turn.quantity is QUATERNION:
         lengths = np.hypot.reduce(values, axis=1)
         _refuse_rows(path, abs(lengths - 1.0) > UNIT_TOLERANCE, "has no unit quaternion")

@@ -27,6 +27,9 @@ def read(tmp_path):
             "name,X_mm,Y_mm,Z_mm,Roll (°),Pitch (°),Yaw (°)\nA,400,100,300,0,0,90",
             {},
         ),
+        ("x_mm_tcp,y_mm_tcp,z_mm_tcp,ow,ox,oy,oz\n400,100,300,0.70710678,0,0,0.70710678", {}),
+        ("x,y,z,deg_roll,deg_pitch,deg_yaw\n0.4,0.1,0.3,0,0,90", {}),
+        ("x,y,z,roll_mrad,pitch_mrad,yaw_mrad\n0.4,0.1,0.3,0,0,1570.7963", {}),
         ("px,py,pz,qx,qy,qz,qw\n0.4,0.1,0.3,0,0,0.70710678,0.70710678", {}),
         (
             "X,Y,Z,A,B,C\n400,100,300,90,0,0",
@@ -40,7 +43,9 @@ def test_a_pose_is_read_however_it_is_headed(read, text, flags):
     np.testing.assert_allclose(poses, [POSE], atol=1e-7)
 
 
-@pytest.mark.parametrize("others", ["rx,ry,rz", "A,B,C", "id,id2,yaw_deg", "u1,u2,tilt (deg)"])
+@pytest.mark.parametrize(
+    "others", ["rx,ry,rz", "A,B,C", "nx,ny,nz", "i,j,k", "id,id2,yaw_deg", "u1,u2,tilt (deg)"]
+)
 def test_what_may_be_an_orientation_is_never_passed_over(read, others):
     text = f"x,y,z,{others}\n0.4,0.1,0.3,0,0,1"
     with pytest.raises(InputError, match=r"--angles or --quaternion.*--mode position"):

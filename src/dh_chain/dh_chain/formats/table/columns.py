@@ -5,13 +5,14 @@ import re
 from collections.abc import Sequence
 
 from gyrokin_core.errors import InputError, unknown_name
-from gyrokin_core.io.tables.headings import Column, without_unit, words
+from gyrokin_core.io.tables.headings import Column, words, words_and_unit
 from gyrokin_core.io.tables.printed import Vocabulary
-from gyrokin_core.units import ANGLE, LENGTH, lengths_and_angles
+from gyrokin_core.units import ANGLE, LENGTH, Scale, lengths_and_angles
 
 GEOMETRY = ("a", "alpha", "d", "theta")
 TRAVEL = ("min", "max", "home", "max_speed", "max_acceleration")
 
+_LENGTH_OR_ANGLE = Scale("a length or an angle", {**LENGTH.units, **ANGLE.units})
 _KEYS = ("name", "type", *GEOMETRY, "direction", *TRAVEL, "convention")
 _INDEX = re.compile(r"(?:\b|(?<=alpha|theta)|(?<=\b[adrq])|_)[ijkn](?: ?([-+]) ?1)?(?![a-z\d])")
 _NAMES = {  # The first that fits a heading's words, without its index and unit, is its key.
@@ -102,10 +103,8 @@ def _check(names: list[str], keys: list[str]) -> None:
 def _name_and_unit(column: Column) -> tuple[str, str]:
     """`link twist alpha_i-1, deg` as `link twist alpha` and `deg`. `q-` and `q+` are limits."""
     name = re.sub(r"[(\[].*?[)\]]|/s(ec)?\W?2?$", " ", _INDEX.sub(" ", column.name))
-    name = {"q-": "min", "q+": "max"}.get(re.sub(r"[ ^]", "", name), words(name))
-    name, length = without_unit(name, LENGTH)
-    name, angle = without_unit(name, ANGLE)
-    return name, length or angle
+    name = {"q-": "min", "q+": "max"}.get(re.sub(r"[ ^]", "", name), name)
+    return words_and_unit(Column(name), _LENGTH_OR_ANGLE)
 
 
 def _key(name: str) -> str:

@@ -24,7 +24,7 @@ _TYPES = {
     "prismatic": r"p|t|pris\.?|linear|slid\w+|trans\w*\.?|1",
     "fixed": r"f|fix|rigid|static|2",
 }
-_NO_LIMIT = re.compile(r"continuous|unlimited|infinite|endless|[-+±]?∞|n/?a|none|null")
+_ABSENT = re.compile(r"continuous|unlimited|infinite|endless|[-+±]?∞|n/?a|none|null")
 _FLANGE = re.compile(r"(?:tool[ _])?flange|tool ?0?|tcp|eef?|end[-_ ]?effector|tip")
 _TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum|sigma|∑):?")
 
@@ -88,8 +88,9 @@ def _record(row: Row, table: PrintedTable, keys: list[str], legend: dict[str, st
         text = without_markup(cell) if key == "name" else plain(cell)
         if key == "other_geometry" and re.search("[1-9]|pi", text):
             raise InputError(f"{column.name!r} is not a DH parameter")
-        is_no_limit = key in _LIMITS and _NO_LIMIT.fullmatch(text)  # `N/A` is never a zero.
-        if key and text.strip("-") and not is_no_limit:
+        # `N/A` may mean no limit, but is never a zero.
+        is_absent = key in (*_LIMITS, "direction", "variable") and _ABSENT.fullmatch(text)
+        if key and text.strip("-") and not is_absent:
             is_number = key in (*GEOMETRY, *_LIMITS, "offset", "variable")
             cells[key] = substitute(text, legend) if is_number else text
     if not keys[0] and re.match(r"#|[^\W\d]", first):
@@ -125,7 +126,7 @@ class _Reader:
         if "range" in cells:
             ends = split_range(cells["range"])
             values["min"], values["max"] = sorted(self._value(x, "range", moving) for x in ends)
-        texts = {key: cells[key] for key in ("name", "direction") if key in cells}
+        texts: dict[str, str] = {key: cells[key] for key in ("name", "direction") if key in cells}
         return {"type": kind, **texts, **{key: repr(value) for key, value in values.items()}}
 
     def is_total(self, record: _Record, above: list[_Record]) -> bool:

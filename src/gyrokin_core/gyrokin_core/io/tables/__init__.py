@@ -11,12 +11,11 @@ from gyrokin_core.io.tables.columns import Selection, find_columns, require_colu
 from gyrokin_core.io.tables.headings import Column
 from gyrokin_core.io.tables.quantities import Flags, Quantity, add_column_flags, flag_names
 from gyrokin_core.io.tables.reader import Table
-from gyrokin_core.io.tables.writer import CsvWriter, write_csv
+from gyrokin_core.io.tables.writer import write_csv
 
 __all__ = [
     "Clock",
     "Column",
-    "CsvWriter",
     "Flags",
     "Quantity",
     "Selection",

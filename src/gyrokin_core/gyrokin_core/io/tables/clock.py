@@ -10,7 +10,7 @@ import numpy as np
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.tables.columns import Selection
-from gyrokin_core.io.tables.headings import without_unit, words
+from gyrokin_core.io.tables.headings import words, words_and_unit
 from gyrokin_core.io.tables.quantities import Flags
 from gyrokin_core.io.tables.reader import Table
 from gyrokin_core.units import TIME, scale_of
@@ -74,19 +74,21 @@ def find_clock(
         if not 0.0 < rate < math.inf:
             raise InputError(f"--rate must be above 0 Hz, not {rate}")
         return Clock((), (), rate, f"evenly spaced at {rate:g} Hz, as given")
-    faults, clocks = [], []
+    unit, faults, clock = flags.get("time_unit"), [], None
     for column in [table.index(named)] if named else _time_columns(data):
         try:
-            clocks.append(
-                _stamps(table, column, flags.get("time_unit"), default_unit, longest_step)
-            )
+            found = _stamps(table, column, unit, default_unit, longest_step)
         except _UnusableError as fault:
-            if not clocks:
+            if not clock:
                 faults.append(f"{table.path}: column {table.columns[column].name!r} {fault}")
-        if clocks and not clocks[-1].repeats:
+            continue
+        if not found.repeats:
+            clock = found
             break
-    clock = min(clocks, key=lambda each: each.repeats, default=None)
-    if not (clock := clock or (None if named else _stated_rate(table))):
+        clock = clock or found  # It serves, unless a finer one follows.
+    if not clock and not named:
+        clock = _stated_rate(table)
+    if not clock:
         cause = faults[0] if faults else f"{table.path}: no column tells the time (see --time)"
         raise InputError(f"{cause}; give --rate HZ to take the samples as evenly spaced")
     if faults:
@@ -150,9 +152,8 @@ def usual_step(steps: Floats) -> float:
 
 
 def _name_and_unit(table: Table, index: int) -> tuple[str, str]:
-    column = table.columns[index]
-    name, unit = without_unit(words(column.name), TIME)
-    return name, column.unit or unit or TIME.unit_named(name) or _UNIT_OF_NAME.get(name, "")
+    name, unit = words_and_unit(table.columns[index], TIME)
+    return name, unit or TIME.unit_named(name) or _UNIT_OF_NAME.get(name, "")
 
 
 def _time_columns(data: Selection) -> list[int]:
@@ -190,15 +191,18 @@ def _stamps(table: Table, column: int, given: str | None, default: str, longest:
     ticks = table.head(columns) @ weights
     steps, stated = np.diff(ticks), _name_and_unit(table, column)[1]
     step = _typical_step(ticks)
-    unit, origin, is_guessed = given, "as given", False
-    if not unit and TIME.is_unit(stated):
+    is_guessed = False
+    if unit := given:
+        origin = "as given"
+    elif TIME.is_unit(stated):
         unit, origin = stated, "from the header"
-    elif not unit:
-        unit = _unit_of_dates(float(np.median(ticks)), step)
-        origin = "as Unix times" if unit else "as usual for this file"
-        if not (unit := unit or ("" if stated else default)):
-            unit, origin = _unit_of_step(step), "judging by its values"
-            is_guessed = not (unit == "s" and (ticks % 1.0).any())
+    elif unit := _unit_of_dates(float(np.median(ticks)), step):
+        origin = "as Unix times"
+    elif default and not stated:
+        unit, origin = default, "as usual for this file"
+    else:
+        unit, origin = _unit_of_step(step), "judging by its values"
+        is_guessed = not (unit == "s" and (ticks % 1.0).any())
     size = TIME.size(unit)
     resolution = np.min(steps[steps > 0.0], initial=np.inf) * size
     if _LONGEST_PERIOD < resolution < np.inf and step * size < 0.5 * resolution:

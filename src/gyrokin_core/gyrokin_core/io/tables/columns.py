@@ -9,10 +9,10 @@ import numpy as np
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
-from gyrokin_core.io.tables.headings import Column, without_unit, words
+from gyrokin_core.io.tables.headings import Column, words, words_and_unit
 from gyrokin_core.io.tables.quantities import Flags, Quantity
 from gyrokin_core.io.tables.reader import Table
-from gyrokin_core.units import Scale, scale_of
+from gyrokin_core.units import scale_of
 
 _QUALIFIER = r"(?:raw|cal\w*|filt\w*|smooth\w*|imu|sensor|\d+)"
 _BY_NAME, _AFTER_A_PREFIX, _BY_UNIT, _NOT_AT_ALL = range(4)  # How columns show their quantity.
@@ -60,30 +60,24 @@ def find_columns(
         InputError: If two sets are left, or if the flag's columns are not there.
     """
     named = given = flags.get(quantity.flag) or ""
-    for table in tables:
-        if given.partition(":")[0] in (table.path.name, str(table.path)):
-            tables, named = [table], given.partition(":")[2]
+    file, _, rest = given.partition(":")
+    if chosen := [table for table in tables if file in (table.path.name, str(table.path))]:
+        tables, named = chosen[-1:], rest
+    advice = f"--{quantity.flag} {quantity.metavar}"
     if named and ("," in named or len(quantity.components[0]) == 1):
         found = _named_columns(tables, quantity, named)
-    else:
-        ranked = defaultdict(list)
-        for stem, each in (pair for table in tables for pair in _sets(table, quantity)):
-            rank, heading = _rank(stem, each), each.table.header[each.columns[0]].name
-            has_the_words = {*words(named).split()} <= {*words(heading).split()}
-            if has_the_words and (given or rank[0] != _NOT_AT_ALL):
-                ranked[rank, prefer(each.table), not stem].append(each)
-        advice = f"--{quantity.flag} {quantity.metavar}"
-        if not ranked:
-            if given:
-                raise InputError(f"{given!r} picks no set of columns; give {advice}")
-            return None
-        found, *rivals = ranked[min(ranked)]
-        if misfit := next((x.table for x in (found, *rivals) if x.table.fault), None):
+    elif best := _best_sets(tables, quantity, named if given else None, prefer):
+        found = best[0]
+        if misfit := next((each.table for each in best if each.table.fault), None):
             raise InputError(f"{misfit.path}: {misfit.describe()}; mend it, or give {advice}")
-        if rivals:
+        if len(best) > 1:
             raise InputError(
-                f"the {quantity.noun} could be ({found}) or ({rivals[0]}); choose with {advice}"
+                f"the {quantity.noun} could be ({found}) or ({best[1]}); choose with {advice}"
             )
+    elif given:
+        raise InputError(f"{given!r} picks no set of columns; give {advice}")
+    else:
+        return None
     unit = flags.get(quantity.unit_flag.replace("-", "_"))
     return found._replace(units=(unit,) * len(found.columns)) if unit else found
 
@@ -106,7 +100,8 @@ def require_columns(
 def stray_column(tables: Sequence[Table], quantity: Quantity) -> str | None:
     """The name of a column that reads like one component of the quantity."""
     for column in (column for table in tables for column in table.header):
-        for stem, _, unit in _readings(column, quantity.components[0], quantity.scale):
+        text, unit = words_and_unit(column, quantity.scale)
+        for stem, _ in _readings(text, quantity.components[0]):
             if stem and _fit(stem, unit, quantity) == _BY_NAME:
                 return column.name
     return None
@@ -120,21 +115,34 @@ def _named_columns(tables: Sequence[Table], quantity: Quantity, named: str) -> S
         raise InputError(f"there are several files, so name one: --{quantity.flag} FILE:{named}")
     table = tables[0]
     indices = tuple(table.index(name.removeprefix("-")) for name in names)
-    columns = [table.columns[index] for index in indices]
-    units = tuple(x.unit or without_unit(words(x.name), quantity.scale)[1] for x in columns)
+    units = tuple(words_and_unit(table.columns[index], quantity.scale)[1] for index in indices)
     signs = tuple(-1.0 if name.startswith("-") else 1.0 for name in names)
     return Selection(table, quantity, indices, units, signs)
+
+
+def _best_sets(
+    tables: Sequence[Table], quantity: Quantity, hint: str | None, prefer: Callable[[Table], Any]
+) -> list[Selection]:
+    """Those that fit best. With a `hint`, any set whose headings have its words is a candidate."""
+    ranked, hinted = defaultdict(list), set(words(hint or "").split())
+    for table in tables:
+        for stem, found in _sets(table, quantity):
+            rank, heading = _rank(stem, found), words(table.header[found.columns[0]].name)
+            if hinted <= set(heading.split()) and (hint is not None or rank[0] != _NOT_AT_ALL):
+                ranked[rank, prefer(table), not stem].append(found)
+    return ranked[min(ranked)] if ranked else []
 
 
 def _sets(table: Table, quantity: Quantity) -> Iterator[tuple[str, Selection]]:
     """Each set of columns whose headings differ only in the component, with its stem."""
     families = (tuple("wxyz"), tuple("01234"), *quantity.components)  # `qx,qy,qz,qw` is no vector.
-    columns = _without_shared_prefix(table.header, quantity)
+    header = _without_shared_prefix(table.header, quantity)
+    headings = [words_and_unit(column, quantity.scale) for column in header]
     for components in quantity.components:
         siblings = next((x for x in families if {*components} <= {*x}), components)
         groups: dict[str, list[dict[str, tuple[int, str]]]] = defaultdict(lambda: [{}])
-        for index, column in enumerate(columns):
-            for stem, component, unit in _readings(column, siblings, quantity.scale):
+        for index, (text, unit) in enumerate(headings):
+            for stem, component in _readings(text, siblings):
                 if component in groups[stem][-1]:
                     groups[stem].append({})
                 groups[stem][-1][component] = (index, unit)
@@ -155,17 +163,14 @@ def _without_shared_prefix(header: Sequence[Column], quantity: Quantity) -> list
     return [Column(" ".join(name), each.unit) for name, each in zip(names, header, strict=True)]
 
 
-def _readings(
-    column: Column, components: Sequence[str], scale: Scale
-) -> Iterator[tuple[str, str, str]]:
-    """Each way to read a heading as a stem, a component and a unit."""
-    text, unit = without_unit(re.sub(" axis", "", words(column.name)), scale)
+def _readings(text: str, components: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each way to read a heading's words as a stem and a component."""
+    text = text.replace(" axis", "")
     names = "|".join(components)
     for match in re.finditer(rf"(?=(\b(?:{names})|(?:{names})\b))", text):
         before, after = text[: match.start()], text[match.end(1) :]
         star = "*" if (before[-1:] + after[:1]).strip() else ""
-        stem, inner_unit = without_unit(" ".join(f"{before}{star}{after}".split()), scale)
-        yield stem, match[1], column.unit or unit or inner_unit
+        yield " ".join(f"{before}{star}{after}".split()), match[1]
 
 
 def _rank(stem: str, found: Selection) -> tuple[int, ...]:

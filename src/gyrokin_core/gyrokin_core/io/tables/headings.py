@@ -40,10 +40,18 @@ def words(name: str) -> str:
     return " ".join(_WORD.findall(unicodedata.normalize("NFKC", name[:_LONGEST]))).lower()
 
 
-def without_unit(text: str, scale: Scale) -> tuple[str, str]:
-    """Part `gyro x deg s`, or `gyro x in dps`, into `gyro x` and the unit."""
-    parts = text.split()
-    for start in range(max(1, len(parts) - _MOST_WORDS_IN_A_UNIT), len(parts)):
-        if scale.unit_named(unit := " ".join(parts[start:])):
-            return " ".join(parts[:start]).removesuffix(" in"), unit
-    return text, ""
+def words_and_unit(column: Column, scale: Scale) -> tuple[str, str]:
+    """A heading's words without any unit of this scale, and its unit, wherever that stands.
+
+    `gyro_x_dps_raw` is `gyro x raw` in `dps`. A unit in brackets beats one among the words.
+    """
+    parts = words(column.name).split()
+    for length in range(min(_MOST_WORDS_IN_A_UNIT, len(parts) - 1), 0, -1):
+        for start in range(len(parts) - length, -1, -1):
+            before, after = parts[:start], parts[start + length :]
+            unit = " ".join(parts[start : start + length])
+            is_a_word = (not before and len(unit) < 3) or (after and unit == "in")  # `g x`
+            if not is_a_word and scale.unit_named(unit):
+                name = " ".join([" ".join(before).removesuffix(" in"), *after])
+                return name.strip(), column.unit or unit
+    return " ".join(parts), column.unit

@@ -68,8 +68,8 @@ QUATERNION = Quantity(
     "",
     "quaternion",
     NUMBER,
-    (("w", "x", "y", "z"), ("0", "1", "2", "3")),
-    called=r"^$|\bq\b|quat|orient|\brot|\batt",
+    (("w", "x", "y", "z"), ("0", "1", "2", "3"), ("real", "i", "j", "k")),
+    called=r"^$|\bq\b|quat|orient|\bori\b|\brot|\batt|^[or]\*$",
     never=rf"{NOT_A_MEASUREMENT}|\bq d\b",
 )
 ROLL_PITCH_YAW = Quantity(
@@ -79,7 +79,7 @@ ROLL_PITCH_YAW = Quantity(
     ANGLE,
     (("roll", "pitch", "yaw"),),
     called="",
-    never=rf"{NOT_A_MEASUREMENT}|rate|speed|vel|acc|gyr|dot|\bd\b|\bdes\b|\bsp\b|cmd|/s|deg s|dps",
+    never=rf"{NOT_A_MEASUREMENT}|rate|speed|vel|acc|gyr|dot|\bd\b|\bdes\b|\bsp\b|cmd|\b(s|sec|dps)\b",
 )
 
 

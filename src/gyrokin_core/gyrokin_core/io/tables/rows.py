@@ -35,7 +35,7 @@ _LATEX_FRAME = re.compile(
     r"\\begin\{\w+\}(?:\{[^&\\]*\})?|\\(?:hline|(?:top|mid|bottom)rule)|\\\\.*"
 )
 _CHECKSUM = re.compile(r"(?m)^([^$\n]*\$[A-Z]{4,6},[^*\n]*)\*[0-9A-F]{2,4}$")  # Of NMEA sentences.
-_MONITOR_STAMP = re.compile(r"(\d\d:\d\d:\d\d[.:]\d{3}) -> ?")  # The Arduino IDE's.
+_MONITOR_STAMP = re.compile(r"\[?(\d\d:\d\d:\d\d[.:]\d{3})(?: -?>|\](?![,;\t])) ?")
 _LABELLED_VALUE = re.compile(r"[:=]\s*([-+]?\.?\d[\d.]*(?:[eE][-+]?\d+)?|nan)")
 _SPACED_CELL = re.compile(r'"([^"]*)"|(\S+(?:\s[(\[][^)\]]{0,30}[)\]])?)')
 _DECIMAL_COMMAS = re.compile(r"\s*(?:[-+]?\d+(?:,\d+)?(?:[eE][-+]?\d+)?(?:\s+|$)){2,}")
