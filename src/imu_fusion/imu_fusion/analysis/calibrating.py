@@ -15,7 +15,7 @@ from gyrokin_core.errors import InputError
 from imu_fusion.analysis import magnetic
 from imu_fusion.analysis.clipping import Extremes
 from imu_fusion.analysis.ellipsoid import fit_iron
-from imu_fusion.analysis.inertial import Errors, Turn, Turns, fit_between_rests, unit_vectors
+from imu_fusion.analysis.inertial import NO_ERRORS, Turn, Turns, fit_between_rests, unit_vectors
 from imu_fusion.analysis.rests import (
     BIN,
     UNKNOWN_GYRO_UNIT,
@@ -196,7 +196,7 @@ def _keep_determined(
 def _report_residuals(result: Calibrated, forces: Floats, turns: Turns, delay: float) -> None:
     """Without any calibration, and with the values that are saved."""
     saved = result.calibration
-    raw = Errors.unpack(np.zeros(25))._replace(delay=delay)
+    raw = NO_ERRORS._replace(delay=delay)
     corrected = raw._replace(
         accel_bias=np.array(saved.accel_bias),
         accel_matrix=saved.accel_matrix - np.eye(3),

@@ -62,6 +62,9 @@ class Errors(NamedTuple):
         return np.asarray((gyr - self.gyro_bias) @ (np.eye(3) + self.gyro_matrix).T)
 
 
+NO_ERRORS = Errors.unpack(np.zeros(25))
+
+
 class Fit(NamedTuple):
     errors: Errors
     sigmas: Errors

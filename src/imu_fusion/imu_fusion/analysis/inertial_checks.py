@@ -6,7 +6,7 @@ import numpy as np
 
 from gyrokin_core.constants import GRAVITY
 from imu_fusion.analysis.clipping import Extremes
-from imu_fusion.analysis.inertial import Turn, Turns, fit_in_motion, unit_vectors
+from imu_fusion.analysis.inertial import NO_ERRORS, Turn, Turns, fit_in_motion, unit_vectors
 from imu_fusion.analysis.rests import Bins, binned, find_rests, means_of
 from imu_fusion.calibration import Calibration
 from imu_fusion.recordings import Report
@@ -18,6 +18,7 @@ _CHUNK = 3000  # bins that are examined together
 _MOST_SECONDS_AT_REST = 20_000
 _SCALE_TOLERANCE = 0.03
 _LARGE_BIAS = 1.0  # deg/s
+_SLOW = 0.5  # rad/s; a block that is hardly ever slower holds no rest
 _LARGE_TURN = 0.7  # rad by which gravity swings in two seconds; no vehicle's force does that
 _LARGEST_ACCELERATION = 0.2  # of gravity, in the size of the mean force
 _FEWEST_TURNS, _MOST_TURNS = 5, 60
@@ -52,11 +53,16 @@ class Rest(_Chunked):
     def __init__(self, calibration: Calibration) -> None:
         super().__init__(calibration)
         self._seconds = Thinned(6, _MOST_SECONDS_AT_REST)
-        self._bins = self._bins_with_z_down = 0
+        self._samples = self._samples_with_z_down = 0
+
+    def add(self, fused: Fused) -> None:
+        gyr, acc = fused.samples.gyr, fused.samples.acc
+        self._samples += len(acc)
+        self._samples_with_z_down += int(np.sum(acc[:, 2] < -0.7 * GRAVITY))
+        if np.mean(np.einsum("ij,ij->i", gyr, gyr) < _SLOW**2) > 0.01:
+            super().add(fused)
 
     def examine(self, bins: Bins) -> None:
-        self._bins += len(bins.dt)
-        self._bins_with_z_down += int(np.sum(unit_vectors(bins.acc)[:, 2] < -0.7))
         rests = find_rests(bins)
         means = np.hstack([means_of(bins.gyr, rests), means_of(bins.acc, rests)])
         seconds = np.array([math.ceil(bins.dt[first:end].sum()) for first, end in rests], int)
@@ -64,7 +70,7 @@ class Rest(_Chunked):
 
     def conclude(self, report: Report) -> None:
         self.flush()
-        if self._bins_with_z_down > 0.5 * self._bins:
+        if self._samples_with_z_down > 0.5 * self._samples:
             report.facts["axes"] = (
                 "z points down, as in forward-right-down axes or a sensor that is upside down. The "
                 "attitude is that of these axes; for an autopilot's, use `fuse --world-frame ned`"
@@ -120,6 +126,11 @@ class GyroScale(_Chunked):
         if len(self._turns) < _FEWEST_TURNS or report.problems.keys() & {"clipping", "gyro axes"}:
             return
         turns = Turns(self._turns[:_MOST_TURNS])
+        if (
+            np.percentile(np.abs(turns.residuals(NO_ERRORS)[0]), 95)
+            < _SCALE_TOLERANCE * _LARGE_TURN
+        ):
+            return
         for one_scale in (True, False):
             fit = fit_in_motion(turns, one_scale=one_scale)
             errors, sigmas = fit.errors.gyro_matrix.diagonal(), fit.sigmas.gyro_matrix.diagonal()
