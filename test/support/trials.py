@@ -65,18 +65,28 @@ class Errors(NamedTuple):
 
 NINE_AXIS = ("broad", "tyrex", "repoimu")
 SIX_AXIS = ("handheld", "biased", "drone", "car", "model_car")
+FIELD = ("fiu", "huawei", "leiria", "fixed_wing", "quadcopter", "kitti")
+SETS = NINE_AXIS + SIX_AXIS + FIELD
 
 
-def names(prefix=""):
-    """The recorded trials of one set; without a prefix, all that have a field."""
-    folder = imu_data("six_axis" if prefix in SIX_AXIS else "trials")
-    return sorted(path.stem for path in folder.glob(f"{prefix}*.npz"))
+def _folder(name):
+    return (
+        "six_axis" if name.startswith(SIX_AXIS) else "field" if name.startswith(FIELD) else "trials"
+    )
+
+
+def names(prefix):
+    """The recorded trials of one set."""
+    return sorted(path.stem for path in imu_data(_folder(prefix)).glob(f"{prefix}*.npz"))
+
+
+def recorded(prefix):
+    return [load(name) for name in names(prefix)]
 
 
 @functools.cache
 def load(name):
-    folder = "six_axis" if name.startswith(SIX_AXIS) else "trials"
-    with np.load(imu_data(f"{folder}/{name}.npz")) as file:
+    with np.load(imu_data(f"{_folder(name)}/{name}.npz")) as file:
         keys = Trial._fields[:4]
         columns = (np.ascontiguousarray(file[key], float) if key in file else None for key in keys)
         velocity = np.outer(file["speed"], file["forward"]) if "speed" in file else None
@@ -135,6 +145,17 @@ def honesty(trials, estimates):
     angle, sigma = np.concatenate(angles), np.concatenate(sigmas)
     inside = np.mean(np.abs(angle) <= 3 * sigma, axis=0)
     return inside, np.median(sigma, axis=0) / np.sqrt(np.mean(angle**2, axis=0))
+
+
+def largest_jump(trial, quaternions):
+    """After the first 5 s, the most that the output turns in 0.1 s beyond the gyro, in degrees."""
+    steps = max(round(0.1 * trial.rate), 1)
+    turns, measured = Rotation.from_rotvec(trial.gyr / trial.rate), None
+    for step in range(1, steps + 1):
+        turn = wxyz(turns)[step : len(turns) - steps + step]
+        measured = turn if measured is None else _product(measured, turn)
+    beyond = errors(quaternions[steps:], _product(quaternions[:-steps], measured)).total
+    return beyond[round(5.0 * trial.rate) :].max()
 
 
 def wxyz(rotation):

@@ -184,3 +184,18 @@ def hard_starts(seed):
         ),
         "circling": under_way(seed, 120, lambda t: 8.0, lambda t: 0.25),
     }
+
+
+def weaving(seed, speed=8.0, rate=0.2, mems=TYPICAL, seconds=60.0):
+    """Under way from the first sample, with a speed and a yaw rate that both swing by half.
+
+    The first ten seconds do not count.
+    """
+    trial = under_way(
+        seed,
+        seconds,
+        lambda t: speed * (1.0 + 0.5 * np.sin(0.3 * t)),
+        lambda t: rate * (1.0 + 0.5 * np.sin(0.11 * t)),
+        mems,
+    )
+    return trial._replace(movement=_times(seconds, mems) >= 10.0)

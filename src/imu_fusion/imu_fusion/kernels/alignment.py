@@ -63,4 +63,4 @@ def _end(state: State, interval: Interval) -> None:
         kalman.propagate(inertial, TILT + axis)
     motion.restart_travel(inertial, interval, tuning.travel_prior)
     steady = state.sensor.steadiness.duration >= 0.5 * age
-    motion.begin(state, 0.0 if steady else tuning.sustained_prior)
+    motion.begin(state, interval, 0.0 if steady else tuning.sustained_prior)

@@ -15,9 +15,9 @@ import math
 
 from gyrokin_core import rotations
 from gyrokin_core.jit import jit_part
-from gyrokin_core.records import accumulate, approach, hold_peak, quaternion, store, vector
+from gyrokin_core.records import accumulate, hold_peak, quaternion, store, vector
 from gyrokin_core.vectors import Z_AXIS, ZERO, Vector, add, cross, dot, norm, scale, subtract
-from imu_fusion.kernels import inertial, kalman, sensor
+from imu_fusion.kernels import hard_iron, inertial, kalman
 from imu_fusion.kernels.state import (
     COMPASS_SIZE,
     DISTURBANCE,
@@ -80,27 +80,28 @@ def _adopt_latest(state: State) -> None:
     if not compass.active:
         heading.size = COMPASS_SIZE
         store(heading.estimate[HEADING_BIAS:], vector(state.inertial.estimate[GYRO_BIAS:]))
-        kalman.reset(heading, HEADING_BIAS, 3, tuning.heading_bias)
+        kalman.reset(heading, HEADING_BIAS, 3, 0.5 * tuning.largest_bias)
         kalman.reset(heading, FIELD_DELAY, 1, tuning.delay_prior)
         kalman.reset(heading, HEADING_SCALE, 1, tuning.scale_prior)
     if not (compass.active and _is_plausible(latest_in_sensor(state))):
         mag = vector(compass.latest)
         compass.unit = max(norm(subtract(mag, vector(state.given.hard_iron))), 1e-3 * norm(mag))
         store(heading.estimate[HARD_IRON:], ZERO)
-        kalman.reset(heading, HARD_IRON, 3, tuning.hard_iron_prior)
+        kalman.reset(heading, HARD_IRON, 3, 0.0)
     compass.active, compass.stale = True, False
-    _adopt(compass, latest_in_world(state), tuning)
+    _adopt(compass, latest_in_world(state))
     begin_interval(compass)
 
 
 @jit_part(inline=False)
-def _adopt(compass: Compass, field: Vector, tuning: Tuning) -> None:
+def _adopt(compass: Compass, field: Vector) -> None:
     store(compass.kalman.estimate[FIELD:], field)
     store(compass.kalman.estimate[DISTURBANCE:], ZERO)
     kalman.reset(compass.kalman, FIELD, 3, 1.0)
-    kalman.reset(compass.kalman, DISTURBANCE, 3, tuning.usual_disturbance)
+    kalman.reset(compass.kalman, DISTURBANCE, 3, 0.0)
     compass.residual = compass.shape_error = 0.0
-    compass.fitted_time = compass.disturbed_time = compass.moved_time = 0.0
+    compass.fitted_time = compass.disturbed_time = compass.mean_time = 0.0
+    compass.unseen_iron = 1.0
 
 
 @jit_part
@@ -109,11 +110,11 @@ def _is_plausible(field: Vector) -> bool:
 
 
 @jit_part(inline=False)
-def align(compass: Compass, correction: Vector, tuning: Tuning) -> None:
+def align(compass: Compass, correction: Vector) -> None:
     """During alignment, adopt the interval's mean field, turned by the tilt's correction."""
     field = scale(vector(compass.field_sum), 1.0 / max(compass.count, 1))
     if _is_plausible(field):
-        _adopt(compass, rotations.rotate(turn_by(correction), field), tuning)
+        _adopt(compass, rotations.rotate(turn_by(correction), field))
     else:
         compass.stale = True
 
@@ -130,13 +131,13 @@ def correct(state: State, interval: Interval, bias: Vector, tilt: Vector) -> Non
             if _is_plausible(field):
                 _observe(state, interval, field)
         elif _is_plausible(field):
-            _adopt(compass, field, state.tuning)
+            _adopt(compass, field)
         else:
             compass.stale = True
     kalman.inject(compass.kalman)
-    accumulate(
-        compass.kalman.estimate, cross(tilt, vector(compass.kalman.estimate)), state.tuning.follow
-    )
+    # Part of the tilt's error was already there when the field was learnt.
+    earth = compass.kalman.estimate[FIELD:]
+    accumulate(earth, cross(tilt, vector(earth)), state.tuning.tilt_share)
 
 
 @jit_part
@@ -158,21 +159,20 @@ def _predict(state: State, interval: Interval, bias: Vector) -> None:
         heading.row[DISTURBANCE + axis] = -fading
         kalman.propagate(heading, DISTURBANCE + axis)
 
-    jitter = tuning.heading_jitter_gain**2 * sensor.jitter(state.sensor) * interval.moving
-    angle = tuning.heading_gain**2 * inertial.angle_noise(state, interval) + jitter
+    jitter = (tuning.heading_jitter_gain * state.sensor.dt) ** 2 * state.sensor.gyr_changes
+    angle = tuning.inflation**2 * inertial.angle_noise(state, interval) + jitter * interval.moving
     kalman.add_noise_along(heading, FIELD, across, angle)
     walk = tuning.field_walk**2 * interval.moving * elapsed
     kalman.add_noise_along(heading, FIELD, Z_AXIS, walk)
     level = (field[0], field[1], 0.0)
     kalman.add_noise_along(heading, FIELD, level, walk / (level_square(field) + 1e-9))
-    kalman.add_noise(heading, DISTURBANCE, 3, fading * (2.0 - fading) * tuning.usual_disturbance**2)
     kalman.add_noise(heading, HEADING_BIAS, 3, inertial.bias_noise(state, interval))
 
 
 @jit_part
 def _fading(interval: Interval, tuning: Tuning) -> float:
     """The share of the disturbance that the interval renews."""
-    moved = interval.elapsed * (interval.moving + tuning.still_fade)
+    moved = interval.elapsed * (interval.moving + tuning.still_share)
     return moved / (moved + tuning.disturbance_time)
 
 
@@ -188,9 +188,11 @@ def _follow_inertial_bias(state: State) -> None:
     for axis in range(3 if state.rest.at_rest else 2):
         own = kalman.variance_along(heading, HEADING_BIAS, axes[axis])
         other = kalman.variance_along(state.inertial, GYRO_BIAS, axes[axis])
-        other = state.tuning.bias_trust**2 * other + (
-            state.rest.rate_sigma**2 if axis == 2 else 0.0
-        )
+        other *= state.tuning.inflation**2
+        # A rest that may be a turn counts in full once the field has told the two apart.
+        margin = abs(dot(axes[axis], residual)) + math.sqrt(own)
+        if axis == 2 and margin > state.rest.rate_sigma > 0.4 * state.tuning.bias_step:
+            other += state.rest.rate_sigma**2
         if own > 1.2 * other:
             store(heading.row[HEADING_BIAS:], axes[axis])
             kalman.update(heading, dot(axes[axis], residual), own * other / (own - other))
@@ -215,7 +217,7 @@ def _outlasts_patience(compass: Compass, field: Vector, interval: Interval, tuni
     else:
         compass.fitted_time += moved
         compass.disturbed_time = max(compass.disturbed_time - elapsed, 0.0)
-    patience = tuning.least_patience + tuning.patience * compass.fitted_time
+    patience = 1.0 + tuning.patience * compass.fitted_time
     return compass.disturbed_time > min(patience, tuning.longest_patience)
 
 
@@ -228,52 +230,18 @@ def _observe(state: State, interval: Interval, field: Vector) -> None:
     jump = _beyond_threshold(dot(residual, residual), tuning)
     gain = tuning.disturbance_gain**2
     kalman.add_noise(heading, DISTURBANCE, 3, gain * (jump + 2 * _fading(interval, tuning) * shape))
-    iron = tuning.iron_gain**2 * shape * elapsed
-    kalman.add_noise(
-        heading,
-        HARD_IRON,
-        3,
-        (
-            iron
-            + (
-                tuning.hard_iron_walk**2 * dot(interval.rate, interval.rate)
-                + (
-                    tuning.iron_gain
-                    * tuning.iron_share
-                    * norm(vector(heading.estimate[HARD_IRON:]))
-                )
-                ** 2
-            )
-            * elapsed
-        )
-        * interval.rate_square,
-    )
-    # Iron that was there from the start has bent the adopted field too.
-    kalman.add_noise(
-        heading,
-        FIELD,
-        3,
-        tuning.old_iron**2 * iron * interval.moving / (1.0 + compass.fitted_time / tuning.proof),
-    )
+    hard_iron.review(compass, interval, shape, tuning)
 
-    noise = (
-        tuning.field_noise**2
-        + tuning.shape_gain**2 * shape
-        + tuning.tilt_gain**2 * state.inertial.covariance[TILT, TILT]
-    )
+    noise = tuning.field_noise**2 + gain * shape + 0.5 * state.inertial.covariance[TILT, TILT]
+    if state.rest.rate_sigma > tuning.bias_step:
+        # Steady readings have steady errors, so the field shows sharply whether this is a turn.
+        noise *= tuning.still_share**2
     sweep = cross(interval.rate, earth)
     for axis in range(3):
         heading.row[FIELD + axis] = heading.row[DISTURBANCE + axis] = 1.0
         store(heading.row[HARD_IRON:], interval.rotation[axis])
         heading.row[FIELD_DELAY] = sweep[axis]
         kalman.update(heading, residual[axis], noise / elapsed)
-
-    moved = elapsed * interval.moving + 1e-9
-    compass.moved_time += moved
-    share = moved / compass.moved_time
-    compass.mean_shape_error += share * (compass.shape_error - compass.mean_shape_error)
-    for axis in range(2):
-        approach(compass.mean_rotation[axis], interval.rotation[axis], share)
 
 
 @jit_part
@@ -301,8 +269,5 @@ def bearing_variance(state: State) -> float:
     variance += up**2 * state.inertial.covariance[TILT, TILT]
     variance *= state.tuning.inflation**2
     if vector(state.given.hard_iron) == ZERO:
-        x, y = vector(compass.mean_rotation[0]), vector(compass.mean_rotation[1])
-        unturned = min(0.5 * (dot(x, x) + dot(y, y)), 1.0) if compass.moved_time > 0.0 else 1.0
-        error = compass.mean_shape_error + (0.2 * state.tuning.usual_disturbance) ** 2
-        variance += unturned * error / (error + 1.0 - unturned)
+        variance += compass.unseen_iron
     return min(float(variance / level), UNKNOWN_ANGLE_VARIANCE)

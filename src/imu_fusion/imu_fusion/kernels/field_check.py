@@ -4,8 +4,9 @@ A sound field changes in the sensor's axes as that turns, and stays the same in 
 whose axes are swapped or reversed changes at least as much in the world's.
 """
 
+from gyrokin_core import rotations
 from gyrokin_core.jit import jit_part
-from gyrokin_core.records import store, vector
+from gyrokin_core.records import quaternion, store, vector
 from gyrokin_core.vectors import norm, subtract
 from imu_fusion.kernels.compass import latest_in_sensor, latest_in_world
 from imu_fusion.kernels.state import State
@@ -23,10 +24,14 @@ def review(state: State) -> None:
     if change < _STEP:
         return
     in_world = latest_in_world(state)
-    # A step over which the strength changes has passed a magnet, and shows nothing.
-    if abs(norm(field) - norm(vector(compass.anchor))) < 0.5 * change:
+    attitude = quaternion(state.strapdown.attitude)
+    turn = rotations.multiply(attitude, rotations.conjugate(quaternion(compass.anchor_attitude)))
+    chord = 2.0 * norm(turn[1:])
+    # A change in strength, or one that the turn is too small for, is a magnet that is passing.
+    if abs(norm(field) - norm(vector(compass.anchor))) < 0.5 * change < 0.6 * chord:
         contradicts = norm(subtract(in_world, vector(compass.world_anchor))) > change
         compass.contradictions += (contradicts - compass.contradictions) / _MEMORY
         compass.rejected = compass.contradictions > (_ACCEPT if compass.rejected else _REJECT)
     store(compass.anchor, field)
+    store(compass.anchor_attitude, attitude)
     store(compass.world_anchor, in_world)

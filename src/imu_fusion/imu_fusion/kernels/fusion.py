@@ -122,7 +122,7 @@ def _end_interval(state: State) -> None:
     if state.motion.aligning:
         correction = alignment.align(state, interval)
         if state.compass.active:
-            compass.align(state.compass, correction, state.tuning)
+            compass.align(state.compass, correction)
     else:
         bias = vector(state.inertial.estimate[GYRO_BIAS:])
         correction = inertial.correct(state, interval)

@@ -13,7 +13,7 @@ from gyrokin_core.constants import GRAVITY
 from gyrokin_core.jit import jit_part
 from gyrokin_core.records import accumulate, store, vector
 from gyrokin_core.vectors import Vector, add, norm, scale
-from imu_fusion.kernels import alignment, kalman, motion, odometry, rest, sensor, strapdown
+from imu_fusion.kernels import alignment, kalman, motion, odometry, rest, strapdown
 from imu_fusion.kernels.state import (
     ACCEL_BIAS,
     GRAVITY_ERROR,
@@ -68,6 +68,8 @@ def correct(state: State, interval: Interval) -> Vector:
     correction = (float(inertial.correction[TILT]), float(inertial.correction[TILT + 1]), 0.0)
     velocity = rotations.rotate(strapdown.turn_by(correction), vector(inertial.estimate[VELOCITY:]))
     store(inertial.estimate[VELOCITY:], velocity)
+    of_scale = inertial.correction[GYRO_SCALE:]
+    store(of_scale, scale(vector(of_scale), _scale_visibility(state)))
     kalman.inject(inertial)
     store(inertial.estimate[TILT:], (0.0, 0.0))
     return correction
@@ -123,11 +125,13 @@ def angle_noise(state: State, interval: Interval) -> float:
     """rad^2 that the interval adds about each axis.
 
     A gyro whose scale has proved poor is poor in other ways too, so its noise grows with the rate.
+    The rate's second difference measures vibration that the samples alias.
     """
     tuning = state.tuning
     by_rate = tuning.scale_noise_gain**2 * state.inertial.prior[GYRO_SCALE] * interval.rate_square
     variance = (tuning.gyro_noise**2 + by_rate) * interval.elapsed + state.sensor.missed_angle**2
-    return float(variance + tuning.jitter_gain**2 * sensor.jitter(state.sensor))
+    aliasing = (tuning.aliasing_gain * state.sensor.dt) ** 2 * state.sensor.gyr_curvatures
+    return float(variance + aliasing)
 
 
 @jit_part
@@ -158,8 +162,18 @@ def _adapt_priors(state: State, interval: Interval) -> None:
     growth = interval.elapsed / tuning.widening_time
     kalman.adapt_prior(inertial, GYRO_BIAS, 3, tuning.bias_prior, tuning.largest_bias, tail, growth)
     kalman.adapt_prior(inertial, LEVER, 3, tuning.lever_prior, _LONGEST_LEVER, tail, growth)
-    # In gentle motion, a tilt that goes with an acceleration looks just like an error of scale.
-    growth *= 2.0 * (interval.rate_square / (interval.rate_square + tuning.brisk_rate**2)) ** 2
+    growth *= 2.0 * _scale_visibility(state) * interval.moving
     kalman.adapt_prior(
         inertial, GYRO_SCALE, 3, tuning.scale_prior, tuning.largest_scale, tail, growth
     )
+
+
+@jit_part
+def _scale_visibility(state: State) -> float:
+    """From 0 to 1: how far the gyro's scale may be learnt from the tilt.
+
+    Only a sensor that is turned over shows it. On a multirotor or a bicycle the force stays along
+    one axis, which a gyro that reads nothing would explain best.
+    """
+    square = state.motion.tumbling**2
+    return square / (square + state.tuning.least_tumbling**2)

@@ -15,7 +15,7 @@ from gyrokin_core.arrays import Floats
 from gyrokin_core.constants import GRAVITY
 from gyrokin_core.jit import jit_part
 from gyrokin_core.records import approach, hold_peak, store, vector
-from gyrokin_core.vectors import ZERO, Vector, add, scale, subtract
+from gyrokin_core.vectors import ZERO, Vector, add, dot, norm, scale, subtract
 from imu_fusion.kernels import kalman
 from imu_fusion.kernels.kalman import Kalman
 from imu_fusion.kernels.state import LEVER, TILT, TRAVEL, VELOCITY, State
@@ -33,10 +33,11 @@ def band_pass(rows: Floats, value: Vector, elapsed: float, short: float, long: f
 
 
 @jit_part(inline=False)
-def begin(state: State, sustained: float) -> None:
+def begin(state: State, interval: Interval, sustained: float) -> None:
     """Start with no history, but for a sustained acceleration of this sigma in any direction."""
     motion = state.motion
     motion.lift = GRAVITY
+    store(motion.mean_direction, interval.up)
     for axis in range(3):
         store(motion.oscillation_filter[axis], ZERO)
         store(motion.sustained_filter[axis], ZERO)
@@ -66,6 +67,11 @@ def review(state: State, interval: Interval) -> None:
 
     share = elapsed / (elapsed + min(motion.age, memory))
     motion.tilting += share * (level_square(interval.rate) - motion.tilting)
+    force = vector(state.sensor.acc_sum)
+    direction = scale(force, 1.0 / (norm(force) + 1e-30))
+    stray = subtract(direction, vector(motion.mean_direction))
+    motion.tumbling += share * (dot(stray, stray) - motion.tumbling)
+    approach(motion.mean_direction, direction, share)
     lift = GRAVITY + interval.acceleration[2]
     motion.lift += (lift - motion.lift) * elapsed / (elapsed + _LIFT_TIME)
 

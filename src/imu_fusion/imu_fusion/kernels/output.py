@@ -1,6 +1,7 @@
 """From the two filters to an attitude that never jumps, with covariances that can be believed.
 
 The output takes up a large correction at a limited rate, and its covariance covers what is left.
+Without a field its yaw is never corrected: it is the integral of the rate that it reports.
 """
 
 import math
@@ -32,6 +33,8 @@ from imu_fusion.kernels.strapdown import Interval, calibrated_rate, level_square
 _SETTLING_TIME = 4.5  # s after a start, in which every correction is shown at once
 _LARGEST_STEP = math.radians(0.5)  # So is one smaller than this, at any time.
 _LEAST_VARIANCE = math.radians(0.05) ** 2
+_USUAL_SURPLUS = 0.015  # Of gravity's length, that a sound accelerometer may read.
+_GREATEST_SPEED = 60.0  # m/s
 _CIRCLING_SPEED = 10.0  # m/s, of a vehicle whose steady turn may have been taken for bias
 
 
@@ -42,7 +45,7 @@ def uses_field(state: State) -> bool:
 
 @jit_part
 def withheld_rate(rate: float, variance: float, significance: float) -> float:
-    """The part of an estimated bias that is not applied, because it may well be zero."""
+    """The part of the bias's change since the last rest that is not applied, as it may be noise."""
     threshold = (significance**2 * variance) ** 2
     return rate * threshold / (threshold + rate**4 + 1e-100)
 
@@ -59,9 +62,11 @@ def correct(state: State, interval: Interval, tilt: Vector) -> None:
         yaw = rotations.wrap(compass.bearing(state.compass) - output.yaw)
     else:
         variance = kalman.variance_along(inertial, GYRO_BIAS, up)
-        rate = withheld_rate(dot(up, bias), variance, state.tuning.significance)
+        change = dot(up, subtract(bias, vector(state.rest.bias)))
+        significance = GATE if state.rest.spells else state.tuning.significance
+        rate = withheld_rate(change, variance, significance)
         variance += state.rest.rate_sigma**2
-        yaw = 0.0 if state.rest.at_rest else _six_axis_yaw(state, interval, rate)
+        yaw = output.lag[2] + (0.0 if state.rest.at_rest else rate * interval.elapsed)
     store(output.rate_offset, scale(up, rate))
     store(output.gyro_bias, subtract(vector(state.strapdown.gyro_bias), scale(up, rate)))
     _gauge_rate(state, up, variance)
@@ -70,15 +75,6 @@ def correct(state: State, interval: Interval, tilt: Vector) -> None:
     gauge(state)
     settling = output.age < _SETTLING_TIME
     take_up(output, math.inf if settling else _LARGEST_STEP)
-
-
-@jit_part
-def _six_axis_yaw(state: State, interval: Interval, withheld: float) -> float:
-    """What hindsight has found of the yaw is applied only as a small share of each turn."""
-    known = rotations.wrap(state.inertial.estimate[YAW] - state.output.yaw)
-    most = 0.0 if state.compass.active else state.tuning.yaw_share * abs(interval.rate[2])
-    most = min(most * interval.elapsed, 0.5 * _LARGEST_STEP)
-    return withheld * interval.elapsed + min(max(known, -most), most)
 
 
 @jit_part(inline=False)
@@ -95,15 +91,21 @@ def gauge(state: State) -> None:
     inertial, rest, inflation = state.inertial, state.rest, state.tuning.inflation**2
     tilt = inflation * max(inertial.covariance[TILT, TILT], inertial.covariance[TILT + 1, TILT + 1])
     # An accelerometer that reads gravity wrongly is likely to be as far off sideways.
-    tilt += (0.5 * inertial.estimate[GRAVITY_ERROR] / GRAVITY) ** 2
+    surplus = inertial.estimate[GRAVITY_ERROR] / GRAVITY
+    tilt += (0.5 * surplus) ** 2
     if not state.odometry.active:
         tilt += (rest.rate_sigma * _CIRCLING_SPEED / GRAVITY) ** 2
+        # A long force may also be an acceleration from the start, until that would be too fast.
+        lean = 2.0 * max(surplus - _USUAL_SURPLUS, 0.0)
+        speed = math.sqrt(lean) * GRAVITY * state.motion.age
+        tilt += 2.0 * lean / GATE**2 / (1.0 + (speed / _GREATEST_SPEED) ** 4)
     if uses_field(state):
         yaw = compass.bearing_variance(state)
     elif state.compass.active:
         yaw = UNKNOWN_ANGLE_VARIANCE
     else:
-        yaw = inflation * inertial.covariance[YAW, YAW] + rest.yaw_sigma**2
+        # Errors of the model add up in the yaw, where nothing corrects them.
+        yaw = inflation**2 * inertial.covariance[YAW, YAW] + rest.yaw_sigma**2
         yaw += rotations.wrap(inertial.estimate[YAW] - state.output.yaw) ** 2
     store(state.output.variances, (float(tilt), float(tilt), float(yaw)))
 

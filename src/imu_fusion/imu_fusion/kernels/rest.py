@@ -94,12 +94,13 @@ def observe(state: State) -> None:
     inertial, sensor, excess = state.inertial, state.sensor, _excess(state)
     if state.tuning.bias_prior > 0.0 and not _is_within_gate(state, excess):
         kalman.add_noise(inertial, GYRO_BIAS, 3, dot(excess, excess))
-    store(state.rest.bias, _reading(state))
-    state.rest.moved_time = 0.0
     noise = sensor.gyro_variance / sensor.count + (_CREEP / sensor.steadiness.duration) ** 2
     for axis in range(3):
         inertial.row[GYRO_BIAS + axis] = 1.0
         kalman.update(inertial, excess[axis], noise)
+    bias = add(vector(inertial.estimate[GYRO_BIAS:]), vector(inertial.correction[GYRO_BIAS:]))
+    store(state.rest.bias, bias)
+    state.rest.moved_time = 0.0
 
 
 @jit_part

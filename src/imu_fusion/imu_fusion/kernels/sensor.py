@@ -11,6 +11,7 @@ _ENOUGH_SAMPLES = 20  # With fewer, an interval lasts longer.
 _NOISE_MEMORY = 1.0  # s
 _LOWEST_RANGE = 2.0  # rad/s: no gyro clips below this.
 _GAP_STEPS = 3.0  # A step this many times the one before is a gap.
+_LEAST_SPIKE = 1.0  # rad/s
 _SPIKE_SIGMAS = 30.0  # Of the recent noise, that a spike must exceed.
 _FASTEST_CHANGE = 100.0  # rad/s^2 that need no knock
 _KNOCK = 2.0  # m/s^2 that a real one leaves in the next sample
@@ -36,7 +37,7 @@ def without_spike(state: State, dt: float, gyr: Vector, acc: Vector) -> Vector:
             return add(gyr, scale(spike, held / dt))
         state.skipped += 1
         return gyr
-    least = max(state.tuning.spike_rate, _FASTEST_CHANGE * dt)
+    least = max(_LEAST_SPIKE, _FASTEST_CHANGE * dt)
     if dot(jump, jump) < least**2 + _SPIKE_SIGMAS**2 * sensor.gyro_variance:
         return gyr
     sensor.spike_dt = dt
@@ -61,6 +62,9 @@ def watch(sensor: Sensor, dt: float, gyr: Vector, acc: Vector) -> None:
         accumulate(sensor.acc_sum, acc, dt)
         sensor.gyr_changes += dot(gyr_change, gyr_change)
         sensor.acc_changes += dot(acc_change, acc_change)
+        curvature = subtract(gyr_change, vector(sensor.gyr_change))
+        sensor.gyr_curvatures += dot(curvature, curvature)
+        store(sensor.gyr_change, gyr_change)
         for axis in range(3):
             _watch_for_clipping(sensor, axis, dt, abs(gyr[axis]), abs(gyr_change[axis]))
         sensor.dt = dt
@@ -102,14 +106,9 @@ def summarize(sensor: Sensor) -> None:
 
 
 @jit_part
-def jitter(sensor: Sensor) -> float:
-    """rad^2: the sum over the interval of (dt times the change in rate)^2."""
-    return sensor.gyr_changes * (sensor.elapsed / sensor.count) ** 2
-
-
-@jit_part
 def begin_interval(sensor: Sensor) -> None:
     sensor.count = 0
     sensor.elapsed = sensor.gyr_changes = sensor.acc_changes = sensor.missed_angle = 0.0
+    sensor.gyr_curvatures = 0.0
     store(sensor.gyr_sum, ZERO)
     store(sensor.acc_sum, ZERO)

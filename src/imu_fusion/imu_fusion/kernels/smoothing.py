@@ -16,7 +16,7 @@ from gyrokin_core.arrays import Floats, Ints
 from gyrokin_core.jit import jit, jit_lean, jit_part
 from gyrokin_core.records import Floats3, Floats4, Record, quaternion, store, vector
 from gyrokin_core.rotations import Quaternion, conjugate, multiply
-from gyrokin_core.vectors import Vector, add, dot, scale, subtract
+from gyrokin_core.vectors import ZERO, Vector, add, dot, scale, subtract
 from imu_fusion.kernels import kalman, output
 from imu_fusion.kernels.estimator import record, step
 from imu_fusion.kernels.kalman import LOG_ROWS, LOG_WIDTH, SIZE, Kalman
@@ -40,6 +40,7 @@ class Epoch(Record):
     bias_variance: float  # About the vertical.
     attitude: Floats4  # The strapdown's,
     forward_bias: Floats3  # and the bias that it goes on with.
+    rest_bias: Floats3  # At the latest rest; zero before the first.
     uncorrected: Floats4  # The output's, just before,
     corrected: Floats4  # and just after.
     # What the backward pass finds.
@@ -112,6 +113,7 @@ def _note(epoch: Epoch, state: State, counts: Ints, elapsed: float) -> None:
     up = rotations.to_matrix(attitude)[2]
     epoch.bias_variance = kalman.variance_along(state.inertial, GYRO_BIAS, up)
     store(epoch.attitude, attitude)
+    store(epoch.rest_bias, vector(state.rest.bias))
     store(epoch.forward_bias, vector(state.inertial.estimate[GYRO_BIAS:]))
     store(epoch.uncorrected, quaternion(state.output.uncorrected))
     store(epoch.corrected, quaternion(state.output.attitude))
@@ -124,6 +126,7 @@ def smooth_epochs(epochs: Sequence[Epoch], logs: Floats, significance: float) ->
     inertial, heading = np.empty(last.inertial_end), np.empty(last.heading_end)
     kalman.retrace(logs[0, : last.inertial_end], np.zeros(SIZE), inertial)
     kalman.retrace(logs[1, : last.heading_end], np.zeros(SIZE), heading)
+    rested = ZERO
     turns, variance = np.zeros(len(epochs)), np.inf  # The yaw's change up to each epoch.
     for number in range(len(epochs) - 1, -1, -1):
         epoch = epochs[number]
@@ -131,7 +134,8 @@ def smooth_epochs(epochs: Sequence[Epoch], logs: Floats, significance: float) ->
         attitude = multiply(turn_by((east, north, 0.0)), quaternion(epoch.attitude))
         bias = vector(inertial[epoch.inertial_end + _BIAS :])
         up, variance = rotations.to_matrix(attitude)[2], min(variance, epoch.bias_variance)
-        rate = output.withheld_rate(dot(up, bias), variance, significance)
+        rested = vector(epoch.rest_bias) if vector(epoch.rest_bias) != ZERO else rested
+        rate = output.withheld_rate(dot(up, subtract(bias, rested)), variance, significance)
         if not epoch.at_rest:
             used = vector(epochs[max(number - 1, 0)].forward_bias)
             turns[number] = (rate + dot(up, subtract(used, bias))) * epoch.elapsed

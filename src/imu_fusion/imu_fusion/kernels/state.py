@@ -59,7 +59,8 @@ class Sensor(Record):
 
     gyr: Floats3  # The latest sample,
     acc: Floats3
-    dt: float  # and its step.
+    dt: float  # its step,
+    gyr_change: Floats3  # and its change from the one before.
     gyro_variance: float = 1e-5  # Of one sample, lately; a typical figure until measured.
     accel_variance: float = 2.5e-3
     intervals: int
@@ -75,6 +76,7 @@ class Sensor(Record):
     acc_sum: Floats3
     gyr_changes: float  # Squares of the changes from sample to sample.
     acc_changes: float
+    gyr_curvatures: float  # Squares of the changes in those changes.
     missed_angle: float  # rad that gaps and clipping may have hidden
 
 
@@ -116,6 +118,8 @@ class Motion(Record):
     oscillation: float  # and the recent peak of its horizontal part's square.
     sustained_filter: Floats3x3  # m/s^2, sensor axes: likewise, for a lower band,
     sustained: Floats3x3  # and its second moment.
+    mean_direction: Floats3  # Of the force, in the sensor's axes,
+    tumbling: float  # and the variance of that direction.
     tilting: float  # (rad/s)^2: the mean square rate about the horizontal axes
 
 
@@ -127,7 +131,7 @@ class Rest(Record):
     spells: int  # How many separate spells of rest there have been.
     counted: bool  # Whether the present spell of steady readings is one of those.
     known_bias: bool  # Whether a rest or a calibration has given the bias.
-    bias: Floats3  # The steady rate at the latest rest, less the bias that was given,
+    bias: Floats3  # The estimate at the latest rest,
     moved_time: float  # and the seconds of other readings since.
     unconfirmed: Floats3  # rad/s that the first rest took for bias, but may have been a turn
     rate_sigma: float  # rad/s about the vertical, for whichever explanation was not chosen,
@@ -168,14 +172,15 @@ class Compass(Record):
     shape_error: float  # and of its part in strength and dip, which no error of heading explains.
     fitted_time: float  # s of motion for which the adopted field has fitted,
     disturbed_time: float  # and for which it has lately not.
-    # Means over the motion since the field was adopted.
-    moved_time: float
-    mean_rotation: Floats3x3
+    mean_rotation: Floats3x3  # Of the attitude's matrix, since the field was adopted,
     mean_shape_error: float
+    mean_time: float  # over this many seconds of motion.
+    unseen_iron: float  # The variance of hard iron that the turning so far has not ruled out.
     # The check of the axes.
     rejected: bool
     anchor: Floats3  # The field in the sensor's axes where the present step began,
-    world_anchor: Floats3  # and in the world's.
+    anchor_attitude: Floats4  # the attitude there,
+    world_anchor: Floats3  # and the field in the world's axes.
     contradictions: float  # The share of the recent steps in which it did not turn with the gyro.
     # Sums over the interval.
     count: int
