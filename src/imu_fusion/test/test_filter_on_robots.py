@@ -1,12 +1,10 @@
 """A cheap six-axis IMU, switched on while moving: right, or else honest about it."""
 
-import functools
-
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from imu_fusion import Filter, OdometryVerdict, fuse
+from imu_fusion import Calibration, Filter, OdometryVerdict, Options, fuse
 from support import trials, vehicles
 
 HARD_STARTS = vehicles.hard_starts(7)
@@ -27,44 +25,6 @@ def assert_is_honest(trial, estimates):
 def yaws(estimates):
     rotations = Rotation.from_quat(np.roll(estimates.quaternions_wxyz, -1, axis=1))
     return np.degrees(np.unwrap(rotations.as_euler("ZYX")[:, 0]))
-
-
-@functools.cache
-def fused_set(prefix):
-    recorded = [trials.load(name) for name in trials.names(prefix)]
-    return recorded, list(map(run, recorded))
-
-
-def mean_score(score, prefix):
-    pairs = zip(*fused_set(prefix), strict=True)
-    return np.mean([score(trial, estimates.quaternions_wxyz) for trial, estimates in pairs])
-
-
-@pytest.mark.parametrize(
-    ("prefix", "best"), [("handheld", 0.80), ("biased", 1.06), ("drone", 4.82), ("car", 0.90)]
-)
-def test_tilt_is_level_with_the_best_of_vqf_and_a_single_prior(prefix, best):
-    assert mean_score(lambda *pair: trials.rmse(*pair).inclination, prefix) <= 1.05 * best
-
-
-BEHIND = pytest.mark.xfail(strict=True, reason="drift counts from before the bias is found")
-
-
-@pytest.mark.parametrize(
-    ("prefix", "best"),
-    [("handheld", 6.6), pytest.param("biased", 4.6, marks=BEHIND), ("drone", 5.4), ("car", 3.3)],
-)
-def test_drift_is_level_with_the_best_of_vqf_and_a_single_prior(prefix, best):
-    assert mean_score(trials.heading_drift, prefix) <= 1.25 * best
-
-
-@pytest.mark.parametrize(
-    "prefix", ["handheld", pytest.param("biased", marks=BEHIND), "drone", "car"]
-)
-def test_the_covariance_matches_the_errors(prefix):
-    inside, sigma_ratio = trials.honesty_without_field(*fused_set(prefix))
-    assert inside.min() >= 0.95
-    assert (np.abs(np.log(sigma_ratio)) <= np.log(3.0)).all()
 
 
 @pytest.mark.parametrize("name", HARD_STARTS)
@@ -122,9 +82,44 @@ def test_yaw_starts_at_zero_in_any_attitude(roll_and_pitch):
     assert np.abs(yaws(run(vehicles.still(0, 3.0, attitude=attitude)))[[0, -1]]).max() < 2.0
 
 
-def test_odometry_takes_out_the_vehicles_own_acceleration():
-    car = trials.load(trials.names("car")[0])
-    assert tilt(car, car.velocity) <= 0.5
+@pytest.mark.parametrize(("speed", "rate"), [(8.0, 0.2), (20.0, -0.1), (3.0, 0.5), (0.5, 0.05)])
+def test_a_car_that_starts_under_way_is_level_after_ten_seconds(speed, rate):
+    car = vehicles.weaving(0, speed, rate, vehicles.PERFECT, seconds=180.0)
+    errors = trials.errors(run(car, car.velocity).quaternions_wxyz, car.quat_ref)
+    assert errors.inclination[car.scored].max() < 0.6
+    car = vehicles.weaving(1, speed, rate, seconds=180.0)
+    assert tilt(car, car.velocity) < 0.6
+
+
+@pytest.mark.parametrize("degrees_per_second", [1.0, -3.0, 6.0])
+def test_a_turn_that_may_be_a_bias_stays_in_the_covariances(degrees_per_second):
+    trial = vehicles.turntable(0, degrees_per_second, vehicles.PERFECT, seconds=30.0, rest=0.0)
+    live = Filter()
+    assert_is_honest(trial, live.update_many(0.01, trial.gyr, trial.acc))
+    error = abs(live.angular_velocity[2] - np.radians(degrees_per_second))
+    assert error < 3 * np.sqrt(live.angular_velocity_covariance[2, 2])
+
+
+@pytest.mark.parametrize("known", ["calibrated", "fixed"])
+def test_a_gyro_that_is_known_to_be_calibrated_shows_a_slow_turn(known):
+    trial = vehicles.turntable(0, 1.0, vehicles.TYPICAL._replace(gyro_bias=0.0), 60.0, rest=0.0)
+    estimates = fuse(trial.gyr, trial.acc, rate=trial.rate, options=Options(gyro_bias=known))
+    assert yaws(estimates)[-1] == pytest.approx(60.0, abs=2.0)
+
+
+def test_a_fixed_bias_stays_as_it_was_given():
+    trial, given = vehicles.car(0, seconds=60.0), Calibration((0.001, 0.002, -0.003))
+    how = {"options": Options(gyro_bias="fixed"), "calibration": given}
+    biases = fuse(*trial[:3], rate=trial.rate, **how).gyro_biases
+    np.testing.assert_allclose(biases, np.broadcast_to(given.gyro_bias, biases.shape), atol=1e-12)
+
+
+def test_yaw_stands_still_while_the_sensor_does_though_a_bias_is_found_then():
+    trial = vehicles.under_way(
+        0, 90, lambda t: 8 - 8 * vehicles.ramp(t, 50, 58), lambda t: 0.1 * np.sin(t) * (t < 50)
+    )
+    trial.gyr[:, 2] += np.radians(1.0)
+    assert np.ptp(yaws(run(trial))[6300:]) < 0.1
 
 
 @pytest.mark.parametrize("seed", range(100, 103))

@@ -1,30 +1,10 @@
-"""With the whole recording in view, estimates are ahead of offline VQF's."""
+"""Estimates that use the whole recording. `test_filter_recordings` has their scores."""
 
 import numpy as np
 import pytest
 
 from imu_fusion import fuse, smooth
 from support import trials, vehicles
-
-OFFLINE_VQF = {
-    "broad": (0.52, 2.13),
-    "tyrex": (1.31, 15.7),
-    "repoimu": (0.63, 0.84),
-    "handheld": (0.64, None),
-    "biased": (1.03, None),
-    "drone": (3.30, None),
-    "car": (2.50, None),
-}
-"""Degrees of tilt, and with a field in total, by version 2.1.2 with its defaults."""
-
-
-@pytest.mark.parametrize("prefix", OFFLINE_VQF)
-def test_each_set(prefix):
-    recorded = map(trials.load, trials.names(prefix))
-    scores = [trials.rmse(t, smooth(*t[:3], rate=t.rate).quaternions_wxyz) for t in recorded]
-    total, _, tilt = np.mean(scores, axis=0)
-    assert tilt < OFFLINE_VQF[prefix][0]
-    assert total < (OFFLINE_VQF[prefix][1] or np.inf)
 
 
 def test_a_start_in_motion_is_mended_from_what_follows():
@@ -40,3 +20,19 @@ def test_breaks_in_time_and_bad_samples_leave_a_row_for_each_sample():
     attitudes = smooth(*trial[:3], times=times).quaternions_wxyz
     np.testing.assert_allclose(np.linalg.norm(attitudes, axis=1), np.ones(6000))
     assert trials.rmse(trial, attitudes).total < 2.0
+
+
+@pytest.mark.parametrize("field", [False, True])
+def test_a_long_recording_has_no_seam_between_its_windows(field):
+    trial = vehicles.car(0, vehicles.Mems(rate=20.0), seconds=2600.0)
+    mag = trial.mag if field else None
+    first, second = (job(*trial[:2], mag, rate=20.0).quaternions_wxyz for job in (fuse, smooth))
+    assert trials.largest_jump(trial, second) < 0.5
+    assert trials.rmse(trial, second).inclination < trials.rmse(trial, first).inclination
+
+
+@pytest.mark.kernel
+def test_a_short_recording_is_smoothed_compiled_or_not():
+    trial = vehicles.precessing(0, vehicles.Mems(rate=25.0), seconds=12.0)
+    attitudes = smooth(*trial[:3], rate=25.0).quaternions_wxyz
+    assert trials.errors(attitudes, trial.quat_ref).total.max() < 3.0
