@@ -134,9 +134,8 @@ class Problem(ABC, Generic[SomeRecord]):
     def friction_units(self) -> Floats:
         """The coefficients that give a thousandth of gravity's moment at a typical rate."""
         spin, swing = self.typical_spin, self.pendulum_rate
-        return np.divide(
-            1e-3 * self.weight_moment, np.array([spin, 1, swing, 1, spin**2, swing**2])
-        )
+        rates = (spin, 1.0, swing, 1.0, spin**2, swing**2)
+        return np.array([1e-3 * self.weight_moment / rate for rate in rates])
 
     def priors(self) -> list[Prior]:
         """One for each unknown."""

@@ -80,7 +80,8 @@ def fit(
     problem = replace(released.problem, is_still=not information(released))
     solution = solve(problem, released.part, released.guesses)
     if isinstance(problem, TrackProblem) and problem.is_upside_down(solution.unknowns):
-        problem = replace(problem, record=problem.record.flipped())
+        track = problem.record.flipped()
+        problem = TrackProblem(gyroscope, problem.friction, track, problem.epoch)
         guesses = list(mirrored(np.array(solution.unknowns)))
         solution = solve(problem, released._replace(problem=problem).part, guesses)
     return summarize(with_profile(with_measured_spin(solution)), release, stage.chaotic)
