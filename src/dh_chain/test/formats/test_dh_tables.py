@@ -82,6 +82,7 @@ $i$ & $a_{i}$ [mm] & $\alpha_{i}$ & $d_i$ [mm] & $\boldsymbol{\theta_i}$ \\ \hli
     + "\na | alpha | d | theta\n--|--|--|--\n0 | pi/2 | 0.3 | q1\n0.4 | 0 | 0 | q2 - pi/2\n"
     + "\nSome poses:\n\nq1 | q2 | q3 | q4\n--|--|--|--\n1 | 2 | 3 | 4\n",
     "a rule of dashes": PLAIN.replace("\n", "\n---,---,---,---\n", 1),
+    "a quoted rule": PLAIN.replace(",", "|").replace("\n", '\n"---"|"---"|"---"|"---"\n', 1),
     "a total": "link,a,alpha,d,theta\nu,0,pi/2,0.3,0\nv,0.4,0,0,-pi/2\nSum,0.4,0,0.3,0\n",
 }
 

@@ -30,7 +30,7 @@ _PLAIN = str.maketrans("│┃║\N{MINUS SIGN}\N{NO-BREAK SPACE}\N{NARROW NO-BR
 
 _COMMENT = re.compile(r'\s*"?(?:#(?!N/A|[A-Z/0]+[!?]| *[,;\t|&])+|//+|%+|```)\s*')
 _NUMBERED = re.compile(r'\s*"?# ?\d+"? *[,;\t|&]')  # `#1` names a row.
-_RULE = re.compile(r'sep=.*|(?=.*---)[-:",;\s]+|\s*[-=+|:\u2500-\u257f][-=+|:\u2500-\u257f\s]*')
+_RULE = re.compile(r'sep=.*|(?=.*---)[-:",;|\s]+|\s*[-=+|:\u2500-\u257f][-=+|:\u2500-\u257f\s]*')
 _LATEX_FRAME = re.compile(
     r"\\begin\{\w+\}(?:\{[^&\\]*\})?|\\(?:hline|(?:top|mid|bottom)rule)|\\\\.*"
 )
