@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from dh_chain.formats.table.prose import units_named
 from gyrokin_core.arrays import Bools, Floats
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.tables import Flags, Quantity, Selection, Table, find_columns, require_columns
 from gyrokin_core.io.tables.headings import words_and_unit
+from gyrokin_core.io.tables.notation import plain
 from gyrokin_core.io.tables.quantities import QUATERNION, ROLL_PITCH_YAW
 from gyrokin_core.optional import require
 from gyrokin_core.rotations import UNIT_TOLERANCE
@@ -48,6 +50,9 @@ def read_pose_table(
     table = Table(path)
     position = require_columns([table], [POSITION], flags)
     turn = _orientation(position, flags) if oriented else None
+    _refuse_unit_in_title(position, LENGTH)
+    if turn and turn.quantity is ROLL_PITCH_YAW:
+        _refuse_unit_in_title(turn, angle)
     columns = position.columns + (turn.columns if turn else ())
     rows = np.concatenate(list(table.numbers(columns)))
     _refuse_rows(path, ~np.isfinite(rows).all(axis=1), "has a cell without a finite number")
@@ -74,6 +79,17 @@ def _orientation(position: Selection, flags: Flags) -> Selection | None:
                 "--angles or --quaternion, or leave them out with --mode position"
             )
     return None
+
+
+def _refuse_unit_in_title(found: Selection, scale: Scale) -> None:
+    """A title may speak of other things than these columns, so its unit is not simply taken."""
+    named = units_named(list(map(plain, found.table.top[:-1])))
+    others = sorted(unit for unit in named if scale.units.get(unit) not in (None, scale.default))
+    if others and not any(found.units):
+        raise InputError(
+            f"{found} have no unit, but the lines above them name {others[0]}; "
+            f"give --{found.quantity.unit_flag}"
+        )
 
 
 def _rotations(turn: Selection, values: Floats, angle: Scale, zyx: bool) -> Floats:

@@ -226,6 +226,7 @@ def test_a_thousands_point_is_read_where_another_number_proves_it(load):
         ("A title\n" * 300 + PLAIN, "within its first 300 lines"),
         (PLAIN + "#N/A,0,0,0\n", "line 4: a: must be a length"),
         (PLAIN + "#REF!,0,0,0\n", "line 4: a: must be a length"),
+        ("a|alpha|d|theta|note\n---|---|---|---|--- x\n1|0|0|0|\n", "line 2: this could be a rule"),
         (PLAIN + "L,x,h,t\n", "line 4: a: must be a length"),
         (PLAIN + "0.2;0;0;0\n", "line 4 is cut short"),
         (PLAIN + "0,0,n/a,0\n", "line 4: d: must be a length"),

@@ -51,3 +51,11 @@ def test_what_may_be_an_orientation_is_never_passed_over(read, others):
     with pytest.raises(InputError, match=r"--angles or --quaternion.*--mode position"):
         read(text)
     assert read(text, oriented=False)[1] is False
+
+
+def test_a_unit_in_the_title_is_never_passed_over(read):
+    text = "Waypoints, in mm\nx,y,z\n400,100,300\n"
+    with pytest.raises(InputError, match="name mm; give --length-unit"):
+        read(text)
+    assert np.allclose(read(text, length_unit="mm")[0][0, :3, 3], POSE[:3, 3])
+    assert read(text.replace("mm", "metres"))[0][0, 0, 3] == 400

@@ -1,6 +1,7 @@
 """Readings from text logs: one file with every sensor, or a file a sensor."""
 
 import dataclasses
+import re
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 
@@ -208,8 +209,14 @@ class LogSource(Source):
 
 
 def _stated_unit(found: Selection) -> str | None:
-    """The unit that the headings give, if it is one of this sensor's or a multiple of one."""
+    """The unit that the headings give, if it is one of this sensor's or a multiple of one.
+
+    A word such as `raw` or `LSB` states none. A quotient that is not known, such as `rps`, does.
+    """
     scale = found.quantity.scale
+    for unit in found.units:
+        if found.quantity.unit_flag and re.search("/|ps$", unit) and not scale.is_unit(unit):
+            raise InputError(f"{found}: unknown unit {unit!r}; give --{found.quantity.unit_flag}")
     units = {scale.unit_named(unit) or unit for unit in found.units if scale.is_unit(unit)}
     if len(units) > 1:
         raise InputError(f"the axes have different units in {found}")

@@ -152,3 +152,12 @@ def test_a_sensors_file_that_ends_early_is_named(tmp_path, capsys, short):
 def problems_of(path, capsys):
     assert main(["check", "--strict", str(path)]) == 3
     return capsys.readouterr().out
+
+
+def test_a_stated_unit_that_is_not_known_is_refused(tmp_path):
+    header = "t,gx (rps),gy (rps),gz (rps),ax,ay,az"
+    rows = np.column_stack([T, GYR / (2 * np.pi), ACC])
+    np.savetxt(tmp_path / "log.csv", rows, delimiter=",", header=header, comments="")
+    with pytest.raises(InputError, match="unknown unit 'rps'; give --gyro-unit"):
+        samples_of(tmp_path / "log.csv")
+    assert_is_the_motion(samples_of(tmp_path / "log.csv", gyro_unit="rev/s"))

@@ -93,6 +93,8 @@ def _record(row: Row, table: PrintedTable, keys: list[str], legend: dict[str, st
         if key and text.strip("-") and not is_absent:
             is_number = key in (*GEOMETRY, *_LIMITS, "offset", "variable")
             cells[key] = substitute(text, legend) if is_number else text
+    if not cells and "---" in row.text:
+        raise InputError("this could be a rule or a link; remove it, or give its values")
     if not keys[0] and re.match(r"#|[^\W\d]", first):
         cells.setdefault("name", without_markup(first).replace("/", "_"))
     if cells.get("name", "").lower() in ("r", "p", "revolute", "prismatic") and "type" not in cells:
