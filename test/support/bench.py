@@ -49,7 +49,7 @@ class Bench:
         self.silent, self.lose, self.report = not kind, 0, lambda positions: positions
         """Faults: no feedback; how many of the next messages are lost; what feedback says."""
         self.stalled_until, self.jitter = 0.0, 0.002
-        self.sent, self.refusals = [], []
+        self.sent, self.sent_at, self.refusals = [], [], []
         self.path, self.commands = [self.start], [self.start]
         """The robot's positions and its controller's commands, in each of its cycles."""
         self._in_flight, self._numbers, self._next_cycle = [], itertools.count(), self.now
@@ -163,7 +163,7 @@ class Bench:
         if self.reports:
             link = self.supervisor.controller
             link.reference = Sample(self.now, self.robot.reference)
-            link.speed_scaling = self.robot.speed_scaling
+            link.speed_scaling, link.reports_scaling = self.robot.speed_scaling, True
 
     def _cycle(self, each):
         period = 1.0 / self.supervisor.frames.options.rate
@@ -173,6 +173,7 @@ class Bench:
         command = self.supervisor.step(self.now)
         if command:
             self.sent.append(command)
+            self.sent_at.append(self.now)
             arrival = self.now + self.random.uniform(0.0005, 0.002)
             if self.lose:
                 self.lose -= 1
@@ -182,5 +183,7 @@ class Bench:
     def _deliver(self, command):
         if command.positions is not None:
             self.robot.hold(command.positions)
+        elif command.hold_near is not None:
+            self.robot.follow(Trajectory(np.array([1e8]), command.hold_near[None], None), self.now)
         elif command.trajectory:
             self.robot.follow(Trajectory(*command.trajectory, command.stamp), self.now)

@@ -26,6 +26,7 @@ _DELIVERY = 0.03  # A message has reached the controller after this long, s.
 _LONGEST_LOOKAHEAD = 0.25  # s
 _LOOKAHEAD_MEMORY = 5.0  # s
 _LEAST_SCALING = 0.01
+_HEADROOM = 0.7  # A scaling that is not reported makes a stream step, and the speed ripple.
 
 
 class Command(NamedTuple):
@@ -38,6 +39,8 @@ class Command(NamedTuple):
     is_move: bool = False
     positions: Floats | None = None
     """For a controller that takes positions."""
+    hold_near: Floats | None = None
+    """With no trajectory: a whole move still runs, and the robot last reported these positions."""
 
 
 @dataclass
@@ -51,8 +54,9 @@ class Controller:
     problem: str = ""
     """Why it cannot be driven."""
     pending: bool = False
-    """The problem is only that it has not answered yet."""
+    """The problem may only be that it has not been discovered, or has not answered, yet."""
     speed_scaling: float = 1.0
+    reports_scaling: bool = False
     reference: Sample | None = None
     """Its own setpoint, if it reports that."""
     move_sent: float = -math.inf
@@ -83,7 +87,7 @@ class PositionDrive:
     def at_rest(self, now: float) -> bool:
         return not self.setpoint.velocity.any()
 
-    def stream(self, activity: Activity, now: float, dt: float) -> Command:
+    def stream(self, activity: Activity, now: float, dt: float) -> Command | None:
         if activity is not self._playback:
             self._playback = None
         period = max(1.0 / self.options.rate, min(self._cycles))
@@ -93,9 +97,11 @@ class PositionDrive:
         # A robot would rush through a longer step, so a late cycle loses time instead.
         dt = min(dt, max(1.25 * period, 0.0 if self._has_robot else _LONGEST_MODEL_STEP))
         self.setpoint = self.limiter.step(self.setpoint, activity(self.setpoint, dt), dt)
+        if not self._has_robot:
+            return None
         positions = self.setpoint.q[self.limiter.driven]
         self._sent.append(Sample(now, positions))
-        while abs(now - self._sent[1].time) > self.options.max_lag + self.options.feedback_timeout:
+        while now - self._sent[1].time > self.options.max_lag + self.options.feedback_timeout:
             self._sent.popleft()
         braking = self.limiter.braking(0.0, positions, self.setpoint.velocity, 1.0)
         return Command(braking, positions=positions)
@@ -107,7 +113,7 @@ class PositionDrive:
     def play(self, now: float, dt: float) -> Command | None:
         return self.stream(self._playback or _rest, now, dt)
 
-    def brake(self, now: float, dt: float) -> Command:
+    def brake(self, now: float, dt: float) -> Command | None:
         if self._playback and not self.at_rest(now):
             self._playback.brake()
             return self.stream(self._playback, now, dt)
@@ -138,7 +144,8 @@ class TrajectoryDrive:
         self._lookahead, self._scaling = 0.0, 1.0
         self._robot_progress: Progress | None = None
         self._own_progress: Progress | None = None  # By the controller's reference.
-        self._playing = False
+        self.playing = False
+        """Whether the controller is running a whole move."""
         self._stop_schedule = ([0.0], [math.inf])  # The plan's time over the node's, in a stop.
 
     @property
@@ -146,16 +153,16 @@ class TrajectoryDrive:
         return self._robot_progress.time if self._robot_progress else 0.0
 
     def reference(self, now: float) -> Floats:
-        if self._playing and (progress := self._robot_progress):
+        if self.playing and (progress := self._robot_progress):
             return progress.plan.at(np.array([progress.time])).ravel()
         return self._sent.state(now)[0]
 
     def at_rest(self, now: float) -> bool:
-        return not (self._playing or self._sent.since(now).velocities.any())
+        return not (self.playing or self._sent.since(now).velocities.any())
 
-    def stream(self, activity: Activity, now: float, dt: float) -> Command:
+    def stream(self, activity: Activity, now: float, dt: float) -> Command | None:
         """Extend the trajectory by as much as the longest recent cycle, and a margin."""
-        if self._playing:
+        if self.playing:
             return self.brake(now, dt)
         period, self._robot_progress = 1.0 / self.options.rate, None
         self._scaling = max(self._link.speed_scaling, _LEAST_SCALING)
@@ -167,8 +174,10 @@ class TrajectoryDrive:
 
         def scaled(last: Setpoint, period: float) -> Request:
             request, scaling = activity(last, period), self._scaling
-            speeds = scaling * request.speed_scale, scaling * request.tool_speed
-            return request._replace(speed_scale=speeds[0], tool_speed=speeds[1])
+            scale = min(
+                scaling * request.speed_scale, 1.0 if self._link.reports_scaling else _HEADROOM
+            )
+            return request._replace(speed_scale=scale, tool_speed=scaling * request.tool_speed)
 
         for _ in range(count if span > 0.1 * period else 0):
             time = self._extend(scaled, time, span / count)
@@ -179,7 +188,7 @@ class TrajectoryDrive:
             Progress(plan, now, self._feedback.units, self.options.max_lag, response)
             for response in (self._feedback.response, None)
         )
-        self._playing = True
+        self.playing = True
         return Command(spline, is_move=True)
 
     def play(self, now: float, dt: float) -> Command | None:
@@ -195,27 +204,35 @@ class TrajectoryDrive:
                 progress.started = max(progress.started, self._link.move_sent)
                 progress.observe(sample)
 
-    def brake(self, now: float, dt: float) -> Command:
+    def can_brake(self, now: float) -> bool:
+        """Not in a whole move whose progress is unknown: any braking might be a jump."""
+        return not self.playing or self._best_progress(now) is not None
+
+    def _best_progress(self, now: float) -> Progress | None:
+        own, robot = self._own_progress, self._robot_progress
+        if own and own.heard > max(now - self.options.max_lag, own.started):
+            own.response.scaling = self._link.speed_scaling
+            return own
+        return robot if robot and robot.is_known(now) else None
+
+    def brake(self, now: float, dt: float) -> Command | None:
         """Every cycle repeats the braking. A whole move that goes on regardless gets a new one."""
         time, progress = now + _DELIVERY, self._robot_progress
         due = np.interp(self._feedback.latest.time, *self._stop_schedule) + KNOT_PERIOD
-        if progress and (self._playing or (progress.time > due and not self._feedback.at_rest)):
-            own = self._own_progress
-            if own and own.heard > max(now - self.options.max_lag, own.started):
-                progress = own
-            if not progress.is_known(now):  # Any braking would be a guess, and might be a jump.
-                return Command(None)
-            self._interrupt(progress, now)
+        if progress and (self.playing or (progress.time > due and not self._feedback.at_rest)):
+            if not (best := self._best_progress(now)):
+                return None
+            self._interrupt(best, now)
         elif self._braking_from > time:
             self._end_with_braking(time, *self._sent.state(time))
-        self._braking_from, self._playing = -math.inf, False
+        self._braking_from, self.playing = -math.inf, False
         return self._command(now)
 
     def expected(self, time: float) -> Floats:
         """The (commands, joints) that a robot may be at, at this time."""
         max_lag = self.options.max_lag
         self._observe()
-        if self._playing and (progress := self._robot_progress):
+        if self.playing and (progress := self._robot_progress):
             ahead = max_lag + max(time - progress.heard, 0.0)
             return progress.plan.at(progress.time + np.linspace(-max_lag, ahead, 21))
         return self._sent.at(time + np.linspace(-max_lag, _DELIVERY, 11)).positions
@@ -263,7 +280,7 @@ class TrajectoryDrive:
 
     def _command(self, now: float) -> Command:
         """The controller's speed scaling is in the motion already, so the message undoes it."""
-        self._sent = self._sent.since(now - self.options.max_lag - self.options.feedback_timeout)
+        self._sent = self._sent.since(min(now, self._feedback.latest.time) - self.options.max_lag)
         ahead = self._sent.since(now)
         ahead = ahead.then(Spline.knot(ahead.times[-1] + _LONGEST_LOOKAHEAD, ahead.positions[-1]))
         scaling = max(self._scaling, min((np.abs(ahead.velocities) / self.limiter.speeds).max(), 1))
@@ -271,6 +288,9 @@ class TrajectoryDrive:
         # The delivery time is not scaled, so under strong scaling a stamp does more harm than good.
         offset = self._feedback.clock_offset if scaling > 0.5 else None
         return Command(message, 0.0 if offset is None else now + offset)
+
+
+Drive = PositionDrive | TrajectoryDrive
 
 
 def _rest(last: Setpoint, period: float) -> Request:

@@ -1,7 +1,9 @@
 """Where the robot is, on which turn, and whether that can be believed."""
 
+import functools
 import math
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +12,7 @@ import numpy as np
 from dh_chain.control.inputs import Gate, check_age
 from dh_chain.control.options import Options
 from dh_chain.solving.mechanism import Mechanism
-from gyrokin_core.arrays import Floats
+from gyrokin_core.arrays import Bools, Floats
 from gyrokin_core.errors import InputError
 
 _METRES_PER_RADIAN = 0.25  # A prismatic joint's tolerances, for each radian of a revolute one's.
@@ -18,6 +20,9 @@ _SPEED_MARGIN = 1.5  # A joint that seems faster than its limit by this factor h
 _REST_TIME = 0.1  # A robot is at rest once it has kept within arrival_tolerance for this long, s.
 _STRAY_MEMORY = 2.0  # How long the positions of another publisher are remembered, s.
 _SAME_TURN = 0.5  # rad
+
+Expectation = Callable[[float], Floats]
+"""The (commands, joints) that the robot should be among at a time, the newest last."""
 
 
 class Sample(NamedTuple):
@@ -47,7 +52,7 @@ class Feedback:
         self.turns = np.zeros(len(self.names))
         """What unwrapping has added to each reported angle, rad."""
         self.expected, self.response = self._unknown[None], Response()
-        """The (commands, joints) that the robot was last meant to be among, the newest last."""
+        """The last expectation."""
         self.clock_offset: float | None = None
         """How far the robot's stamps are ahead of the node's clock, s; None if it gives none."""
         self._rejected = self._suspect = self._unknown
@@ -80,33 +85,52 @@ class Feedback:
         """Whether all that the last cycle heard of some joint is a jump that is not believed."""
         return bool((~np.isnan(self._rejected) & (self.gate.silences > 0.0)).any())
 
-    def hear(self, reported: Floats, now: float, stamp: float, commanding: bool) -> None:
+    @property
+    def last_reported(self) -> Floats:
+        """Whether believed or not."""
+        return np.where(np.isnan(self._rejected), self.latest.positions, self._rejected)
+
+    def hear(self, reported: Floats, now: float, stamp: float, expect: Expectation | None) -> None:
         """Take a message's positions, NaN where it has none; or raise InputError.
 
         While commands go out, the robot can only be where they take it: no jump is believed.
         """
         check_age(now, stamp, self._options.feedback_timeout)
         believed, given = self.latest.positions, ~np.isnan(reported)
-        may_wrap = self._continuous & (np.abs(believed - self.turns) <= math.tau)
-        positions = np.where(may_wrap, _on_turn_of(believed, reported), reported)
-        changes = np.where(given & np.isnan(believed), math.inf, positions - believed)
-        if commanding:  # After a silence, it must be where the commands have taken it.
-            changes = np.where(self.gate.silent, self._outside(positions), changes)
-        noise = self._options.max_following_error * self.units
-        if (np.abs(changes) > noise).any():
+        positions, allowed = reported + self.turns, self._options.max_following_error * self.units
+        if (np.abs(positions - believed) > allowed).any():
             self._refuse_stray(reported, now)
-        reach = noise + _SPEED_MARGIN * self._speeds * self.gate.intervals(stamp or now)
-        # In time a rejected position comes within reach, but it is still not the robot's.
-        reach = np.where(np.abs(reported - self._rejected) < np.abs(changes), noise, reach)
+            self.expected = expect(now) if expect else self.expected
+            judge = functools.partial(self._is_plausible, reported, stamp or now, bool(expect))
+            may_wrap = self._continuous & (np.abs(believed - self.turns) <= math.tau)
+            wrapped = may_wrap & ~judge(positions)
+            positions = np.where(wrapped, _on_turn_of(believed, reported), positions)
+            allowed = np.where(judge(positions), math.inf, allowed)
+        changes = np.where(given & np.isnan(believed), math.inf, positions - believed)
         self._rejected, suspect = np.where(given, reported, self._rejected), self._suspect
         self._suspect = reported
-        if self.gate.admit(stamp or now, changes, reach, may_jump=not commanding):
+        if self.gate.admit(stamp or now, changes, allowed, may_jump=not expect):
             positions, suspect = self._after_jump(reported, positions), self._unknown
-        elif (commanding or self.gate.unanimous) and not np.isnan(suspect).all():
+        elif (expect or self.gate.unanimous) and not np.isnan(suspect).all():
             self._stray, suspect = Sample(now, suspect), self._unknown
         self._rejected, self._suspect = np.where(given, np.nan, self._rejected), suspect
-        self.turns = np.where(given, positions - reported, self.turns)
+        self.turns = np.where(
+            given, math.tau * np.round((positions - reported) / math.tau), self.turns
+        )
         self._record(Sample(self._local_time(now, stamp), np.where(given, positions, believed)))
+
+    def _is_plausible(
+        self, reported: Floats, time: float, driven: bool, positions: Floats
+    ) -> Bools:
+        """Which joints can have got there: at their speed, and by the commands if they are driven.
+        In time a rejected position comes within reach, but it is still not the robot's."""
+        noise = self._options.max_following_error * self.units
+        distances = np.abs(positions - self.latest.positions)
+        reachable = distances <= noise + _SPEED_MARGIN * self._speeds * self.gate.intervals(time)
+        if driven:
+            reachable = (reachable | self.gate.silent) & (np.abs(self._outside(positions)) <= noise)
+        rejected = np.abs(reported - self._rejected) < distances
+        return np.asarray((distances <= noise) | (reachable & ~rejected))
 
     def _refuse_stray(self, reported: Floats, now: float) -> None:
         """Positions that the robot has contradicted are another publisher's, such as a forgotten
@@ -143,7 +167,8 @@ class Feedback:
 
     @property
     def at_rest(self) -> bool:
-        if not self.is_trusted or self._history[0].time > self.latest.time - _REST_TIME:
+        fresh = self.is_trusted and self.gate.silences.max() <= _REST_TIME
+        if not fresh or self._history[0].time > self.latest.time - _REST_TIME:
             return False
         return bool((self.scatter <= self._options.arrival_tolerance * self.units).all())
 

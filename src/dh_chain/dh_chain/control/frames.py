@@ -42,16 +42,18 @@ class Frames:
     def __init__(self, mechanism: Mechanism, options: Options, lookup: Lookup, q: Floats) -> None:
         self.mechanism, self.options, self._lookup, self.q = mechanism, options, lookup, q
         self.now, self.has_robot = -math.inf, False
+        self._mount = from_xyz_rpy(options.mount_xyz, options.mount_rpy)
         self._reset_platform()
 
     def configure(self, options: Options) -> None:
         old, self.options = self.options, options
+        self._mount = from_xyz_rpy(options.mount_xyz, options.mount_rpy)
         if (options.origin, options.base_frame) != (old.origin, old.base_frame):
             self._reset_platform()
 
     def _reset_platform(self) -> None:
         self.platform = PoseInput("the platform", Pose(as_vector("origin", self.options.origin)))
-        self.base = self._mounted()
+        self.base = compose(self.platform.pose, self._mount)
         """The chain's start frame, as of the last cycle."""
         self._given = (-math.inf, np.zeros(6))
         self._heading_offset = self._mean_sigma = 0.0
@@ -65,7 +67,7 @@ class Frames:
             pose, stamp = self.look_up(options.base_frame)
             self.platform.poll(pose, stamp or self.now, options)
         self.newly_located = self.platform.located and not self._located
-        self.base, self._located = self._mounted(), self.platform.located
+        self.base, self._located = compose(self.platform.pose, self._mount), self.platform.located
         return self.platform.advance(dt, options.feedback_timeout, polled=bool(options.base_frame))
 
     def hear_pose(self, pose: Pose, now: float, stamp: float) -> None:
@@ -81,7 +83,7 @@ class Frames:
         time, offset = stamp or now, self._heading_offset
         heading = rotations.to_rpy(attitude.rotation)[2] + offset
         change = rotations.wrap(heading - rotations.to_rpy(platform.pose.rotation)[2])
-        jumps = abs(change) > platform.allowance(time, spin, options)[1]
+        jumps = abs(change) > platform.plausible_change(time, spin, options)[1]
         doubtful = self._is_drifting(attitude.heading_sigma, time - platform.time) or jumps
         left_out = doubtful and holding and platform.located
         offset -= change if left_out else 0.0
@@ -152,7 +154,3 @@ class Frames:
         if self.options.base_frame:
             raise InputError("ignored, because the parameter base_frame moves the platform")
         self.platform.check_stamp(now, stamp, self.options.feedback_timeout, self.has_robot)
-
-    def _mounted(self) -> Pose:
-        mount = from_xyz_rpy(self.options.mount_xyz, self.options.mount_rpy)
-        return compose(self.platform.pose, mount)

@@ -23,7 +23,7 @@ _VOTES_FOR_TRUST = 3
 _VOTES_PER_JUMP = 3
 _SHORTEST_INTERVAL = 1e-4  # s
 
-_POSE_NOISE = np.array([0.05, 0.03])
+_POSITION_NOISE, _ANGLE_NOISE = 0.05, 0.03
 """A pose may step by this much, in m and rad, besides what its speed explains."""
 
 
@@ -125,21 +125,27 @@ class PoseInput:
         if not replayed:
             check_age(now, stamp, max_age)
 
-    def allowance(self, time: float, spin: float, options: Options) -> Floats:
-        """The plausible change of position and attitude. `spin` is the gyro's rate, rad/s."""
-        speeds = (options.max_frame_speed, options.max_frame_turn_speed + 2.0 * spin)
-        return np.asarray(_POSE_NOISE + self._gate.intervals(time) * speeds)
+    def plausible_change(self, time: float, spin: float, options: Options) -> tuple[float, float]:
+        """Of the position, m, and the attitude, rad. `spin` is the gyro's rate, rad/s."""
+        interval = time - self.time if 0.0 < time - self.time < options.max_command_age else 0.0
+        turn_speed = options.max_frame_turn_speed + 2.0 * spin
+        return (
+            _POSITION_NOISE + interval * options.max_frame_speed,
+            _ANGLE_NOISE + interval * turn_speed,
+        )
 
     def hear(self, pose: Pose, time: float, options: Options, spin: float = 0.0) -> None:
-        turn = rotations.multiply(pose.rotation, rotations.conjugate(self.pose.rotation))
         shift = subtract(pose.position, self.pose.position)
-        change = np.array([*shift, *rotations.to_rotation_vector(turn)])
-        changes = np.linalg.norm(change.reshape(2, 3), axis=1)
-        self.jumped |= self._gate.admit(time, changes, self.allowance(time, spin, options))
-        self._streams |= self.live
-        if time - self.time >= _SHORTEST_INTERVAL:
-            steady = not self.jumped and time - self.time < options.feedback_timeout
-            self.twist = change / (time - self.time) if steady else np.zeros(6)
+        turn = rotations.to_rotation_vector(
+            rotations.multiply(pose.rotation, rotations.conjugate(self.pose.rotation))
+        )
+        changes, interval = np.array((math.hypot(*shift), math.hypot(*turn))), time - self.time
+        allowed = np.array(self.plausible_change(time, spin, options))
+        self.jumped |= self._gate.admit(time, changes, allowed)
+        self._streams = self._streams or self.live
+        if interval >= _SHORTEST_INTERVAL:
+            steady = not self.jumped and interval < options.feedback_timeout
+            self.twist = np.array((*shift, *turn)) / interval if steady else np.zeros(6)
         self.pose, self.time = pose, time
 
     def advance(self, dt: float, timeout: float, polled: bool = False) -> str:

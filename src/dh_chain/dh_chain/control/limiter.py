@@ -26,7 +26,7 @@ class Setpoint(NamedTuple):
     """Every joint, with the loops closed."""
     velocity: Floats
     """The driven joints' change over the last period."""
-    period: float = math.inf
+    period: float = 0.0
 
 
 class Request(NamedTuple):
@@ -104,12 +104,12 @@ class Limiter:
 
     def largest_change(self, last: Setpoint, period: float) -> Floats:
         """Of the velocity, between the middles of the last period and this one."""
-        return np.asarray(self.accelerations * 0.5 * (period + min(last.period, 3.0 * period)))
+        return np.asarray(self.accelerations * 0.5 * (period + last.period))
 
     def clamp(self, positions: Floats, before: Floats) -> Floats:
         """A joint that is past a limit may stay there or come back, but go no further."""
         lower, upper = np.minimum(self._lower, before), np.maximum(self._upper, before)
-        inside: Floats = np.clip(positions, lower, upper)
+        inside: Floats = np.minimum(np.maximum(positions, lower), upper)
         return inside
 
     def _capped(self, last: Setpoint, request: Request, period: float) -> Floats:
@@ -143,7 +143,8 @@ class Limiter:
         """Why the chain could not be where braking after this step would end."""
         if not (self.mechanism.model.loops and velocity.any()):
             return ""
-        found = self.assemble(self.braking(0.0, positions, velocity, 1.0).positions[-1], q)
+        duration = (np.abs(velocity) / self.accelerations).max()
+        found = self.assemble(self.clamp(positions + 0.5 * duration * velocity, positions), q)
         later, now = (np.abs(x - self.mechanism.tree.clamp(x))[~self.driven] for x in (found.q, q))
         return found.message if found.reason not in POSED or (later > now).any() else ""
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from dh_chain.control.activities import Activity, Approach, Jog
 from dh_chain.control.cycle import CyclicSolver
-from dh_chain.control.drives import Command, Controller, PositionDrive, TrajectoryDrive
+from dh_chain.control.drives import Command, Controller, Drive, PositionDrive, TrajectoryDrive
 from dh_chain.control.frames import Frames
 from dh_chain.control.limiter import Limiter, Request, Setpoint
 from dh_chain.control.moving import SETTLING_TIME, MoveTask
@@ -28,7 +28,7 @@ class Motion:
         self._frames, self._robot, self._controller = frames, robot, controller
         self.feedback = feedback = robot.feedback if frames.has_robot else None
         self.limiter, self.has_sent, self.blocked = Limiter(frames.mechanism), False, False
-        self.drive: PositionDrive | TrajectoryDrive
+        self.drive: Drive
         if feedback and not controller.takes_positions:
             self.drive = TrajectoryDrive(
                 self.limiter, frames.q, frames.options, feedback, controller
@@ -63,13 +63,13 @@ class Motion:
         if not (options.limit_speed or self.feedback):
             self.drive.setpoint = Setpoint(solver.q, np.zeros(driven.sum()))
             return None
-        # Holding still in the world on a moving platform is no motion of the tool.
-        carried = np.linalg.norm(frames.twist(targets.main.world_pose.position)[:3])
         speed = options.max_tool_speed or (STREAMED_TOOL_SPEED if self.feedback else math.inf)
+        if speed < math.inf:  # Holding still on a moving platform is no motion of the tool.
+            speed += math.hypot(*frames.twist(targets.main.world_pose.position)[:3])
         links = {"", *(goal.link for goal, _ in targets.goals)}
-        return self._stream(self._approach, dt, speed + float(carried), tuple(links))
+        return self._stream(self._approach, dt, speed, tuple(links))
 
-    def steer(self, targets: Targets, dt: float) -> Command:
+    def steer(self, targets: Targets, dt: float) -> Command | None:
         frames, (goal, frame) = self._frames, targets.jog
         targets.posture = frames.q if targets.posture is None else targets.posture
         self.jog = self.jog or Jog(self.limiter, targets.posture)
@@ -134,7 +134,7 @@ class Motion:
 
     def _stream(
         self, activity: Activity, dt: float, speed: float = math.inf, links: tuple[str, ...] = ()
-    ) -> Command:
+    ) -> Command | None:
         def limited(last: Setpoint, period: float) -> Request:
             scale = self._frames.options.speed_scale
             return activity(last, period)._replace(speed_scale=scale, tool_speed=speed, links=links)

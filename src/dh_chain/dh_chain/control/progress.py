@@ -46,7 +46,7 @@ class Progress:
     ) -> None:
         """`response` is kept up to date. With None, the samples are the reference itself."""
         self.plan, self.started, self._units, self._max_lag = plan, started, units, max_lag
-        self._fits, self._response = response is not None, response or Response()
+        self._fits, self.response = response is not None, response or Response()
         self.time = 0.0
         """The plan's time at the last sample's place."""
         self._first: list[Sample] = []
@@ -75,7 +75,7 @@ class Progress:
         self._recent.append((*sample, self.time))
 
     def estimate(self, now: float) -> Estimate:
-        response, elapsed = self._response, now - self.started
+        response, elapsed = self.response, now - self.started
         if self.heard < self.started + _FIT_TIME and self._fit():
             return Estimate(_scheduled(response.scaling, elapsed), response.scaling)
         if len(self._recent) < 3:
@@ -100,7 +100,7 @@ class Progress:
         planned = np.diff(self.plan.at(self.time + np.array([0.0, KNOT_PERIOD])), axis=0)[0]
         bounds = np.minimum(planned, 0.0) / KNOT_PERIOD, np.maximum(planned, 0.0) / KNOT_PERIOD
         velocity = np.clip((latest - before) / (later - earlier), *bounds)
-        return np.asarray(latest + np.outer(times + self._response.lag - later, velocity))
+        return np.asarray(latest + np.outer(times + self.response.lag - later, velocity))
 
     def _fit(self) -> bool:
         """For each candidate s, linear least squares for r - q = d q' + L r'. Of those that fit
@@ -119,9 +119,9 @@ class Progress:
         residuals[np.abs(lags) > self._max_lag] = np.inf
         if not residuals.min() < _FIT_TOLERANCE * np.linalg.norm(q - q[0]):
             return False
-        changes = np.abs(_SCALINGS - self._response.scaling)
+        changes = np.abs(_SCALINGS - self.response.scaling)
         best = np.where(residuals <= 2.0 * residuals.min(), changes, np.inf).argmin()
-        self._response.scaling, self._response.lag = float(_SCALINGS[best]), float(lags[best])
+        self.response.scaling, self.response.lag = float(_SCALINGS[best]), float(lags[best])
         return True
 
     def _project(self, positions: Floats, earliest: float, latest: float) -> float:

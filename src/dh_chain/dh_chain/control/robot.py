@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from dh_chain.control.drives import Controller, PositionDrive, TrajectoryDrive
-from dh_chain.control.feedback import Feedback
+from dh_chain.control.drives import Controller, Drive, TrajectoryDrive
+from dh_chain.control.feedback import Expectation, Feedback
 from dh_chain.control.frames import Frames
 from dh_chain.control.states import Event, Fault, StopCause
 from dh_chain.solution import Solution
@@ -25,7 +25,8 @@ class Robot:
     """Keeps the model's `frames.q`. Arrays are for all joints, with NaN where none is given."""
 
     def __init__(self, frames: Frames, controller: Controller) -> None:
-        self._frames, self._controller, self._commanding = frames, controller, False
+        self._frames, self._controller = frames, controller
+        self._expect: Expectation | None = None
         self._reset()
 
     def _reset(self) -> None:
@@ -56,7 +57,7 @@ class Robot:
         driven = self._frames.mechanism.driven
         given = driven & ~np.isnan(positions)
         if self._frames.has_robot and given.any():
-            self.feedback.hear(positions[driven], now, stamp, self._commanding)
+            self.feedback.hear(positions[driven], now, stamp, self._expect)
         self._arriving = np.where(given, positions, self._arriving)
         self._rates = np.where(given | ~np.isnan(rates), rates, self._rates)
 
@@ -96,7 +97,7 @@ class Robot:
             return f"no commands until ~/joint_input steadily gives {', '.join(doubtful)}"
         return "" if self.assembly.reason in POSED else self.assembly.message
 
-    def fault(self, drive: PositionDrive | TrajectoryDrive) -> Fault | None:
+    def fault(self, drive: Drive) -> Fault | None:
         """What is wrong with a robot that is being commanded."""
         controller, feedback = self._controller, self.feedback
         if not controller.listens or controller.problem or controller.failure:
@@ -107,19 +108,25 @@ class Robot:
         )
         if silent.any():
             name = feedback.names[silent.argmax()]
-            if feedback.disputed:  # It may really be there, and braking would throw it back.
-                return Fault(Event.ABANDON, StopCause.FEEDBACK, f"joint {name!r} has jumped")
-            return Fault(Event.STOP, StopCause.FEEDBACK, f"no feedback from {name!r}")
+            why = (
+                f"joint {name!r} has jumped" if feedback.disputed else f"no feedback from {name!r}"
+            )
+            playing = isinstance(drive, TrajectoryDrive) and drive.playing
+            lost = isinstance(drive, TrajectoryDrive) and not drive.can_brake(self._frames.now)
+            if feedback.disputed or lost:  # Wherever it really is, braking might throw it back.
+                near = feedback.last_reported if playing else None
+                return Fault(Event.ABANDON, StopCause.FEEDBACK, why, near)
+            return Fault(Event.STOP, StopCause.FEEDBACK, why)
         why = feedback.following_fault()
         return Fault(Event.STOP, StopCause.FOLLOWING, why) if why else None
 
-    def show(self, commanded: Floats | None, dt: float) -> None:
+    def show(self, drive: Drive | None, dt: float) -> None:
         """End a cycle. Velocities are measured, unless the joint input gives them with `q`."""
-        frames, self._commanding = self._frames, commanded is not None
-        mirrors = frames.has_robot or commanded is None
+        frames, self._expect = self._frames, drive.expected if drive else None
+        mirrors = frames.has_robot or not drive
         q = self.assembly.q if self.assembly.reason in POSED else frames.q
-        if commanded is not None and not frames.has_robot:
-            q = commanded
+        if drive and not mirrors:
+            q = drive.setpoint.q
             self.assembly = self.assembly if self.is_heard else Solution(q)
         self.qd, frames.q = (q - frames.q) / dt, q
         given = self.is_heard and not np.isnan(self._rates).all()

@@ -64,5 +64,6 @@ class Spline(NamedTuple):
     def since(self, time: float) -> "Spline":
         """The part from this time on, with a knot there."""
         later = self.times > time + 2.0 * _SHORTEST_INTERVAL
-        first = self.at(np.array([time]))
-        return first.then(Spline(*(each[later] for each in self))) if later.any() else first
+        if not later.any():
+            return Spline.knot(time, self.positions[-1])
+        return self.at(np.array([time])).then(Spline(*(each[later] for each in self)))

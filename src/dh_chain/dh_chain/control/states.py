@@ -3,6 +3,8 @@
 import enum
 from typing import NamedTuple
 
+from gyrokin_core.arrays import Floats
+
 
 class State(enum.IntEnum):
     """The codes of gyrokin_msgs/SupervisorState, which describes them."""
@@ -48,6 +50,8 @@ class Fault(NamedTuple):
     """STOP or ABANDON."""
     cause: StopCause
     why: str
+    hold_near: Floats | None = None
+    """For ABANDON, as in drives.Command."""
 
 
 _COMMANDS = {Event.GOAL: State.TRACKING, Event.JOG: State.JOGGING, Event.MOVE: State.PLANNING}

@@ -37,7 +37,8 @@ class Supervisor:
         self.motion: Motion | None = None
         self.move: MoveTask | None = None
         """The present move, or else the last."""
-        self._waited, self._withdraw, self._initial_goals_due = 0.0, False, True
+        self._waited, self._initial_goals_due = 0.0, True
+        self._withdrawal: Command | None = None
         self.targets.take_initial()
 
     def set_goals(self, goals: list[FramedGoal]) -> None:
@@ -137,9 +138,8 @@ class Supervisor:
         command = None
         if self.motion and not self.robot.feedback.disputed:
             command = self._act(self.motion, dt, deadline)
-        self.robot.show(self.motion.drive.setpoint.q if self.motion else None, dt)
-        if self._withdraw:
-            command, self._withdraw = Command(None), False
+        self.robot.show(self.motion.drive if self.motion else None, dt)
+        command, self._withdrawal = self._withdrawal or command, None
         return command if self.frames.has_robot else None
 
     def _fire(self, event: Event, note: str = "") -> bool:
@@ -186,7 +186,8 @@ class Supervisor:
     def _protect(self, fault: Fault) -> None:
         """A protective stop, if a robot is being commanded."""
         if self.frames.has_robot and self.state not in PASSIVE:
-            self._withdraw |= fault.event is Event.ABANDON
+            if fault.event is Event.ABANDON:
+                self._withdrawal = Command(None, hold_near=fault.hold_near)
             if self.motion:
                 self.motion.blocked |= fault.cause is StopCause.FOLLOWING
             self._halt(fault)

@@ -29,6 +29,10 @@ except ImportError:
     FollowJointTrajectory = JointTrajectoryControllerState = None
 
 _LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+_NEVER = Duration(sec=10**8)
+"""The topic has no cancel. But a controller sets out from its own measured state, so a message
+whose one point is never due holds the robot there, wherever that point is."""
+
 _OVERRIDDEN_FOR = 0.1  # A streamed message this recent will be followed by another, s.
 
 
@@ -49,7 +53,7 @@ class ControllerLink:
         self._check = ControllerCheck(node, self._facts, [self._trajectories, self._positions])
         self._action = self._request = self._handle = None
         self._state = b""
-        self._streamed_at, self._reports_scaling = 0.0, False
+        self._streamed_at = 0.0
         if FollowJointTrajectory and (prefix := self._check.name):
             self._action = ActionClient(
                 node, FollowJointTrajectory, f"{prefix}/follow_joint_trajectory"
@@ -76,6 +80,11 @@ class ControllerLink:
         if command.trajectory is None:
             if handle:
                 handle.cancel_goal_async()
+            elif command.hold_near is not None:
+                point = JointTrajectoryPoint(
+                    positions=doubles(command.hold_near), time_from_start=_NEVER
+                )
+                self._trajectories.publish(JointTrajectory(joint_names=names, points=[point]))
         elif self._trajectories.get_subscription_count():
             self._send_trajectory(
                 _message(command.trajectory, command.stamp, names), command.is_move
@@ -120,8 +129,8 @@ class ControllerLink:
             self._supervisor.robot.feedback,
             getattr(state, "speed_scaling_factor", 0),
         )
-        self._reports_scaling |= scaling > 0.0
-        self._facts.speed_scaling = min(scaling, 1.0) if self._reports_scaling else 1.0
+        self._facts.reports_scaling |= scaling > 0.0
+        self._facts.speed_scaling = min(scaling, 1.0) if self._facts.reports_scaling else 1.0
         reference = dict(zip(state.joint_names, state.reference.positions, strict=False))
         if reference.keys() >= set(feedback.names) and feedback.clock_offset is not None:
             positions = np.array([reference[name] for name in feedback.names])

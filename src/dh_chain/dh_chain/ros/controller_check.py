@@ -63,7 +63,8 @@ class ControllerCheck:
         self._publishers = [publishers[owners.index(facts.name)]] if facts.name else publishers
         self._heard: list[Publisher] = []
         self._mismatch = False
-        self._surveyed_at, self._absent_at, self._found = -math.inf, time.monotonic(), ""
+        self._started = self._absent_at = time.monotonic()
+        self._surveyed_at, self._found = -math.inf, ""
         self._parameters: dict[str, _Question] = {}
         self._manager: _Question | None = None
         for key in ("joints", "allow_partial_joints_goal") if self.name else ():
@@ -92,8 +93,9 @@ class ControllerCheck:
             self._absent_at = now
             for question in self._parameters.values():
                 question.answer = None
-        facts.pending = bool(heard) and self._awaits_answer(now)
-        waiting = f"waiting for the controller {self.name} to answer" if facts.pending else ""
+        awaited = bool(heard) and self._awaits_answer(now)
+        waiting = f"waiting for the controller {self.name} to answer" if awaited else ""
+        facts.pending = awaited or now < self._started + _PATIENCE
         facts.problem = waiting or self._state_problem() or self._joints_problem(joints)
 
     def _survey(self, now: float) -> None:

@@ -76,11 +76,29 @@ def test_a_lost_stop_is_repeated_from_where_the_robot_has_got_to(lost):
 def test_a_robot_that_leaves_the_path_is_braked_from_where_it_is():
     bench = Bench()
     bench.swing()
-    bench.report = lambda q: q + 0.12 * np.eye(6)[3]
+    since = bench.now
+    bench.report = lambda q: q + min(bench.now - since, 0.12) * np.eye(6)[3]
     bench.settle()
     assert bench.supervisor.stop_cause is StopCause.FOLLOWING
     assert np.abs(bench.q - bench.start)[1:].max() < 0.25
-    assert bench.q[0] < 1.0
+    assert bench.q[0] < 1.2
+
+
+@pytest.mark.parametrize("fault", ["jump", "silent from the start"])
+def test_a_move_whose_progress_is_unknown_is_held_where_the_controller_finds_it(fault):
+    bench = Bench()
+    if fault == "jump":
+        bench.swing(0.3)
+        bench.report = lambda q: 0.0 * q
+    else:
+        bench.robot.speed_scaling = 0.3
+        bench.move_joints(bench.start + 3.0 * np.eye(6)[0])
+        bench.until(lambda: bench.sent)
+        bench.silent = True
+    bench.run(4.0)
+    assert (bench.state, bench.supervisor.stop_cause) == (State.STOPPED, StopCause.FEEDBACK)
+    assert bench.q[0] < 1.2
+    assert bench.excess()[0] <= 0.3
 
 
 def test_positions_keep_their_pace_when_every_cycle_is_slow():

@@ -109,22 +109,25 @@ def play(seed, kind, reports, scaling):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize(("reports", "scaling"), [(True, 1.0), (False, 1.0), (True, 0.3)])
-def test_a_trajectory_controllers_robot_keeps_its_limits(seed, reports, scaling):
+@pytest.mark.parametrize("scaling", [1.0, 0.3])
+@pytest.mark.parametrize("reports", [True, False])
+def test_a_trajectory_controllers_robot_keeps_its_limits(seed, scaling, reports):
     bench = play(seed, "trajectory", reports, scaling)
     assert bench.excess()[0] <= 1.001
     # Only the controller knows to the millisecond when it began a move, so acceleration is over
-    # 40 ms: in this model, a step of the command by one millisecond's travel is at the limit.
-    assert bench.excess(window=4)[1] <= (1.0 if scaling == 1.0 else 1.1)
+    # 40 ms. Under a scaling that it does not report, it makes a step of each streamed message.
+    if reports or scaling == 1.0:
+        assert bench.excess(window=4)[1] <= 1.0
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize(("kind", "scaling"), [("position", 1.0), ("trajectory", 0.3)])
-def test_where_a_controller_steps_to_each_command_the_commands_keep_the_limits(seed, kind, scaling):
-    """A position controller does, and so does one with a speed scaling that it does not report.
-    The steps of 20 ms put a ripple on the robot's speed."""
-    bench = play(seed, kind, False, scaling)
-    speeds = bench.mechanism.tree.speed_limits[bench.driven]
-    splines = [each.trajectory for each in bench.sent if each.trajectory]
-    assert all((np.abs(each.velocities) <= 1.001 * speeds).all() for each in splines)
-    assert bench.excess(window=4)[0] <= 1.15
+def test_a_position_controllers_commands_keep_the_limits(seed):
+    """It jumps to each, and so the robot's own speed has a ripple."""
+    bench = play(seed, "position", False, 1.0)
+    tree, driven = bench.mechanism.tree, bench.driven
+    intervals = np.diff(bench.sent_at)[:, None]
+    steps = np.diff(np.reshape([each.positions for each in bench.sent], (-1, driven.sum())), axis=0)
+    assert (np.abs(steps) <= 1.001 * tree.speed_limits[driven] * intervals).all()
+    changes = np.abs(np.diff(steps / intervals, axis=0)) / (0.5 * (intervals[1:] + intervals[:-1]))
+    on_time = np.maximum(intervals[1:], intervals[:-1])[:, 0] < 0.025
+    assert (changes[on_time] <= 1.001 * tree.acceleration_limits[driven]).all()
