@@ -57,6 +57,7 @@ class Frames:
         """The chain's start frame, as of the last cycle."""
         self._given = (-math.inf, np.zeros(6))
         self._heading_offset = self._mean_sigma = 0.0
+        self.ignores_heading = False
         self._located = self.newly_located = False
         """Whether this is the first cycle with a pose from outside."""
 
@@ -83,19 +84,20 @@ class Frames:
         time, offset = stamp or now, self._heading_offset
         heading = rotations.to_rpy(attitude.rotation)[2] + offset
         change = rotations.wrap(heading - rotations.to_rpy(platform.pose.rotation)[2])
-        jumps = abs(change) > platform.plausible_change(time, spin, options)[1]
-        doubtful = self._is_drifting(attitude.heading_sigma, time - platform.time) or jumps
-        left_out = doubtful and holding and platform.located
-        offset -= change if left_out else 0.0
+        jumps = platform.located and abs(change) > platform.plausible_change(time, spin, options)[1]
+        drifts = self._is_drifting(attitude.heading_sigma, time - platform.time)
+        self.ignores_heading = holding and (drifts or jumps)
+        offset -= change if self.ignores_heading else 0.0
         turn = rotations.from_rotation_vector((0.0, 0.0, offset))
         rotation = rotations.multiply(turn, attitude.rotation)
         platform.hear(Pose(platform.pose.position, rotation), time, options, spin)
         self._heading_offset = offset
         if spin:
             self._given = (now, np.array((*ZERO, *rotations.rotate(turn, attitude.spin))))
-        if left_out:
-            why = f"jumps by {change:.3g} rad" if jumps else "is unknown or drifts"
-            raise InputError(f"only its tilt is used, because its heading {why}")
+        if holding and jumps:
+            raise InputError(
+                f"only its tilt is used, because its heading jumps by {change:.3g} rad"
+            )
 
     def _is_drifting(self, sigma: float, dt: float) -> bool:
         """With no compass, the heading's standard deviation grows at the rate of its drift."""

@@ -28,13 +28,14 @@ class Motion:
         self._frames, self._robot, self._controller = frames, robot, controller
         self.feedback = feedback = robot.feedback if frames.has_robot else None
         self.limiter, self.has_sent, self.blocked = Limiter(frames.mechanism), False, False
+        q = frames.q
+        if feedback and feedback.is_at(last := feedback.expected[-1]):
+            q = self.limiter.assemble(last, q).q  # The controller still holds the last command.
         self.drive: Drive
         if feedback and not controller.takes_positions:
-            self.drive = TrajectoryDrive(
-                self.limiter, frames.q, frames.options, feedback, controller
-            )
+            self.drive = TrajectoryDrive(self.limiter, q, frames.options, feedback, controller)
         else:
-            self.drive = PositionDrive(self.limiter, frames.q, frames.options, bool(feedback))
+            self.drive = PositionDrive(self.limiter, q, frames.options, bool(feedback))
         self.change_state()
 
     def change_state(self) -> None:

@@ -65,7 +65,8 @@ class MoveTask:
 
     def begin(self, now: float, feedback: Feedback | None) -> None:
         self.attempts += 1
-        self._started, self._advanced_at, self._advanced_to = now, now, 0.0
+        self._started = self._heard = now
+        self._stalled = self._advanced_to = 0.0
         if feedback:
             self._start, self._noise = feedback.latest.positions, 2.0 * feedback.scatter + 1e-6
 
@@ -82,6 +83,8 @@ class MoveTask:
         self.has_begun |= bool((np.abs(positions - self._start) > self._noise).any())
         ending = self.has_begun and self.time > self.duration - max_lag
         patience = SETTLING_TIME if ending else 2.0 * max_lag
+        # A gap in the samples, or a stall of the node, says little about the robot.
+        self._stalled, self._heard = self._stalled + min(now - self._heard, 0.5 * max_lag), now
         if self.time > self._advanced_to + _SLOWEST_SCALING * patience:
-            self._advanced_at, self._advanced_to = now, self.time
-        return now > self._advanced_at + patience
+            self._stalled, self._advanced_to = 0.0, self.time
+        return self._stalled > patience

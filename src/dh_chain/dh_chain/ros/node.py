@@ -162,6 +162,7 @@ class ChainNode(GyrokinNode[Settings]):
             "state": status.solution.reason.name.lower(),
             "motion": supervisor.state.name.lower(),
             "has robot": frames.has_robot,
+            "platform heading ignored": frames.ignores_heading,
             "goals": len(supervisor.targets.goals),
             "iterations": solver.iterations if solver else 0,
             "requests answered": self._scheduler.answered,
