@@ -25,12 +25,11 @@ from gyrokin_core.jit import jit
 from gyrokin_core.records import accumulate, vector
 from gyrokin_core.rotations import IDENTITY, from_rotation_vector, multiply, rotate
 from gyrokin_core.vectors import scale
+from imu_fusion.analysis.least_squares import solve
 
 _REST_NOISE = 0.005  # m/s^2 in the mean of a rest, beyond what averaging removes
 _TURN_NOISE = 0.001  # rad, and as much again for every 2 rad that are turned
 _MOTION_NOISE = 0.02  # rad, in the direction of the mean force over a second of motion
-_OUTLIER = 3.0  # standard deviations, beyond which a residual begins to count less
-_MOST_ITERATIONS = 25
 _DELAY = np.array([[0.01]])  # s by which one sensor may lag the other
 _ON_A_FACE = 0.05  # rad between gravity and one of the sensor's axes
 
@@ -177,41 +176,5 @@ def _prior(
 
 
 def _solve(residuals: Callable[[Errors], list[Floats]], prior: Floats) -> Fit:
-    """The most probable errors, by Gauss-Newton steps on iteratively reweighted least squares.
-
-    `residuals` gives groups of observations, one to a row, each divided by its least noise. A
-    group's noise is raised to what its median shows. The weights are Cauchy's. SciPy's solver
-    can do neither by group, and importing it would double the time that `check` takes to start.
-    """
-
-    def stacked(x: Floats) -> Floats:
-        return np.concatenate([group.ravel() for group in residuals(Errors.unpack(x @ prior))])
-
-    x, identity = np.zeros(len(prior)), np.eye(len(prior))
-    shapes = [group.shape for group in residuals(Errors.unpack(x @ prior))]
-    ends = np.cumsum([rows * width for rows, width in shapes])
-    leverages = np.zeros(ends[-1])
-    for _ in range(_MOST_ITERATIONS):
-        values = stacked(x)
-        jacobian = np.column_stack([stacked(x + 1e-6 * unit) - values for unit in identity]) / 1e-6
-        # The fit shrinks each residual by the root of 1 - leverage, which must be undone.
-        groups = np.split(values / np.sqrt(np.maximum(1.0 - leverages, 0.05)), ends[:-1])
-        weights = np.concatenate(list(map(_weights, map(np.reshape, groups, shapes))))
-        covariance = np.linalg.inv(jacobian.T * weights @ jacobian + identity)
-        leverages = weights * np.sum(jacobian @ covariance * jacobian, axis=1)
-        step = -covariance @ (jacobian.T @ (weights * values) + x)
-        x = x + step
-        if (step**2 < 0.05**2 * np.diag(covariance)).all():
-            break
-    sigmas = np.sqrt(np.diag(prior.T @ covariance @ prior))
-    return Fit(Errors.unpack(x @ prior), Errors.unpack(sigmas))
-
-
-def _weights(group: Floats) -> Floats:
-    """An inverse variance for each number of an (observations, 1 or 3) group."""
-    if not len(group):
-        return np.empty(0)
-    lengths = np.linalg.norm(group, axis=1)
-    # The median length of Gaussian noise; the turns' residuals lie in a plane.
-    sigma = max(float(np.median(lengths)) / (0.674 if group.shape[1] == 1 else 1.177), 1.0)
-    return np.repeat(1.0 / (sigma**2 + (lengths / _OUTLIER) ** 2), group.shape[1])
+    errors, covariance = solve(lambda x: residuals(Errors.unpack(x)), prior)
+    return Fit(Errors.unpack(errors), Errors.unpack(np.sqrt(np.diag(covariance))))

@@ -3,19 +3,20 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
 from imu_fusion.analysis.ellipsoid import IronFit, coverage_of
 from imu_fusion.analysis.inertial import unit_vectors
+from imu_fusion.analysis.least_squares import robust_sigma, solve
 from imu_fusion.analysis.rests import BIN, Bins
 
 _SPAN = round(0.6 / BIN)
 _LEAST_TURN = 0.15  # rad in a span
 _MOST_SPANS = 600
 _LARGEST_RESIDUAL = 0.25  # of the field's change over a span
+_LEAST_NOISE = 0.002  # rad
 _LARGEST_SIGMA = 0.05  # rad
 _WIDE_TILTS = 0.3  # The share of all directions that gravity came from.
 
@@ -33,7 +34,7 @@ def explain_failure(fit: IronFit, fields: Floats, bins: Bins | None) -> str:
     moves. The gyro and the accelerometer, if there are any, show the motion whatever the field.
     """
     fields = fields[np.isfinite(fields).all(axis=1)]
-    noise = 1.4826 * float(np.median(np.abs(np.diff(fields, 2, axis=0)))) / np.sqrt(6.0)
+    noise = robust_sigma(np.diff(fields, 2, axis=0)) / np.sqrt(6.0)
     turned_widely = _turned_widely(bins) if bins else fit.is_covered
     if fit.is_close or (fit.residual < 3.0 * noise and not turned_widely):
         return f"the motion is at fault, as it covered too little; {_MOTION_ADVICE}"
@@ -97,20 +98,17 @@ def fit_axes(bins: Bins) -> AxesFit:
         return float(np.median(np.linalg.norm(vectors, axis=1)))
 
     start = min(Rotation.create_group("O"), key=lambda axes: typical(residuals(axes)))
-    result = least_squares(
-        lambda x: residuals(Rotation.from_rotvec(x) * start).ravel(),
-        np.zeros(3),
-        loss="cauchy",
-        f_scale=0.02,
+    x, covariance = solve(
+        lambda x: [residuals(Rotation.from_rotvec(x) * start) / _LEAST_NOISE], 0.5 * np.eye(3)
     )
-    axes = Rotation.from_rotvec(result.x) * start
-    if (residual := typical(residuals(axes))) > _LARGEST_RESIDUAL * typical(after - before):
+    axes = Rotation.from_rotvec(x) * start
+    if typical(residuals(axes)) > _LARGEST_RESIDUAL * typical(after - before):
         raise InputError(
             "the place is at fault, or the gyro: under no mounting does the field turn as the "
             f"gyro says; {_PLACE_ADVICE}"
         )
-    weakest = np.sqrt(max(np.linalg.eigvalsh(result.jac.T @ result.jac)[0], 1e-12))
-    if (sigma := residual * np.sqrt(_SPAN) / weakest) > _LARGEST_SIGMA:
+    # Spans that overlap share their errors, and a latency between the sensors adds as much again.
+    if (sigma := 2.0 * np.sqrt(_SPAN * np.linalg.eigvalsh(covariance)[-1])) > _LARGEST_SIGMA:
         raise InputError(
             f"the motion is at fault, as it was too fast, or about one axis; {_MOTION_ADVICE}"
         )

@@ -12,8 +12,8 @@ ANGLES = np.linspace(0.0, 2.0 * np.pi, 1000)
 CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES), 0.0 * ANGLES])
 
 
-def readings(directions):
-    noise = np.random.default_rng(1).normal(0.0, 0.4, directions.shape)
+def readings(directions, sigma=0.4):
+    noise = np.random.default_rng(1).normal(0.0, sigma, directions.shape)
     return 45.0 * directions @ DISTORTION + OFFSET + noise
 
 
@@ -52,3 +52,8 @@ def test_rest_spikes_and_a_passing_magnet_do_not_pull_the_fit():
 def test_too_little_motion_is_refused(directions):
     fit = fit_iron(readings(directions), NO_IRON)
     assert not (fit.is_covered and fit.is_close)
+
+
+def test_noise_neither_makes_two_circles_enough_nor_is_needed_for_a_hemisphere():
+    assert not fit_iron(readings(np.vstack([CIRCLE, CIRCLE[:, ::-1]]), 2.0), NO_IRON).is_covered
+    assert fit_iron(readings(SPHERE[SPHERE[:, 2] > 0.0], 0.01), NO_IRON).is_covered
