@@ -1,18 +1,20 @@
 """Pictures of a calibration, of a sensor's noise and of a comparison."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gyrokin_core.io.figures import new_figure, save_figure
-from imu_fusion.analysis.allan import AllanDeviation
-from imu_fusion.analysis.calibrating import Calibrated
-from imu_fusion.analysis.comparing import Comparison
+
+if TYPE_CHECKING:  # Each verb imports only the parts of SciPy that it needs.
+    from imu_fusion.analysis.allan import AllanDeviation
+    from imu_fusion.analysis.calibrating import Calibrated
+    from imu_fusion.analysis.comparing import Comparison
 
 _MOST_POINTS = 8000
 
 
-def plot_calibration(result: Calibrated, path: str) -> None:
+def plot_calibration(result: "Calibrated", path: str) -> None:
     """The errors of each fit, before and after."""
     figure = new_figure((9, 1 + 2.5 * max(len(result.errors), 1)), "Calibration")
     panels = figure.subplots(max(len(result.errors), 1), squeeze=False)[:, 0]
@@ -24,7 +26,7 @@ def plot_calibration(result: Calibrated, path: str) -> None:
     save_figure(figure, path)
 
 
-def plot_allan(result: AllanDeviation, path: str) -> None:
+def plot_allan(result: "AllanDeviation", path: str) -> None:
     """Each axis's deviation, and the lines of the fitted figures."""
     figure, taus = new_figure((11, 4.5), "Allan deviation"), result.taus
     sensors = (("gyroscope", result.gyro, "rad/s"), ("accelerometer", result.accel, "m/s²"))
@@ -42,7 +44,7 @@ def plot_allan(result: AllanDeviation, path: str) -> None:
     save_figure(figure, path)
 
 
-def plot_comparison(result: Comparison, path: str) -> None:
+def plot_comparison(result: "Comparison", path: str) -> None:
     """The errors over time."""
     figure = new_figure((10, 5), "Error against the reference")
     some = slice(None, None, 1 + len(result.times) // _MOST_POINTS)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import fft
 from scipy.optimize import minimize_scalar
-from scipy.signal import correlate, find_peaks
 from scipy.spatial.transform import Rotation, Slerp
 
 from gyrokin_core.arrays import Bools, Floats, as_floats
@@ -22,6 +22,7 @@ _STEP = 0.05  # s between the rates that are compared
 _LONGEST_TRACK = 1e5  # s
 _LONGEST_GAP = 5.0  # in the track's usual steps; nothing is interpolated across more
 _LEAST_OVERLAP = 0.4  # of the greatest that any offset gives
+_LEAST_CORRELATION = 0.3
 _MOST_CANDIDATES = 6
 _MOST_RATES = 1500
 _LARGEST_RESIDUAL = 0.75  # of the rates' variance, if two tracks are to show the same motion
@@ -151,17 +152,25 @@ def _match(estimate: Track, reference: Track, shift: float, refine: bool = True)
 def _correlation_peaks(estimate: Track, reference: Track) -> list[float]:
     """The shifts at which the rates' magnitudes have the highest correlation coefficient."""
     (a, in_a), (b, in_b) = _speeds(estimate), _speeds(reference)
-    count = np.maximum(correlate(in_a, in_b), 1.0)
-    sum_a, sum_b = correlate(a, in_b), correlate(in_a, b)
-    squares_a = correlate(a * a, in_b) - sum_a**2 / count
-    squares_b = correlate(in_a, b * b) - sum_b**2 / count
-    products = correlate(a, b) - sum_a * sum_b / count
+    count = np.maximum(_correlate(in_a, in_b), 1.0)
+    sum_a, sum_b = _correlate(a, in_b), _correlate(in_a, b)
+    squares_a = _correlate(a * a, in_b) - sum_a**2 / count
+    squares_b = _correlate(in_a, b * b) - sum_b**2 / count
+    products = _correlate(a, b) - sum_a * sum_b / count
     scores = products / np.sqrt(np.maximum(squares_a * squares_b, 1e-12))
     scores[count < _LEAST_OVERLAP * count.max()] = 0.0
-    peaks = find_peaks(scores, height=0.3)[0]
+    is_peak = (scores > np.roll(scores, 1)) & (scores >= np.roll(scores, -1))
+    peaks = np.flatnonzero(is_peak & (scores > _LEAST_CORRELATION))
     # In periodic motion all peaks are alike, and those with the longest overlap come first.
     ranks = np.argsort(-scores[peaks] - 0.02 * count[peaks] / count.max())
     return [(peak - len(b) + 1) * _STEP for peak in peaks[ranks[:_MOST_CANDIDATES]].tolist()]
+
+
+def _correlate(a: Floats, b: Floats) -> Floats:
+    """As scipy.signal.correlate, whose import takes longer than most comparisons."""
+    size = len(a) + len(b) - 1
+    padded = fft.next_fast_len(size, real=True)
+    return np.asarray(fft.irfft(fft.rfft(a, padded) * fft.rfft(b[::-1], padded), padded)[:size])
 
 
 def _speeds(track: Track) -> tuple[Floats, Floats]:

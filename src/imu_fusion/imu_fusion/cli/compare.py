@@ -21,6 +21,8 @@ from imu_fusion.recordings.attitudes import add_attitude_flags, read_attitudes
 if TYPE_CHECKING:
     from imu_fusion.analysis.comparing import Comparison
 
+_LARGE_TILT = math.radians(1.0)
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -61,11 +63,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps(_summary(result)))
     else:
-        sources = {"estimate": estimate[2], "reference": reference[2]}
-        aligned = compare_tracks(*tracks, ("axes", "body", "world"), result.time_offset)
-        common.print_entries(
-            sources | _report(result, arguments) | _hint(result, aligned), sys.stdout
-        )
+        sources = {"estimate": estimate.description, "reference": reference.description}
+        common.print_entries(sources | _report(result, arguments), sys.stdout)
     common.print_entries(result.problems, sys.stderr, "warning: ")
 
 
@@ -92,18 +91,12 @@ def _report(result: "Comparison", arguments: argparse.Namespace) -> dict[str, st
         entries[f"{name} rotation"] = f"roll, pitch and yaw {angles} deg"
     for name, value in result.rms.items():
         entries[f"{name} error"] = f"{math.degrees(value):.3f} deg RMS"
+    if result.rms["tilt"] > _LARGE_TILT and not {"body", "world"} & set(result.fitted):
+        entries["note"] = (
+            "a constant tilt counts as error. If it is the reference's own, add to --fit time axes "
+            "heading: body, for markers that are fixed at an angle; world, if it is not level"
+        )
     return entries
-
-
-def _hint(result: "Comparison", aligned: "Comparison") -> dict[str, str]:
-    total, remainder = math.degrees(result.rms["total"]), math.degrees(aligned.rms["total"])
-    if total < 2.0 * remainder + 0.5:
-        return {}
-    return {
-        "note": f"all but {remainder:.3f} deg of the error is a constant rotation. If that is the "
-        "reference's own, add to --fit time axes heading: body, for markers that are fixed at an "
-        "angle; world, for a reference that is not level"
-    }
 
 
 def _angles(result: "Comparison") -> dict[str, list[float]]:
