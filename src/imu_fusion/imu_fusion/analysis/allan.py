@@ -14,14 +14,8 @@ from scipy.optimize import nnls
 
 from gyrokin_core.arrays import Bools, Floats, Ints
 from gyrokin_core.errors import InputError
-from imu_fusion.analysis.rests import (
-    UNKNOWN_GYRO_UNIT,
-    Bins,
-    binned,
-    could_be_degrees,
-    find_rests,
-    runs_of,
-)
+from imu_fusion.analysis.gyro_unit import GyroUnit
+from imu_fusion.analysis.rests import Bins, binned, find_rests, runs_of
 from imu_fusion.samples.readings import Samples
 
 _LAGS = np.unique(np.round(2.0 ** np.arange(0.0, 8.1, 0.5)).astype(np.int64))
@@ -94,17 +88,13 @@ class _Level:
 
 
 def allan_deviation(
-    blocks: Iterable[Samples],
-    start: float = 0.0,
-    end: float = math.inf,
-    *,
-    gyro_unit_is_known: bool = True,
+    blocks: Iterable[Samples], unit: GyroUnit, start: float = 0.0, end: float = math.inf
 ) -> AllanDeviation:
     """Of the samples from `start` to `end` seconds after the first.
 
     Raises:
-        InputError: If the sensor moved, if there is under ten seconds of it, or if the rates are
-            only assumed to be in rad/s and their noise makes that doubtful.
+        InputError: If the sensor moved, if there is under ten seconds of it, or if the rates could
+            be in another unit.
     """
     levels = [_Level(_THINNING**power) for power in range(_LEVELS)]
     total, origin, count, duration, bad_rows, means = np.zeros(6), None, 0, 0.0, 0, []
@@ -127,8 +117,8 @@ def allan_deviation(
             f"{duration:.3g} s is too short to show any noise; record at least a minute"
         )
     bins = Bins.joined(means)
-    if not gyro_unit_is_known and could_be_degrees(bins):
-        raise InputError(UNKNOWN_GYRO_UNIT)
+    if doubt := unit.doubt(bins):
+        raise InputError(doubt)
     _refuse_motion(bins, start)
     problems = _warm_up(bins, start)
     if bad_rows:

@@ -15,16 +15,9 @@ from gyrokin_core.errors import InputError
 from imu_fusion.analysis import magnetic
 from imu_fusion.analysis.clipping import Extremes
 from imu_fusion.analysis.ellipsoid import fit_iron
+from imu_fusion.analysis.gyro_unit import GyroUnit
 from imu_fusion.analysis.inertial import NO_ERRORS, Turn, Turns, fit_between_rests, unit_vectors
-from imu_fusion.analysis.rests import (
-    BIN,
-    UNKNOWN_GYRO_UNIT,
-    Bins,
-    binned,
-    could_be_degrees,
-    find_rests,
-    means_of,
-)
+from imu_fusion.analysis.rests import BIN, Bins, binned, find_rests, means_of
 from imu_fusion.calibration import Calibration
 from imu_fusion.samples.readings import Samples
 
@@ -82,9 +75,7 @@ class Calibrated:
         self.facts[subject.replace("_", " ")] = f"{values} +- {sigmas} {unit}".strip()
 
 
-def calibrate_samples(
-    blocks: Iterable[Samples], start: Calibration, *, gyro_unit_is_known: bool = True
-) -> Calibrated:
+def calibrate_samples(blocks: Iterable[Samples], unit: GyroUnit, start: Calibration) -> Calibrated:
     """The samples are in SI units, with no calibration applied. Rates of zero mean no gyro."""
     result, extremes, parts = Calibrated(start), Extremes(), []
     for samples in blocks:
@@ -95,8 +86,8 @@ def calibrate_samples(
         if axis < 3:  # Marked as a break in time, a clipped rate rules out its turn.
             bins.dt[np.abs(bins.gyr[:, axis]) > 0.95 * limit] = np.inf
             result.facts["clipping"] = "turns that reach the gyro's limit are left out; turn slower"
-    if not gyro_unit_is_known and could_be_degrees(bins):
-        result.missing["gyro"] = UNKNOWN_GYRO_UNIT
+    if doubt := unit.doubt(bins):
+        result.missing["gyro"] = doubt
         bins.gyr[:] = 0.0
     _calibrate_inertial(result, bins)
     if np.isfinite(bins.mag).any():

@@ -1,18 +1,20 @@
 """Calibrating, measuring noise and scoring, on arrays. SciPy is imported only when they run."""
 
 import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gyrokin_core.arrays import as_floats
+from imu_fusion.analysis.gyro_unit import GyroUnit
 from imu_fusion.calibration import Calibration
 from imu_fusion.checks.findings import InputWarning, announce
 from imu_fusion.filter import Filter
 from imu_fusion.samples.arrays import Arrays
 from imu_fusion.samples.conventions import Conversion
+from imu_fusion.samples.readings import Samples
 
 if TYPE_CHECKING:
     from imu_fusion.analysis.allan import AllanDeviation
@@ -47,10 +49,7 @@ def calibrate(
     if gyr is None:
         gyr = np.zeros_like(as_floats("acc", acc, (None, 3), finite=False))
     arrays = Arrays.checked(gyr, acc, mag).timed(rate, times)
-    driver = Filter(conversion=conversion)
-    announce(driver.settle(arrays.blocks()), conversion)
-    is_known = driver.checks.gyro_unit_is_known
-    return calibrate_samples(driver.samples_of(arrays), Calibration(), gyro_unit_is_known=is_known)
+    return calibrate_samples(*_in_si_units(arrays, conversion), Calibration())
 
 
 def noise(
@@ -71,11 +70,7 @@ def noise(
     """
     from imu_fusion.analysis.allan import allan_deviation
 
-    arrays = Arrays.checked(gyr, acc).timed(rate, times)
-    driver = Filter(conversion=conversion)
-    announce(driver.settle(arrays.blocks()), conversion)
-    is_known = driver.checks.gyro_unit_is_known
-    result = allan_deviation(driver.samples_of(arrays), gyro_unit_is_known=is_known)
+    result = allan_deviation(*_in_si_units(Arrays.checked(gyr, acc).timed(rate, times), conversion))
     _warn_of(result.problems)
     return result
 
@@ -112,6 +107,12 @@ def compare(
     result = compare_tracks(estimate, reference, fit, time_offset)
     _warn_of(result.problems)
     return result
+
+
+def _in_si_units(arrays: Arrays, conversion: Conversion) -> tuple[Iterable[Samples], GyroUnit]:
+    driver = Filter(conversion=conversion)
+    announce(driver.settle(arrays.blocks()), conversion)
+    return driver.samples_of(arrays), GyroUnit.of(driver)
 
 
 def _warn_of(problems: Mapping[str, str]) -> None:

@@ -13,11 +13,6 @@ from imu_fusion.samples.readings import Samples
 BIN = 0.02
 """The usual width of a bin, s."""
 
-UNKNOWN_GYRO_UNIT = (
-    "the rates have no stated unit, and are too noisy for a gyro at rest in rad/s; give "
-    "--gyro-unit deg/s or rad/s (in Python, the gyro_unit of a Conversion)"
-)
-
 _MARGIN = 0.1  # s at each end of a steady spell, in which a motion may be ending or beginning
 # Noisier readings are scaled down to these densities, at which the filter's rest detector never
 # mistakes noise for motion.
@@ -28,7 +23,6 @@ _LARGEST_ERROR = 0.002  # rad/s: the standard error of a rest's mean rate
 _LARGEST_BIAS = 0.35  # rad/s
 _BIAS_CHANGE = 0.015  # rad/s from one rest to another
 _FIELD_PARTS = 8
-_NOISIEST_GYRO = 5e-4  # rad/s/sqrt(Hz). MEMS gyros have up to this, and more than this in deg/s.
 
 
 class Bins(NamedTuple):
@@ -65,11 +59,6 @@ def noise_densities(bins: Bins) -> Floats:
     squares = changes[: len(changes) // stretch * stretch].reshape(-1, stretch, 2, 3) ** 2
     variances = 0.5 * squares.mean(axis=(1, 3)) if len(squares) else np.zeros((1, 2))
     return np.asarray(np.sqrt(np.percentile(variances, 5, axis=0) * width))
-
-
-def could_be_degrees(bins: Bins) -> bool:
-    """Whether the rates are noisier than any gyro's in rad/s."""
-    return bool(noise_densities(bins)[0] > _NOISIEST_GYRO)
 
 
 def find_rests(bins: Bins) -> Ints:

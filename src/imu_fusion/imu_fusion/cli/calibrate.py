@@ -13,10 +13,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gyrokin_core.errors import InputError
+from imu_fusion.analysis.gyro_unit import GyroUnit
 from imu_fusion.calibration import Calibration
 from imu_fusion.calibration_file import CALIBRATION_FILE, load_calibration, save_calibration
 from imu_fusion.cli import common
 from imu_fusion.recordings import Recording, Report, open_source
+from imu_fusion.recordings.log_source import LogSource
 
 if TYPE_CHECKING:
     from imu_fusion.analysis.calibrating import Calibrated
@@ -76,9 +78,8 @@ def _calibrate(arguments: argparse.Namespace, start: Calibration) -> "Calibrated
     else:
         source, report = recording.source, recording.report
         report.facts.setdefault("gyroscope", "none found; --gyro X,Y,Z names its columns")
-        is_known = recording.filter.checks.gyro_unit_is_known
-        blocks = common.with_progress(recording)
-        result = calibrate_samples(blocks, start, gyro_unit_is_known=is_known)
+        unit = GyroUnit.of(recording.filter, is_log=isinstance(source, LogSource))
+        result = calibrate_samples(common.with_progress(recording), unit, start)
     common.print_entries(report.problems, sys.stderr, "warning: ")
     if "hard iron" in result.facts:
         stated = source.stated_units.get("mag")

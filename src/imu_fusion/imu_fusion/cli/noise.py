@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING
 
 from gyrokin_core.io.atomic import atomic_path
 from gyrokin_core.io.outputs import OutputKind
+from imu_fusion.analysis.gyro_unit import GyroUnit
 from imu_fusion.cli import common
 from imu_fusion.recordings import Recording
+from imu_fusion.recordings.log_source import LogSource
 
 if TYPE_CHECKING:
     from imu_fusion.analysis.allan import AllanDeviation
@@ -44,8 +46,9 @@ def run(arguments: argparse.Namespace) -> None:
     common.check_outputs(arguments, OutputKind((".yaml", ".yml")))
     overrides = common.overrides_from(arguments, use_mag=False, use_odometry=False)
     recording = common.fit_to_use(Recording(arguments.inputs, overrides))
-    blocks, is_known = common.with_progress(recording), recording.filter.checks.gyro_unit_is_known
-    result = allan_deviation(blocks, arguments.start, arguments.end, gyro_unit_is_known=is_known)
+    gyro_unit = GyroUnit.of(recording.filter, is_log=isinstance(recording.source, LogSource))
+    blocks = common.with_progress(recording)
+    result = allan_deviation(blocks, gyro_unit, arguments.start, arguments.end)
     report = recording.report
     report.problems |= result.problems
     report.facts["length"] = f"{result.duration:,.0f} s at {result.rate:.5g} Hz"

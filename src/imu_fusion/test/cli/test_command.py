@@ -219,6 +219,24 @@ def test_a_file_for_each_face_calibrates_an_accelerometer_alone(run, tmp_path):
     assert re.findall("# (.*)", saved.read_text()) == ["My board.", "To do."]
 
 
+def test_a_still_log_that_may_hold_the_earths_rotation_in_degrees_needs_its_unit(run, tmp_path):
+    white = np.random.default_rng(0).normal(size=(2, 1200, 3))
+    times, acc = np.arange(1200) / 20, 0.005 * white[0] + (0.0, 0.0, 9.81)
+    optical, mems = (1e-3 * white[1] + mean for mean in ((0.0, 0.0027, 0.0032), 0.01))
+    log = save_log(tmp_path / "log.csv", "t,gx,gy,gz,ax,ay,az", times, optical, acc)
+    for verb in ("noise", "calibrate"):
+        outcome = run(verb, log)
+        assert (outcome.status, "--gyro-unit" in outcome.err) == (1, True)
+    density = 1e-3 / np.sqrt(20)
+    for rates, flags, expected in (
+        (optical, ("--gyro-unit", "deg/s"), np.radians(density)),
+        (mems, (), density),
+    ):
+        outcome = run("noise", save_log(log, "t,gx,gy,gz,ax,ay,az", times, rates, acc), *flags)
+        found = re.search(r"gyroscope_noise_density: (\S+)", outcome.out)[1]
+        assert float(found) == pytest.approx(expected, rel=0.1)
+
+
 def test_compare_shows_a_constant_tilt_and_counts_bad_rows(run, tmp_path):
     tilted = (Rotation.from_euler("x", 5, degrees=True) * MOTION.attitude).as_quat()
     tilted[[5, 50]] = 0.0
