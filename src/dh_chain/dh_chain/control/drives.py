@@ -248,7 +248,10 @@ class TrajectoryDrive:
         playback = Playback(limiter, progress.plan, places[-1])
         playback.brake(scaling, self._scaling)
         points, activity = list(progress.plan.at(np.array(places))), playback.__call__
-        if off_path > self.options.max_following_error:
+        exact = progress is self._own_progress
+        if off_path > (
+            self.options.arrival_tolerance if exact else self.options.max_following_error
+        ):
             straight = progress.extrapolate(now + offsets)
             points, activity = list(limiter.clamp(straight, feedback.latest.positions)), _rest
             places, playback.time = [math.inf] * len(places), math.inf

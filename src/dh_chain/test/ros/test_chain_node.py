@@ -180,10 +180,12 @@ def hostile_messages():
 
 
 def test_hostile_messages_are_refused_and_change_nothing(node):
-    for topic, message in hostile_messages():
-        node.send(topic, message)
-    topics = {f"~/{topic}:" for topic, _ in hostile_messages()}
-    status = node.ros.diagnostic(node.name, lambda s: all(topic in s.message for topic in topics))
+    def all_are_named(status):
+        for topic, message in hostile_messages():  # A best-effort subscriber may miss the first.
+            node.send(topic, message)
+        return all(f"~/{topic}:" in status.message for topic, _ in hostile_messages())
+
+    status = node.ros.diagnostic(node.name, all_are_named)
     assert values_of(status)["goals"] == "0"
     assert np.array_equal(node.q, UR5.home)
     assert not any(node.joints[-1].velocity)

@@ -118,8 +118,8 @@ def test_a_subscriber_gets_nothing_until_every_joint_is_heard_and_then_from_ther
 def test_a_misspelt_controller_is_an_error_that_names_the_right_one(rig):
     remap = {"~/joint_input": "/rig/joint_states"}
     node = ChainNode(rig.ros, "misspelt", {"controller": "arm"}, remap=remap)
-    status = rig.ros.diagnostic(node.name, lambda status: "/rig/arm_controller" in status.message)
-    assert status.level == status.ERROR
+    status = rig.ros.diagnostic(node.name, lambda status: status.level == status.ERROR)
+    assert "/rig/arm_controller/joint_trajectory" in status.message.partition("found: ")[2]
     assert "no controller on /misspelt/arm/joint_trajectory" in status.message
     rig.ros.wait_for(lambda: np.allclose(node.q, START, atol=0.01))
     node.process.stop()
