@@ -29,6 +29,7 @@ _BIN = 0.1  # s over which readings are averaged, to look for motion and drift
 _LARGEST_TILT = 1.0  # m/s^2
 _SMALLEST_OUTLIER = np.repeat([0.003, 0.03], 3)  # rad/s and m/s^2
 _LONGEST_GLITCH = 3  # samples
+_MOST_OUTLIERS = 0.02  # of all samples
 _PARTS = (16, 64)  # Few parts see past white noise, and many see a quick decay.
 _TIME_CONSTANTS = 2.0 ** np.arange(-7.0, 1.0, 0.5)  # of warm-up, as shares of the recording
 _DRIFT = 45.0  # chi-squared over three axes
@@ -100,7 +101,7 @@ def allan_deviation(
     total, origin, count, duration, bad_rows, means = np.zeros(6), None, 0, 0.0, 0, []
     for samples in _between(blocks, start, end):
         readings = np.hstack([samples.gyr, samples.acc])
-        valid = np.isfinite(readings.sum(axis=1))
+        valid = np.isfinite(readings.sum(axis=1)) & samples.acc.any(axis=1)  # Zeros: a failed read.
         valid[valid] = ~_outliers(readings[valid])
         bad_rows += int(np.sum(~valid | np.isinf(samples.dt)))
         if not (valid := valid & np.isfinite(samples.dt)).any():
@@ -119,10 +120,12 @@ def allan_deviation(
     bins = Bins.joined(means)
     if doubt := unit.doubt(bins):
         raise InputError(doubt)
+    if np.ptp(bins.gyr, axis=0).max() < 1e-12:
+        raise InputError("the rates never change; turn off the driver's dead band, or its rounding")
     _refuse_motion(bins, start)
     problems = _warm_up(bins, start)
     if bad_rows:
-        problems["bad rows"] = f"left out {bad_rows:,} samples that are NaN, wild or out of time"
+        problems["bad rows"] = f"left out {bad_rows:,} samples that are NaN, zero, wild or out of time"
 
     lags = np.concatenate([level.lags * level.stride for level in levels])
     squares = np.concatenate([level.squares for level in levels])
@@ -153,6 +156,8 @@ def _outliers(readings: Floats) -> Bools:
     # Eight sigma. The 90th percentile, unlike the median, is above zero for coarse counts.
     limits = 5.0 * np.percentile(np.abs(some - middle), 90, axis=0) + _SMALLEST_OUTLIER
     wild: Bools = (np.abs(readings - middle) > limits).any(axis=1)
+    if wild.sum() > max(_MOST_OUTLIERS * len(wild), 3 * _LONGEST_GLITCH):
+        return np.zeros_like(wild)  # So many are the noise itself, in coarse counts.
     for first, end in runs_of(wild):
         wild[first:end] = end - first <= _LONGEST_GLITCH
     return wild

@@ -14,6 +14,7 @@ from imu_fusion.analysis.rests import Bins, binned, noise_densities
 from imu_fusion.filter import Filter
 
 _NOISIEST_GYRO = 5e-4  # rad/s/sqrt(Hz). MEMS gyros have up to this, and more than this in deg/s.
+_VIBRATION = 0.2  # rad/s that a running robot adds at most, for each m/s^2 that it shakes
 _EARTH_RATE = math.degrees(7.292e-5)  # deg/s
 _OPTICAL_BIAS = 5.0  # sqrt(Hz): such a gyro's bias is within this times its noise density.
 
@@ -35,7 +36,9 @@ class GyroUnit(enum.Enum):
         """Why these rates could be in deg/s, and what decides it; empty if they could not."""
         if self is GyroUnit.KNOWN:
             return ""
-        density = noise_densities(bins)[0]
+        density, shaking = noise_densities(bins)
+        if self is GyroUnit.CONVENTION and density < _VIBRATION * shaking:
+            return ""
         if density > _NOISIEST_GYRO:
             sign = "are too noisy for a gyro at rest in rad/s"
         elif self is GyroUnit.ASSUMED and _reads_earth_rate(bins, density):

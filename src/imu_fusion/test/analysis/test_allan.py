@@ -62,6 +62,28 @@ def test_a_few_bad_rows_are_counted_and_change_nothing():
         assert getattr(found, name).value == pytest.approx(getattr(clean, name).value, rel=0.01)
 
 
+def test_a_run_of_failed_reads_is_no_motion():
+    gyr, acc = still_for(60)
+    gyr[500:520], acc[500:520] = 0.0, 0.0
+    with pytest.warns(InputWarning, match="left out 20 samples"):
+        assert noise(gyr, acc, rate=20.0).gyroscope_noise_density.value < 2.2e-4
+
+
+def test_coarse_counts_are_noise_and_constant_rates_are_refused():
+    gyr, acc = still_for(60)
+    counts, in_si = 0.004 * np.round(gyr / 0.004), Conversion(gyro_unit="rad/s")
+    found = noise(counts, acc, rate=20.0, conversion=in_si).gyroscope_noise_density.value
+    assert found == pytest.approx(counts.std() / np.sqrt(20.0), rel=0.15)
+    with pytest.raises(InputError, match="never change"):
+        noise(0.0 * gyr, acc, rate=20.0)
+
+
+def test_rates_that_shake_with_the_accelerometer_are_in_radians():
+    gyr, acc = still_for(60)
+    found = noise(4.0 * gyr, 4.0 * acc - 3.0 * np.array(vehicles.GRAVITY), rate=20.0)
+    assert found.gyroscope_noise_density.value == pytest.approx(8e-4, rel=0.1)
+
+
 def test_warm_up_is_named_and_leaving_it_out_restores_the_random_walk():
     gyr, acc = still_for(3 * 3600, 10.0)
     gyr += 0.002 * np.exp(-np.arange(len(gyr)) / 6000)[:, None]
