@@ -19,7 +19,6 @@ from imu_fusion.recordings.log_source import LogSource
 if TYPE_CHECKING:
     from imu_fusion.analysis.allan import AllanDeviation
 
-_TITLE = "# An IMU's noise for Kalibr, from imu-fusion noise."
 _UNITS = {
     "accelerometer_noise_density": "m/s^2/sqrt(Hz)",
     "accelerometer_random_walk": "m/s^3/sqrt(Hz)",
@@ -74,7 +73,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _kalibr_file(result: "AllanDeviation", topic: str) -> str:
-    lines = [_TITLE]
+    lines = ["# An IMU's noise for Kalibr, from imu-fusion noise."]
     for name, unit in _UNITS.items():
         value, bound = getattr(result, name)
         unknown = f"# {name}: not measured, but under {bound:.4e} {unit}"
