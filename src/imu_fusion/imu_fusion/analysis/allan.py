@@ -125,7 +125,9 @@ def allan_deviation(
     _refuse_motion(bins, start)
     problems = _warm_up(bins, start)
     if bad_rows:
-        problems["bad rows"] = f"left out {bad_rows:,} samples that are NaN, zero, wild or out of time"
+        problems["bad rows"] = (
+            f"left out {bad_rows:,} samples that are NaN, zero, wild or out of time"
+        )
 
     lags = np.concatenate([level.lags * level.stride for level in levels])
     squares = np.concatenate([level.squares for level in levels])

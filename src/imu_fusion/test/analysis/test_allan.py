@@ -52,6 +52,12 @@ def test_rates_that_could_be_in_degrees_need_their_unit(size, bias):
     assert found.gyroscope_noise_density.value == pytest.approx(size * 2e-4, rel=0.1)
 
 
+def test_arrays_are_in_radians_whatever_their_mean():
+    gyr, acc = still_for(60)
+    found = noise(gyr + np.array([0.0, 0.0027, 0.0032]), acc, rate=20.0)
+    assert found.gyroscope_noise_density.value == pytest.approx(2e-4, rel=0.1)
+
+
 def test_a_few_bad_rows_are_counted_and_change_nothing():
     gyr, acc = still_for(120)
     clean = noise(gyr, acc, rate=20.0)
