@@ -1,5 +1,6 @@
 """The attitude filter's error on recorded and simulated motion, beside its peers'."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -9,20 +10,12 @@ import numpy as np
 from benchmarks.imu_peers import Peer, ours, run_imufusion, run_offline_vqf, run_smooth, run_vqf
 from benchmarks.measure import print_table
 from gyrokin_core.arrays import Floats
-from imu_fusion import fuse
+from imu_fusion import InputWarning, fuse
 from support import trials, vehicles
 from support.data import DATA
 
 Trials = Sequence[Any]
 
-SETS = {"BROAD": "broad", "Phones": "tyrex", "RepoIMU": "repoimu"}
-SIX_AXIS_SETS = {
-    "Handheld": "handheld",
-    "Biased drone": "biased",
-    "Drones": "drone",
-    "Car": "car",
-    "Model car": "model_car",
-}
 SEEDS = range(100, 108)
 SIMULATIONS: dict[str, Callable[[int], Any]] = {
     "Car, ten minutes": vehicles.car,
@@ -50,39 +43,40 @@ def without_field(run: Peer, cases: Trials) -> tuple[float, float]:
     return inclination, drift
 
 
-def recorded_rows(sets: dict[str, Trials]) -> Iterator[list[object]]:
-    filters = {
-        "kalman": ours(),
-        "VQF": run_vqf,
-        "imufusion": run_imufusion,
-        "slerp, time constant 3 s": ours(algorithm="slerp", slerp_time_constant=3.0),
-        "slerp, gain 0.05": ours(algorithm="slerp"),
-        "`smooth`": run_smooth,
-        "Offline VQF": run_offline_vqf,
-    }
-    for name, run in filters.items():
-        yield [name, *("{:.2f} / {:.2f}".format(*with_field(run, s)) for s in sets.values())]
+def six_axis_rows() -> Iterator[list[object]]:
+    for name in trials.SETS:
+        cases = trials.recorded(name)
+        style = "- / {1:.1f}" if name == "model_car" else "{0:.2f} / {1:.1f}"  # No true tilt.
+        estimates = [fuse(case.gyr, case.acc, rate=case.rate) for case in cases]
+        inside, ratio = trials.honesty_without_field(cases, estimates)
+        moving = [case.moving() for case in cases]
+        cells = [without_field(run, cases) for run in (ours(), run_vqf, run_smooth, run_offline_vqf)]
+        cells += [without_field(run, moving) for run in (ours(), run_vqf)]
+        share = "- / {1:.0f}" if name == "model_car" else "{0:.0f} / {1:.0f}"
+        texts = [*(style.format(*cell) for cell in cells), share.format(*(100.0 * inside))]
+        yield [name, *texts, "-" if name == "model_car" else f"{ratio[0]:.1f}"]
 
 
-def six_axis_rows(sets: dict[str, Trials]) -> Iterator[list[object]]:
-    for name, whole in sets.items():
-        for title, cases in ((name, whole), (f"{name}, moving", [x.moving() for x in whole])):
-            style = "- / {1:.1f}" if name == "Model car" else "{0:.2f} / {1:.1f}"  # No true tilt.
-            runs = (ours(), run_vqf, run_smooth, run_offline_vqf)
-            estimates = [fuse(case.gyr, case.acc, rate=case.rate) for case in cases]
-            inside, ratio = trials.honesty_without_field(cases, estimates)
-            cells = [*(without_field(run, cases) for run in runs), 100.0 * inside, ratio]
-            yield [title, *(style.format(*cell) for cell in cells)]
+def nine_axis_rows() -> Iterator[list[object]]:
+    slerp = ours(algorithm="slerp", slerp_time_constant=3.0)
+    runs = (ours(), run_vqf, run_imufusion, slerp, run_smooth, run_offline_vqf)
+    for name in trials.SETS:
+        if (cases := trials.recorded(name))[0].mag is not None:
+            estimates = [fuse(case.gyr, case.acc, case.mag, rate=case.rate) for case in cases]
+            inside = 100.0 * trials.honesty(cases, estimates)[0].min()
+            yield [name, *(f"{with_field(run, cases)[0]:.2f}" for run in runs), f"{inside:.0f}"]
 
 
 def odometry_rows() -> Iterator[list[object]]:
-    cases = {"Car": trials.load(trials.names("car")[0])}
-    cases |= {f"Simulated: {name}": case for name, case in vehicles.hard_starts(100).items()}
-    for name, case in cases.items():
-        runs = (fuse(case.gyr, case.acc, rate=case.rate, velocity=v) for v in (None, case.velocity))
-        attitudes = [each.quaternions_wxyz for each in runs]
-        attitudes.append(run_vqf(case.gyr, case.acc, None, case.rate))
-        yield [name, *(f"{trials.rmse(case, each).inclination:.2f}" for each in attitudes)]
+    groups = {name: trials.recorded(name) for name in ("car", "kitti")}
+    simulated = vehicles.hard_starts(100) | {"weaving": vehicles.weaving(100, seconds=180.0)}
+    groups |= {f"Simulated: {name}": [case] for name, case in simulated.items()}
+    for name, cases in groups.items():
+        aided = (fuse(x.gyr, x.acc, rate=x.rate, velocity=x.velocity) for x in cases)
+        pairs = zip(cases, aided, strict=True)
+        tilts = [without_field(run, cases)[0] for run in (ours(), ours(motion="vehicle"), run_vqf)]
+        tilts.insert(2, np.mean([trials.rmse(x, y.quaternions_wxyz).inclination for x, y in pairs]))
+        yield [name, *(f"{tilt:.2f}" for tilt in tilts)]
 
 
 def altered_rows(sets: dict[str, Trials]) -> Iterator[list[object]]:
@@ -105,11 +99,12 @@ def altered_rows(sets: dict[str, Trials]) -> Iterator[list[object]]:
 
 
 def simulated_rows(simulations: dict[str, Trials]) -> Iterator[list[object]]:
-    filters = (ours(), ours(motion="vehicle"), run_vqf)
     for name, cases in simulations.items():
-        scores = [(with_field(run, cases)[0], *without_field(run, cases)) for run in filters]
-        columns = zip(*scores, strict=True)
-        yield [name, *("{:.2f} / {:.2f} ({:.2f})".format(*column) for column in columns)]
+        scores = [(with_field(run, cases)[0], *without_field(run, cases)) for run in (ours(), run_vqf)]
+        estimates = [fuse(case.gyr, case.acc, case.mag, rate=case.rate) for case in cases]
+        inside = 100.0 * trials.honesty(cases, estimates)[0].min()
+        cells = (f"{own:.2f} ({peer:.2f})" for own, peer in zip(*scores, strict=True))
+        yield [name, *cells, f"{inside:.0f}"]
 
 
 def turntable_rows() -> Iterator[list[object]]:
@@ -129,48 +124,27 @@ def turntable_rows() -> Iterator[list[object]]:
         yield [f"{rate:g} deg/s", *cells]
 
 
-def honesty_rows(groups: dict[str, Trials]) -> Iterator[list[object]]:
-    for name, cases in groups.items():
-        estimates = [fuse(case.gyr, case.acc, case.mag, rate=case.rate) for case in cases]
-        inside, ratio = trials.honesty(cases, estimates)
-        shares = " / ".join(f"{100.0 * share:.1f}" for share in inside)
-        yield [name, shares, " / ".join(f"{value:.2f}" for value in ratio)]
-
-
 def main() -> None:
-    sets: dict[str, Trials] = {}
+    warnings.simplefilter("ignore", InputWarning)  # Some of the sensors are far off, as is known.
     if (DATA / "imu").is_dir():
-        sets = {name: list(map(trials.load, trials.names(key))) for name, key in SETS.items()}
-        print("Recorded trials. Mean RMSE in degrees, total / inclination:\n")
-        print_table(["Filter", *sets], recorded_rows(sets))
+        print("Without a magnetometer. Mean RMSE in degrees, tilt / drift:\n")
+        header = ["Set", "`fuse`", "VQF", "`smooth`", "Offline VQF", "`fuse`, moving", "VQF, moving"]
+        print_table([*header, "% inside 3 sigma", "Tilt's sigma / RMSE"], six_axis_rows())
+        print("With a magnetometer. Mean RMSE in degrees, in total:\n")
+        header = ["Set", "`fuse`", "VQF", "imufusion", "slerp", "`smooth`", "Offline VQF"]
+        print_table([*header, "% inside 3 sigma"], nine_axis_rows())
         print("The same trials, altered. Total, with VQF's in brackets:\n")
+        sets: dict[str, Trials] = {name: trials.recorded(name) for name in trials.NINE_AXIS}
         print_table(["Change", *sets], altered_rows(sets))
-        print("Without a magnetometer. Mean RMSE in degrees, inclination / drift of the heading:\n")
-        six = {name: list(map(trials.load, trials.names(x))) for name, x in SIX_AXIS_SETS.items()}
-        header = [
-            "Set",
-            "`fuse`",
-            "VQF",
-            "`smooth`",
-            "Offline VQF",
-            "% inside 3 sigma",
-            "Sigma / RMSE",
-        ]
-        print_table(
-            header, six_axis_rows(six | {name: sets[name] for name in ("BROAD", "RepoIMU")})
-        )
-        print_table(["Inclination", "IMU alone", "With odometry", "VQF"], odometry_rows())
+        print_table(["Tilt", "`free`", "`vehicle`", "With odometry", "VQF"], odometry_rows())
     else:
         print(f"The recorded trials are not at {DATA / 'imu'}; set GYROKIN_DATA.\n")
 
     simulations: dict[str, Trials] = {
         name: [make(seed) for seed in SEEDS] for name, make in SIMULATIONS.items()
     }
-    print("Simulations. Mean RMSE in degrees, motion free / vehicle, with VQF's in brackets:\n")
-    header = ["Motion", "Total, with field", "Inclination, no field", "Heading drift, no field"]
+    print("Simulations. Mean RMSE in degrees, with VQF's in brackets:\n")
+    header = ["Motion", "Total, with field", "Tilt, no field", "Drift, no field", "% inside 3 sigma"]
     print_table(header, simulated_rows(simulations))
     print("A turntable, for 2 minutes after 20 s at rest. Largest heading error, and VQF's:\n")
     print_table(["Rate", "With field", "No field"], turntable_rows())
-    print("The covariance, about east / north / up:\n")
-    header = ["Trials", "Percent inside 3 sigma", "Median sigma / RMSE"]
-    print_table(header, honesty_rows(sets | simulations))

@@ -54,7 +54,7 @@ FITTED = [
     "field_walk",
     "heading_jitter_gain",
     "iron_gain",
-    "old_iron_gain",
+    "old_iron_walk",
     "disturbance_threshold",
     "disturbance_gain",
     "patience",
@@ -94,7 +94,7 @@ ABLATIONS: dict[str, Constants] = {
     "Heading noise from changes in rate": {"heading_jitter_gain": 0.0},
     "Turning the field with the tilt": {"tilt_share": 0.0},
     "Magnetic disturbance": {"disturbance_gain": 0.0},
-    "Hard iron": {"iron_gain": 0.0, "old_iron_gain": 0.0},
+    "Hard iron": {"iron_gain": 0.0, "old_iron_walk": 0.0},
     "Magnetometer's delay": {"delay_prior": 0.0},
     "Adopting a new field": {"patience": 1e6, "longest_patience": 1e6},
 }
@@ -172,13 +172,17 @@ def groups() -> Iterator[Group]:
         yield _group(name, cases, (None, 6.5 if name == "kitti" else None, None), 0.3)
     yield _group("car", [trials.recorded("car")[0].between(500.0, 1200.0)], (0.45, 3, 0), 0.4, True)
     yield _group("kitti", trials.recorded("kitti"), (0.6, 7.0, 0), 0.4, True)
+    for name in ("broad", "repoimu"):
+        cases = [x._replace(mag=np.add(x.mag, (5, -5, 5))) for x in trials.recorded(name)[::4]]
+        yield _group(name, cases, (0, 0, 8.0), 0.4)
 
     robot = vehicles.car(1, _SLOW, 150.0, top_speed=1.5)
     simulations = [
         (vehicles.car(1, _SLOW, 250.0), (0.6, 2.0, 1.0)),
         (robot, (0.3, 0, 0.6)),
-        (robot._replace(mag=np.add(robot.mag, (8.0, -6.0, 5.0))), (0, 0, 10.0)),
-        (vehicles.steady_turn(1, _SLOW, 120.0), (0.35, 4.0, 0.8)),
+        (robot._replace(mag=np.add(robot.mag, (8.0, -6.0, 5.0))), (0, 0, 8.0)),
+        (vehicles.steady_turn(1, _SLOW), (0.35, 4.0, 0.8)),
+        (vehicles.passing_magnet(1, _SLOW), (0, 0, 1.2)),
         (vehicles.deck(1, _SLOW, 150.0, (5.0, 3.0, 8.0), 1.0), (0.5, None, 1.2)),
     ]
     yield from (_group("simulated", [case], goals, 0.4) for case, goals in simulations)

@@ -125,6 +125,24 @@ def precessing(seed, mems=TYPICAL, seconds=120.0, precession=1.5, spin=0.0):
     return sense(attitude, acceleration, np.random.default_rng(seed), mems, scored_from=20.0)
 
 
+def waved(seed, mems=TYPICAL, seconds=120.0, speed=1.0):
+    """Still for ten seconds, and then turned every way."""
+    times = np.maximum(_times(seconds, mems)[:, None] - 10.0, 0.0)
+    attitude = Rotation.from_euler("ZYX", 1.5 - 1.5 * np.cos(speed * times * (0.5, 0.71, 0.93)))
+    return sense(attitude, np.zeros(3), np.random.default_rng(seed), mems)
+
+
+def passing_magnet(seed, mems=TYPICAL, motion=waved):
+    """Two minutes of a motion, with a magnet nearby from 60 s to 75 s."""
+    trial, near = (
+        motion(seed, mems=mems, seconds=120.0),
+        slice(*(round(t * mems.rate) for t in (60, 75))),
+    )
+    to_sensor = Rotation.from_quat(np.roll(trial.quat_ref[near], -1, axis=1)).inv()
+    trial.mag[near] += to_sensor.apply((30.0, 0.0, 10.0))
+    return trial
+
+
 def _drive(speed, yaw_rate, rng, mems, hills):
     """A sprung body that leans with its acceleration, and shakes with its speed."""
     speed, yaw_rate = (gaussian_filter1d(part, 0.5 * mems.rate) for part in (speed, yaw_rate))

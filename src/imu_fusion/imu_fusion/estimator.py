@@ -17,6 +17,7 @@ from imu_fusion.kernels.state import (
     GYRO_SCALE,
     HARD_IRON,
     UNKNOWN_ANGLE_VARIANCE,
+    Compass,
     State,
 )
 from imu_fusion.kernels.stream import mark_steady
@@ -38,6 +39,7 @@ def new_state(
     """A cell that holds the state of an estimator that has seen no sample.
 
     `start_yaw` is the ZYX yaw in ENU, in rad, at which the attitude starts if there is no field.
+    The fields that it is given must have the calibration applied already.
     """
     cell, calibration = allocate(State), calibration or Calibration()
     state = cell[0]
@@ -56,7 +58,7 @@ def new_state(
     given.gyro_matrix[:] = strapdown.gyro_matrix[:] = calibration.gyro_matrix
     given.accel_matrix[:] = calibration.accel_matrix
     given.accel_bias[:] = strapdown.accel_bias[:] = given.accel_matrix @ calibration.accel_bias
-    given.hard_iron[:] = calibration.hard_iron
+    given.known_iron = calibration.hard_iron != ZERO or calibration.field_strength > 0.0
     state.rest.known_bias = calibration.gyro_bias != ZERO or options.gyro_bias != "unknown"
     return cell
 
@@ -68,17 +70,18 @@ def tune(state: State, changes: Mapping[str, float]) -> None:
 
 
 def learnt_calibration(state: State) -> Calibration:
-    """The calibration that was given, with what the estimator has learnt since."""
+    """The calibration that was given, with what the estimator has learnt since.
+
+    Its hard iron is what is left in the fields that the estimator is given.
+    """
     given, compass = state.given, state.compass
-    hard_iron = given.hard_iron.copy()
-    if not compass.rejected:
-        hard_iron += compass.unit * compass.kalman.estimate[HARD_IRON:][:3]
+    hard_iron = compass.unit * compass.kalman.estimate[HARD_IRON:][:3]
     return Calibration(
         gyro_bias=state.output.gyro_bias.tolist(),
         gyro_matrix=state.strapdown.gyro_matrix.tolist(),
         accel_bias=np.linalg.solve(given.accel_matrix, state.strapdown.accel_bias).tolist(),
         accel_matrix=given.accel_matrix.tolist(),
-        hard_iron=hard_iron.tolist(),
+        hard_iron=hard_iron.tolist() if _has_seen_iron(compass) else ZERO,
     )
 
 
@@ -96,8 +99,14 @@ def calibration_sigmas(state: State) -> CalibrationSigmas:
         gyro_bias=of_rate if started and state.corrections > 1 else np.full(3, np.inf),
         gyro_matrix=np.where(np.eye(3), sigmas(state.inertial, GYRO_SCALE), np.inf),
         accel_bias=sigmas(state.inertial, ACCEL_BIAS),
-        hard_iron=(compass.unit or 1.0) * sigmas(compass.kalman, HARD_IRON, not compass.rejected),
+        hard_iron=(compass.unit or 1.0)
+        * sigmas(compass.kalman, HARD_IRON, _has_seen_iron(compass)),
     )
+
+
+def _has_seen_iron(compass: Compass) -> bool:
+    """Whether the sensor has turned through about half a circle, in a field that turns with it."""
+    return bool(compass.turned > 0.5 and not compass.rejected)
 
 
 def steady_rows(dt: Floats, gyr: Floats, acc: Floats) -> Bools:

@@ -234,7 +234,7 @@ class Filter(LatestEstimate):
 
     def _new_estimator(self) -> None:
         preprocessor = self.preprocessor
-        self._cell = new_state(self._options, preprocessor.estimator_calibration, self.start_yaw)
+        self._cell = new_state(self._options, preprocessor.calibration, self.start_yaw)
         self._kernel_state = (preprocessor.cell, preprocessor.channels, self._cell, self._history)
         self._rollback = Rollback(preprocessor, self._cell)
         self._read_from(self._cell[0])

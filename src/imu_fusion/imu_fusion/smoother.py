@@ -62,7 +62,7 @@ def smoothed(driver: Filter, blocks: Iterable[Samples]) -> Iterator[Fused]:
     """Smooth the samples that a filter has preprocessed, with its options and calibration."""
     if driver.options.algorithm != "kalman":
         raise InputError("only the algorithm kalman can smooth")
-    calibration = driver.preprocessor.estimator_calibration
+    calibration = driver.preprocessor.calibration
     return _Smoother(driver.options, calibration, driver.start_yaw).run(blocks)
 
 

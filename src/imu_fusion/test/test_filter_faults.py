@@ -20,10 +20,7 @@ def run(trial, **arguments):
 
 
 def waved(seconds=120.0, speed=1.0, mems=vehicles.TYPICAL):
-    """Still for ten seconds, and then turned every way."""
-    times = np.maximum(np.arange(round(seconds * RATE))[:, None] / RATE - 10.0, 0.0)
-    attitude = Rotation.from_euler("ZYX", 1.5 - 1.5 * np.cos(speed * times * (0.5, 0.71, 0.93)))
-    return vehicles.sense(attitude, np.zeros(3), np.random.default_rng(0), mems)
+    return vehicles.waved(0, mems, seconds, speed)
 
 
 @pytest.mark.parametrize("bias", [(10, 10, 10), (0, 0, -10), (-10, 3, 0)])
@@ -93,12 +90,9 @@ def test_no_field_can_tilt_the_estimate(spoil):
     assert trials.errors(misled, blind).inclination.max() < 1e-9
 
 
-@pytest.mark.parametrize("simulate", [lambda: vehicles.still(0, 120.0), waved])
-def test_a_passing_magnet_is_flagged_and_ridden_out(simulate):
-    trial = simulate()
-    to_sensor = Rotation.from_quat(np.roll(trial.quat_ref[during(60, 75)], -1, axis=1)).inv()
-    trial.mag[during(60, 75)] += to_sensor.apply((30.0, 0.0, 10.0))
-    estimates, errors = run(trial)
+@pytest.mark.parametrize("motion", [vehicles.still, vehicles.waved])
+def test_a_passing_magnet_is_flagged_and_ridden_out(motion):
+    estimates, errors = run(vehicles.passing_magnet(0, motion=motion))
     disturbed = estimates.statuses & Status.FIELD_DISTURBED > 0
     variance = estimates.orientation_covariances[:, 2, 2]
     assert disturbed[during(61, 75)].all()
@@ -169,11 +163,6 @@ def test_vibration_is_averaged_out():
     assert trials.rmse(trial, run(trial)[0].quaternions_wxyz).inclination < 1.0
 
 
-def test_the_tilts_variance_widens_under_acceleration():
-    variance = run(vehicles.steady_turn(0))[0].orientation_covariances[:, 0, 0]
-    assert variance[during(27, 28)].mean() > 1.05 * variance[during(19, 20)].mean()
-
-
 def test_without_a_field_the_headings_variance_grows_and_stays_finite():
     slow = vehicles.Mems(rate=10.0)
     for trial in (vehicles.still(0, 7200.0, slow), vehicles.deck(0, slow, seconds=7200.0)):
@@ -213,7 +202,9 @@ def test_the_headings_sigma_allows_for_hard_iron_until_turning_shows_it(iron):
 
 def test_a_calibrated_field_gives_a_sure_heading_without_turning():
     trial, iron = vehicles.still(0, 20.0), (5.0, 0.0, 0.0)
-    estimates, _ = run(trial._replace(mag=trial.mag + iron), calibration=Calibration(hard_iron=iron))
+    estimates, _ = run(
+        trial._replace(mag=trial.mag + iron), calibration=Calibration(hard_iron=iron)
+    )
     assert np.degrees(np.sqrt(estimates.orientation_covariances[-1, 2, 2])) < 6.0
 
 

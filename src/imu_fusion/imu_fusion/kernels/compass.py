@@ -56,7 +56,7 @@ def collect(state: State, mag: Vector) -> None:
 def latest_in_sensor(state: State) -> Vector:
     """The latest field, without its hard iron."""
     compass = state.compass
-    field = subtract(vector(compass.latest), vector(state.given.hard_iron))
+    field = vector(compass.latest)
     return subtract(scale(field, 1.0 / compass.unit), vector(compass.kalman.estimate[HARD_IRON:]))
 
 
@@ -84,8 +84,7 @@ def _adopt_latest(state: State) -> None:
         kalman.reset(heading, FIELD_DELAY, 1, tuning.delay_prior)
         kalman.reset(heading, HEADING_SCALE, 1, tuning.scale_prior)
     if not (compass.active and _is_plausible(latest_in_sensor(state))):
-        mag = vector(compass.latest)
-        compass.unit = max(norm(subtract(mag, vector(state.given.hard_iron))), 1e-3 * norm(mag))
+        compass.unit = norm(vector(compass.latest))
         store(heading.estimate[HARD_IRON:], ZERO)
         kalman.reset(heading, HARD_IRON, 3, 0.0)
     compass.active, compass.stale = True, False
@@ -101,7 +100,7 @@ def _adopt(compass: Compass, field: Vector) -> None:
     kalman.reset(compass.kalman, DISTURBANCE, 3, 0.0)
     compass.residual = compass.shape_error = 0.0
     compass.fitted_time = compass.disturbed_time = compass.mean_time = 0.0
-    compass.unseen_iron = 1.0
+    compass.turned = 0.0
 
 
 @jit_part
@@ -268,6 +267,6 @@ def bearing_variance(state: State) -> float:
     variance = kalman.variance_along(compass.kalman, FIELD, (north, -east, 0.0)) / level
     variance += up**2 * state.inertial.covariance[TILT, TILT]
     variance *= state.tuning.inflation**2
-    if vector(state.given.hard_iron) == ZERO:
-        variance += compass.unseen_iron
+    if not state.given.known_iron:
+        variance += hard_iron.unseen_variance(compass, state.tuning)
     return min(float(variance / level), UNKNOWN_ANGLE_VARIANCE)

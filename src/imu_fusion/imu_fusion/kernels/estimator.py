@@ -79,7 +79,9 @@ def _skip(state: State) -> None:
     state.status |= SKIPPED
     if state.status & INITIALIZED:
         gap, rate = state.skipped_time, vector(state.strapdown.rate)
-        missed = gap * norm(rate) + fusion.missed_angle(state, gap, rate)
+        missed = gap * (norm(rate) + state.tuning.moving_rate * gap) + fusion.missed_angle(
+            state, gap, rate
+        )
         output.widen(state.output, missed if state.running else np.pi)
 
 

@@ -59,9 +59,8 @@ def advance(
 def missed_angle(state: State, gap: float, rate: Vector) -> float:
     """The sigma, in rad, of the turn across a gap after which the gyro reads `rate`."""
     before = vector(state.strapdown.rate)
-    unknown = (
-        norm(subtract(rate, before)) + state.motion.tilting**0.5 + state.tuning.moving_rate * gap
-    )
+    unseen = 0.25 * state.tuning.moving_rate * gap  # A motion that begins and ends within it.
+    unknown = norm(subtract(rate, before)) + math.sqrt(state.motion.tilting) + unseen
     return float(0.5 * gap * unknown)
 
 

@@ -19,20 +19,28 @@ def review(compass: Compass, interval: Interval, shape: float, tuning: Tuning) -
     moved = interval.elapsed * (interval.moving + tuning.still_share)
     compass.mean_time = min(compass.mean_time + moved, tuning.longest_patience)
     share = moved / compass.mean_time
-    compass.mean_shape_error += share * (compass.shape_error - compass.mean_shape_error)
+    compass.mean_residual += share * (compass.residual - compass.mean_residual)
     for axis in range(3):
         approach(compass.mean_rotation[axis], interval.rotation[axis], share)
 
     # The mean of R shrinks as the sensor faces more ways: `turned` goes from 0 to 1.
     east, north, _ = matrix(compass.mean_rotation)
     turned = max(1.0 - 0.5 * (dot(east, east) + dot(north, north)), 0.0)
-    error = compass.mean_shape_error + (0.2 * tuning.field_noise) ** 2
-    compass.unseen_iron = min(compass.unseen_iron, (1.0 - turned) * error / (error + turned))
+    compass.turned = max(compass.turned, turned)
 
     new = tuning.iron_gain**2 * interval.rate_square
     kalman.add_noise(compass.kalman, HARD_IRON, 3, new * shape * interval.elapsed)
-    old = tuning.old_iron_gain**2 * turned * interval.moving
-    _add_old_iron(compass, old * shape * interval.elapsed)
+    square = compass.shape_error**2
+    showing = square / (square + (0.5 * tuning.disturbance_threshold) ** 4)
+    old = tuning.old_iron_walk**2 * showing * turned * interval.moving
+    _add_old_iron(compass, old * interval.elapsed)
+
+
+@jit_part
+def unseen_variance(compass: Compass, tuning: Tuning) -> float:
+    """That of iron as strong as the field, as far as turning with so small a residual allows it."""
+    error = compass.mean_residual + (0.2 * tuning.field_noise) ** 2
+    return (1.0 - compass.turned) * error / (error + compass.turned)
 
 
 @jit_part

@@ -24,7 +24,6 @@ from imu_fusion.kernels.state import (
     ODOMETRY_DELAY,
     ODOMETRY_SCALE,
     TILT,
-    TRAVEL,
     VELOCITY,
     YAW,
     State,
@@ -95,16 +94,11 @@ def _predict(state: State, interval: Interval) -> None:
         vector(inertial.estimate[VELOCITY:]), scale(vector(sums.delta_position), 1 / elapsed)
     )
     accumulate(inertial.estimate[VELOCITY:], vector(sums.delta_velocity), 1.0)
-    fading = elapsed / (elapsed + state.tuning.travel_time)
     # How the velocity's error grows with the attitude's: half of the new tilt has acted on gravity.
     (x, y, z), half = mean, 0.5 * GRAVITY * elapsed
     by_attitude = ((0.0, half - z, y), (z - half, 0.0, -x), (-y, x, 0.0))
     rotation_sum, turn_sum = matrix(sums.rotation_sum), matrix(sums.turn_sum)
     for axis in range(3):
-        inertial.estimate[TRAVEL + axis] *= 1.0 - fading
-        inertial.row[TRAVEL + axis] = -fading
-        kalman.propagate(inertial, TRAVEL + axis)
-
         by_bias = transposed_times(rotation_sum, by_attitude[axis])
         store(inertial.row[GYRO_BIAS:], scale(by_bias, -1.0))
         store(inertial.row[GYRO_SCALE:], transposed_times(turn_sum, by_attitude[axis]))

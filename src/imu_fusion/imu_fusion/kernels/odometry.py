@@ -111,13 +111,14 @@ def _update(state: State, interval: Interval) -> int:
         kalman.reset(inertial, VELOCITY, 3, 1.0 + norm(reported))
         residual = ZERO
 
-    noise = tuning.odometry_noise**2 + tuning.mismatch_gain**2 * odometry.mismatch
-    noise, variance = (noise + tuning.sideslip**2 * square) / interval.elapsed, 0.0
+    noise = (tuning.odometry_noise**2 + tuning.sideslip**2 * square) / interval.elapsed
+    variance = 0.0
     for axis in range(2):
         _load_row(state, interval, axis, reported, speeding)
         variance += kalman.row_variance(inertial) + noise
     if level_square(residual) > (GATE * math.sqrt(abs(variance)) + tuning.slip_speed) ** 2:
         return SLIPPING
+    noise += tuning.mismatch_gain**2 * odometry.mismatch / interval.elapsed
     for axis in range(3):
         _load_row(state, interval, axis, reported, speeding)
         ratio = tuning.vertical_ratio if axis == 2 else 1.0

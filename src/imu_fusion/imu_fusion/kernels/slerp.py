@@ -6,7 +6,7 @@ from gyrokin_core import rotations
 from gyrokin_core.jit import jit_part
 from gyrokin_core.records import quaternion, store, vector
 from gyrokin_core.rotations import Quaternion
-from gyrokin_core.vectors import Z_AXIS, ZERO, Vector, dot, scale, subtract
+from gyrokin_core.vectors import Z_AXIS, ZERO, Vector, dot, scale
 from imu_fusion.kernels import output, sensor, strapdown
 from imu_fusion.kernels.state import INITIALIZED, TIMEOUT, UNKNOWN_ANGLE_VARIANCE, State
 
@@ -35,7 +35,7 @@ def advance(state: State, dt: float, gyr: Vector, acc: Vector, mag: Vector) -> N
     elif mag == ZERO:
         field = rotations.rotate(rotations.conjugate(turn), vector(slerp.field))
     else:
-        field = subtract(mag, vector(state.given.hard_iron))
+        field = mag
     if vector(slerp.field) == ZERO:  # The first field sets the heading at once.
         predicted = _measured_attitude(predicted, ZERO, field)
     store(slerp.field, field)

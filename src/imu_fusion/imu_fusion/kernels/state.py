@@ -104,7 +104,7 @@ class Given(Record):
     gyro_matrix: Floats3x3
     accel_bias: Floats3  # After accel_matrix.
     accel_matrix: Floats3x3
-    hard_iron: Floats3  # In the magnetometer's unit.
+    known_iron: bool  # Whether the fields come with a measured hard iron taken out.
 
 
 class Motion(Record):
@@ -173,9 +173,9 @@ class Compass(Record):
     fitted_time: float  # s of motion for which the adopted field has fitted,
     disturbed_time: float  # and for which it has lately not.
     mean_rotation: Floats3x3  # Of the attitude's matrix, since the field was adopted,
-    mean_shape_error: float
+    mean_residual: float
     mean_time: float  # over this many seconds of motion.
-    unseen_iron: float  # The variance of hard iron that the turning so far has not ruled out.
+    turned: float  # From 0 for a sensor that has kept its attitude, to 1 if it has faced all ways.
     # The check of the axes.
     rejected: bool
     anchor: Floats3  # The field in the sensor's axes where the present step began,

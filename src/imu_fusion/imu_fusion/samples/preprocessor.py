@@ -12,7 +12,6 @@ from gyrokin_core.jit import COMPILED
 from gyrokin_core.mountings import Mounting
 from gyrokin_core.records import allocate, dtype_of
 from gyrokin_core.rotations import to_matrix
-from gyrokin_core.vectors import ZERO
 from imu_fusion.calibration import Calibration
 from imu_fusion.samples import latency, pairing
 from imu_fusion.samples.conventions import Conversion
@@ -40,18 +39,12 @@ class Preprocessor:
     The gyro's and the accelerometer's calibrations are left to the estimator, which refines them.
 
     Attributes:
-        estimator_calibration: What an estimator that is fed these samples starts from.
         cell, channels: The compiled state, for a kernel that takes single readings.
         state, accelerometer, magnetometer: Records within those, which count what has happened.
     """
 
     def __init__(self, conversion: Conversion, calibration: Calibration) -> None:
         self.conversion, self.calibration = conversion, calibration
-        self.estimator_calibration = (
-            dataclasses.replace(calibration, hard_iron=ZERO)
-            if any(calibration.hard_iron)
-            else calibration
-        )
         self.cell = allocate(State)
         self.channels: Any = [allocate(pairing.Channel)[0] for _ in CHANNELS]
         if COMPILED:
