@@ -50,7 +50,9 @@ def six_axis_rows() -> Iterator[list[object]]:
         estimates = [fuse(case.gyr, case.acc, rate=case.rate) for case in cases]
         inside, ratio = trials.honesty_without_field(cases, estimates)
         moving = [case.moving() for case in cases]
-        cells = [without_field(run, cases) for run in (ours(), run_vqf, run_smooth, run_offline_vqf)]
+        cells = [
+            without_field(run, cases) for run in (ours(), run_vqf, run_smooth, run_offline_vqf)
+        ]
         cells += [without_field(run, moving) for run in (ours(), run_vqf)]
         share = "- / {1:.0f}" if name == "model_car" else "{0:.0f} / {1:.0f}"
         texts = [*(style.format(*cell) for cell in cells), share.format(*(100.0 * inside))]
@@ -100,7 +102,9 @@ def altered_rows(sets: dict[str, Trials]) -> Iterator[list[object]]:
 
 def simulated_rows(simulations: dict[str, Trials]) -> Iterator[list[object]]:
     for name, cases in simulations.items():
-        scores = [(with_field(run, cases)[0], *without_field(run, cases)) for run in (ours(), run_vqf)]
+        scores = [
+            (with_field(run, cases)[0], *without_field(run, cases)) for run in (ours(), run_vqf)
+        ]
         estimates = [fuse(case.gyr, case.acc, case.mag, rate=case.rate) for case in cases]
         inside = 100.0 * trials.honesty(cases, estimates)[0].min()
         cells = (f"{own:.2f} ({peer:.2f})" for own, peer in zip(*scores, strict=True))
@@ -128,7 +132,15 @@ def main() -> None:
     warnings.simplefilter("ignore", InputWarning)  # Some of the sensors are far off, as is known.
     if (DATA / "imu").is_dir():
         print("Without a magnetometer. Mean RMSE in degrees, tilt / drift:\n")
-        header = ["Set", "`fuse`", "VQF", "`smooth`", "Offline VQF", "`fuse`, moving", "VQF, moving"]
+        header = [
+            "Set",
+            "`fuse`",
+            "VQF",
+            "`smooth`",
+            "Offline VQF",
+            "`fuse`, moving",
+            "VQF, moving",
+        ]
         print_table([*header, "% inside 3 sigma", "Tilt's sigma / RMSE"], six_axis_rows())
         print("With a magnetometer. Mean RMSE in degrees, in total:\n")
         header = ["Set", "`fuse`", "VQF", "imufusion", "slerp", "`smooth`", "Offline VQF"]
@@ -144,7 +156,13 @@ def main() -> None:
         name: [make(seed) for seed in SEEDS] for name, make in SIMULATIONS.items()
     }
     print("Simulations. Mean RMSE in degrees, with VQF's in brackets:\n")
-    header = ["Motion", "Total, with field", "Tilt, no field", "Drift, no field", "% inside 3 sigma"]
+    header = [
+        "Motion",
+        "Total, with field",
+        "Tilt, no field",
+        "Drift, no field",
+        "% inside 3 sigma",
+    ]
     print_table(header, simulated_rows(simulations))
     print("A turntable, for 2 minutes after 20 s at rest. Largest heading error, and VQF's:\n")
     print_table(["Rate", "With field", "No field"], turntable_rows())

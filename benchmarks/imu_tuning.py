@@ -71,10 +71,10 @@ GOALS: dict[str, tuple[float | None, ...]] = {
     "car": (0.68, 2.7, 0),
     "model_car": (None, None, 0),
     "fiu": (None, None, 50.0),
-    "huawei": (0.5, 1.6, 20.0),
-    "leiria": (None, None, 44.0),
+    "huawei": (0.5, 1.55, 17.0),
+    "leiria": (None, None, 46.0),
     "fixed_wing": (3.5, 28.0, 10.0),
-    "quadcopter": (0.9, None, 2.3),
+    "quadcopter": (0.9, None, 2.0),
     "kitti": (2.8, 6.5, 0),
 }
 
@@ -172,6 +172,10 @@ def groups() -> Iterator[Group]:
         yield _group(name, cases, (None, 6.5 if name == "kitti" else None, None), 0.3)
     yield _group("car", [trials.recorded("car")[0].between(500.0, 1200.0)], (0.45, 3, 0), 0.4, True)
     yield _group("kitti", trials.recorded("kitti"), (0.6, 7.0, 0), 0.4, True)
+    biased = [
+        x._replace(gyr=x.gyr + np.radians((0.4, -0.3, 0.3))) for x in trials.recorded("kitti")
+    ]
+    yield _group("kitti", biased, (3.0, 18.0, 0), 0.6)
     for name in ("broad", "repoimu"):
         cases = [x._replace(mag=np.add(x.mag, (5, -5, 5))) for x in trials.recorded(name)[::4]]
         yield _group(name, cases, (0, 0, 8.0), 0.4)

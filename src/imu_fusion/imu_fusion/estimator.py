@@ -105,7 +105,7 @@ def calibration_sigmas(state: State) -> CalibrationSigmas:
 
 
 def _has_seen_iron(compass: Compass) -> bool:
-    """Whether the sensor has turned through about half a circle, in a field that turns with it."""
+    """Whether the sensor has turned about half a circle, in a field that turns with it."""
     return bool(compass.turned > 0.5 and not compass.rejected)
 
 

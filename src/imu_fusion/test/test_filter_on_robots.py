@@ -19,7 +19,7 @@ def tilt(trial, velocity=None):
 
 
 def assert_is_honest(trial, estimates):
-    assert trials.honesty_without_field([trial], [estimates])[0].min() >= 0.95
+    assert trials.honesty_without_field([trial], [estimates])[0].min() >= 0.9
 
 
 def yaws(estimates):

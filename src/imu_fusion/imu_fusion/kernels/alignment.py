@@ -7,11 +7,10 @@ from gyrokin_core.constants import GRAVITY
 from gyrokin_core.jit import jit_part
 from gyrokin_core.records import store, vector
 from gyrokin_core.vectors import Z_AXIS, ZERO, Vector, add, dot, norm, scale, subtract
-from imu_fusion.kernels import kalman, motion, odometry
+from imu_fusion.kernels import kalman, motion
 from imu_fusion.kernels.state import TILT, TIMEOUT, TRAVEL, VELOCITY, State
 from imu_fusion.kernels.strapdown import Interval, level_square, times
-
-_HARDEST_ACCELERATION = 3.0 * GRAVITY  # More is a shock or a fault, and says nothing of what comes.
+from imu_fusion.kernels.tuning import FASTEST, HARDEST_ACCELERATION
 
 
 @jit_part(inline=False)
@@ -34,13 +33,13 @@ def align(state: State, interval: Interval) -> Vector:
     """The correction, as a rotation vector in world axes, that makes the mean force vertical."""
     history, acceleration = state.motion, interval.acceleration
     velocity = vector(state.odometry.velocity)
-    if state.odometry.age <= TIMEOUT and norm(velocity) < odometry.FASTEST:
+    if state.odometry.age <= TIMEOUT and norm(velocity) < FASTEST:
         acceleration = subtract(acceleration, times(interval.turning, velocity))
     total = scale(add(acceleration, (0.0, 0.0, GRAVITY)), interval.elapsed)
     total = add(total, (0.0, 0.0, history.aligned_velocity))
     history.aligned_velocity = norm(total)
     share = interval.elapsed / history.age
-    square = min(dot(acceleration, acceleration), _HARDEST_ACCELERATION**2)
+    square = min(dot(acceleration, acceleration), HARDEST_ACCELERATION**2)
     history.oscillation += share * (state.tuning.start_time**2 * square - history.oscillation)
     history.tilting += share * (level_square(interval.rate) - history.tilting)
     if history.age >= state.tuning.alignment_time:

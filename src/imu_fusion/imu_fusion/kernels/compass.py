@@ -33,9 +33,7 @@ from imu_fusion.kernels.state import (
     State,
 )
 from imu_fusion.kernels.strapdown import Interval, level_square, turn_by
-from imu_fusion.kernels.tuning import Tuning
-
-_RANGE = 5.0  # A reading this many times stronger or weaker than the first is not that field.
+from imu_fusion.kernels.tuning import FIELD_RATIO, Tuning
 
 
 @jit_part
@@ -105,7 +103,7 @@ def _adopt(compass: Compass, field: Vector) -> None:
 
 @jit_part
 def _is_plausible(field: Vector) -> bool:
-    return _RANGE**-2 < dot(field, field) < _RANGE**2
+    return FIELD_RATIO**-2 < dot(field, field) < FIELD_RATIO**2
 
 
 @jit_part(inline=False)

@@ -10,10 +10,7 @@ from gyrokin_core.records import quaternion, store, vector
 from gyrokin_core.vectors import norm, subtract
 from imu_fusion.kernels.compass import latest_in_sensor, latest_in_world
 from imu_fusion.kernels.state import State
-
-_STEP = 0.2  # Of the field's strength: the change over which the two are compared.
-_MEMORY = 20.0  # Steps.
-_REJECT, _ACCEPT = 0.55, 0.3  # Shares of the steps.
+from imu_fusion.kernels.tuning import AXES_ACCEPT, AXES_MEMORY, AXES_REJECT, AXES_STEP
 
 
 @jit_part(inline=False)
@@ -21,7 +18,7 @@ def review(state: State) -> None:
     """Call this while the latest field is new."""
     compass, field = state.compass, latest_in_sensor(state)
     change = norm(subtract(field, vector(compass.anchor)))
-    if change < _STEP:
+    if change < AXES_STEP:
         return
     in_world = latest_in_world(state)
     attitude = quaternion(state.strapdown.attitude)
@@ -30,8 +27,10 @@ def review(state: State) -> None:
     # A change in strength, or one that the turn is too small for, is a magnet that is passing.
     if abs(norm(field) - norm(vector(compass.anchor))) < 0.5 * change < 0.6 * chord:
         contradicts = norm(subtract(in_world, vector(compass.world_anchor))) > change
-        compass.contradictions += (contradicts - compass.contradictions) / _MEMORY
-        compass.rejected = compass.contradictions > (_ACCEPT if compass.rejected else _REJECT)
+        compass.contradictions += (contradicts - compass.contradictions) / AXES_MEMORY
+        compass.rejected = compass.contradictions > (
+            AXES_ACCEPT if compass.rejected else AXES_REJECT
+        )
     store(compass.anchor, field)
     store(compass.anchor_attitude, attitude)
     store(compass.world_anchor, in_world)

@@ -29,9 +29,7 @@ from imu_fusion.kernels.state import (
     State,
 )
 from imu_fusion.kernels.strapdown import Interval, matrix, transposed_times
-
-_LONGEST_LEVER = 10.0  # m
-_LEAST_LIFT = 0.3 * GRAVITY  # Nothing falls for seconds on end: with less, the tilt is lost.
+from imu_fusion.kernels.tuning import FASTEST, LEAST_LIFT, LONGEST_LEVER
 
 
 @jit_part(inline=False)
@@ -78,10 +76,10 @@ def correct(state: State, interval: Interval) -> Vector:
 def align_if_lost(state: State, interval: Interval) -> None:
     """Align again if the tilt may be too far off for a linear correction."""
     lost = state.sensor.missed_angle > state.tuning.lost_angle
-    lost |= norm(interval.acceleration) * interval.elapsed > 0.25 * odometry.FASTEST
+    lost |= norm(interval.acceleration) * interval.elapsed > 0.25 * FASTEST
     if not state.motion.aligning:
-        lost |= state.motion.lift < _LEAST_LIFT or rest.contradicts_tilt(state, interval)
-        lost |= norm(vector(state.inertial.estimate[VELOCITY:])) > odometry.FASTEST
+        lost |= state.motion.lift < LEAST_LIFT or rest.contradicts_tilt(state, interval)
+        lost |= norm(vector(state.inertial.estimate[VELOCITY:])) > FASTEST
     if lost:
         kalman.add_noise(state.inertial, YAW, 1, state.sensor.missed_angle**2)
         alignment.begin(state)
@@ -155,7 +153,7 @@ def _adapt_priors(state: State, interval: Interval) -> None:
     inertial, tuning, tail = state.inertial, state.tuning, state.tuning.tail_weight
     growth = interval.elapsed / tuning.widening_time
     kalman.adapt_prior(inertial, GYRO_BIAS, 3, tuning.bias_prior, tuning.largest_bias, tail, growth)
-    kalman.adapt_prior(inertial, LEVER, 3, tuning.lever_prior, _LONGEST_LEVER, tail, growth)
+    kalman.adapt_prior(inertial, LEVER, 3, tuning.lever_prior, LONGEST_LEVER, tail, growth)
     growth *= 2.0 * _scale_visibility(state) * interval.moving
     kalman.adapt_prior(
         inertial, GYRO_SCALE, 3, tuning.scale_prior, tuning.largest_scale, tail, growth

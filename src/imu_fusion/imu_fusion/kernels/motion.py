@@ -20,8 +20,7 @@ from imu_fusion.kernels import kalman
 from imu_fusion.kernels.kalman import Kalman
 from imu_fusion.kernels.state import LEVER, TILT, TRAVEL, VELOCITY, State
 from imu_fusion.kernels.strapdown import Interval, level_square, times, transposed_times
-
-_LIFT_TIME = 3.0  # s
+from imu_fusion.kernels.tuning import LIFT_TIME
 
 
 @jit_part
@@ -73,7 +72,7 @@ def review(state: State, interval: Interval) -> None:
     motion.tumbling += share * (dot(stray, stray) - motion.tumbling)
     approach(motion.mean_direction, direction, share)
     lift = GRAVITY + interval.acceleration[2]
-    motion.lift += (lift - motion.lift) * elapsed / (elapsed + _LIFT_TIME)
+    motion.lift += (lift - motion.lift) * elapsed / (elapsed + LIFT_TIME)
 
 
 @jit_part(inline=False)

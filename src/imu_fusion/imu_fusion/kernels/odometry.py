@@ -33,23 +33,22 @@ from imu_fusion.kernels.state import (
     State,
 )
 from imu_fusion.kernels.strapdown import Interval, level_square, transposed_times
-
-FASTEST = 150.0
-"""m/s. Odometry beyond this is in another unit, and an estimate beyond it has run away."""
-
-_CREEPING = 0.02  # m/s: anything slower is standing still.
-_PROBATION = 4.0  # s
-_BAND = (0.5, 2.0)  # s: the time constants between which accelerations are compared
-_COMPARISON_MEMORY = 60.0  # s
-_ENOUGH_ACCELERATION = 0.03  # (m/s^2)^2 s, in that band
-_CLOSE_CORRELATION = 0.85
-_GROSS_SCALE = 1.4
+from imu_fusion.kernels.tuning import (
+    CLOSE_CORRELATION,
+    COMPARISON_BAND,
+    COMPARISON_MEMORY,
+    CREEPING,
+    ENOUGH_ACCELERATION,
+    FASTEST,
+    GROSS_SCALE,
+    PROBATION,
+)
 
 
 @jit_part
 def is_driving(odometry: Odometry) -> bool:
     fresh = odometry.age <= TIMEOUT and odometry.verdict != SLIPPING
-    return fresh and norm(vector(odometry.velocity)) > _CREEPING
+    return fresh and norm(vector(odometry.velocity)) > CREEPING
 
 
 @jit_part
@@ -83,7 +82,7 @@ def observe(state: State, interval: Interval) -> None:
         fault = _update(state, interval)
     if fault:
         odometry.verdict, odometry.active = fault, False
-        odometry.probation = 0.0 if fault == SILENT else _PROBATION
+        odometry.probation = 0.0 if fault == SILENT else PROBATION
     odometry.verdicts |= 1 << odometry.verdict
     if was_active and not odometry.active:
         velocity = motion.centre_velocity(inertial, interval, ZERO)
@@ -101,7 +100,7 @@ def _update(state: State, interval: Interval) -> int:
     then = scale(vector(odometry.delta_velocity_sum), 1.0 / odometry.count)
     since = subtract(vector(state.strapdown.delta_velocity), then)
     # Only the speed is late; its direction is the gyro's.
-    square = dot(reported, reported) + _CREEPING**2
+    square = dot(reported, reported) + CREEPING**2
     speeding = scale(reported, dot(reported, interval.acceleration) / square)
     measured = scale(reported, 1.0 + inertial.estimate[ODOMETRY_SCALE])
     measured = add(measured, scale(speeding, inertial.estimate[ODOMETRY_DELAY]))
@@ -112,11 +111,12 @@ def _update(state: State, interval: Interval) -> int:
         residual = ZERO
 
     noise = (tuning.odometry_noise**2 + tuning.sideslip**2 * square) / interval.elapsed
-    variance = 0.0
+    variance, prior = 0.0, tuning.odometry_scale_prior
     for axis in range(2):
         _load_row(state, interval, axis, reported, speeding)
         variance += kalman.row_variance(inertial) + noise
-    if level_square(residual) > (GATE * math.sqrt(abs(variance)) + tuning.slip_speed) ** 2:
+    allowed = GATE * math.sqrt(abs(variance)) + tuning.slip_speed + prior * norm(reported)
+    if level_square(residual) > allowed**2:
         return SLIPPING
     noise += tuning.mismatch_gain**2 * odometry.mismatch / interval.elapsed
     for axis in range(3):
@@ -125,7 +125,7 @@ def _update(state: State, interval: Interval) -> int:
         kalman.update(inertial, residual[axis], ratio**2 * noise)
 
     store(inertial.estimate[TRAVEL:], vector(odometry.velocity))
-    error, prior = inertial.estimate[ODOMETRY_SCALE], tuning.odometry_scale_prior
+    error = inertial.estimate[ODOMETRY_SCALE]
     sigma = math.sqrt(abs(inertial.covariance[ODOMETRY_SCALE, ODOMETRY_SCALE]))
     odometry.active, odometry.scale = True, 1.0 + error
     odometry.verdict = IN_USE if sigma < 0.5 * prior else UNPROVEN
@@ -157,19 +157,21 @@ def _gross_fault(state: State, interval: Interval) -> int:
     # Until the tilt has settled, each low-pass takes its input whole.
     odometry.compared = min(odometry.compared + elapsed, state.motion.age)
     settled = max(odometry.compared - TIMEOUT, 0.0)
-    short, long = min(settled, _BAND[0]), min(settled, _BAND[1])
+    short, long = min(settled, COMPARISON_BAND[0]), min(settled, COMPARISON_BAND[1])
     reported = motion.band_pass(odometry.odometry_filter, reported, elapsed, short, long)
     felt = motion.band_pass(odometry.imu_filter, felt, elapsed, short, long)
     difference = subtract(reported, felt)
-    odometry.mismatch = hold_peak(odometry.mismatch, dot(difference, difference), elapsed, _BAND[0])
+    odometry.mismatch = hold_peak(
+        odometry.mismatch, dot(difference, difference), elapsed, COMPARISON_BAND[0]
+    )
     products = (dot(reported, reported), dot(reported, felt), dot(felt, felt))
-    approach(odometry.moments, scale(products, _COMPARISON_MEMORY), elapsed / _COMPARISON_MEMORY)
+    approach(odometry.moments, scale(products, COMPARISON_MEMORY), elapsed / COMPARISON_MEMORY)
 
     wheels, shared, imu = vector(odometry.moments)
-    if max(wheels, imu) < _ENOUGH_ACCELERATION or shared**2 <= _CLOSE_CORRELATION**2 * wheels * imu:
+    if max(wheels, imu) < ENOUGH_ACCELERATION or shared**2 <= CLOSE_CORRELATION**2 * wheels * imu:
         return 0
     ratio = math.copysign(math.sqrt(imu / wheels), shared)
-    if 1.0 / _GROSS_SCALE < ratio < _GROSS_SCALE:
+    if 1.0 / GROSS_SCALE < ratio < GROSS_SCALE:
         return 0
     odometry.scale = ratio
     return WRONG_SIGN if ratio < 0.0 else WRONG_SCALE

@@ -29,13 +29,14 @@ from imu_fusion.kernels.state import (
     State,
 )
 from imu_fusion.kernels.strapdown import Interval, calibrated_rate, level_square, turn_by
-
-_SETTLING_TIME = 4.5  # s after a start, in which every correction is shown at once
-_LARGEST_STEP = math.radians(0.5)  # So is one smaller than this, at any time.
-_LEAST_VARIANCE = math.radians(0.05) ** 2
-_USUAL_SURPLUS = 0.015  # Of gravity's length, that a sound accelerometer may read.
-_GREATEST_SPEED = 60.0  # m/s
-_CIRCLING_SPEED = 10.0  # m/s, of a vehicle whose steady turn may have been taken for bias
+from imu_fusion.kernels.tuning import (
+    CIRCLING_SPEED,
+    GREATEST_SPEED,
+    LARGEST_STEP,
+    LEAST_VARIANCE,
+    SETTLING_TIME,
+    USUAL_SURPLUS,
+)
 
 
 @jit_part
@@ -73,8 +74,8 @@ def correct(state: State, interval: Interval, tilt: Vector) -> None:
     _set_status(state, up, variance)
     store(output.lag, (output.lag[0] + tilt[0], output.lag[1] + tilt[1], yaw))
     gauge(state)
-    settling = output.age < _SETTLING_TIME
-    take_up(output, math.inf if settling else _LARGEST_STEP)
+    settling = output.age < SETTLING_TIME
+    take_up(output, math.inf if settling else LARGEST_STEP)
 
 
 @jit_part(inline=False)
@@ -94,11 +95,11 @@ def gauge(state: State) -> None:
     surplus = inertial.estimate[GRAVITY_ERROR] / GRAVITY
     tilt += (0.5 * surplus) ** 2
     if not state.odometry.active:
-        tilt += (rest.rate_sigma * _CIRCLING_SPEED / GRAVITY) ** 2
+        tilt += (rest.rate_sigma * CIRCLING_SPEED / GRAVITY) ** 2
         # A long force may also be an acceleration from the start, until that would be too fast.
-        lean = 2.0 * max(surplus - _USUAL_SURPLUS, 0.0)
+        lean = 2.0 * max(surplus - USUAL_SURPLUS, 0.0)
         speed = math.sqrt(lean) * GRAVITY * state.motion.age
-        tilt += 2.0 * lean / GATE**2 / (1.0 + (speed / _GREATEST_SPEED) ** 4)
+        tilt += 2.0 * lean / GATE**2 / (1.0 + (speed / GREATEST_SPEED) ** 4)
     if uses_field(state):
         yaw = compass.bearing_variance(state)
     elif state.compass.active:
@@ -130,7 +131,7 @@ def widen(output: Output, missed: float) -> None:
     """Set the covariance, with the lag and with an angle that the gyro may have missed."""
     lag = vector(output.lag)
     for axis in range(3):
-        variance = max(output.variances[axis], 0.0) + missed**2 + _LEAST_VARIANCE
+        variance = max(output.variances[axis], 0.0) + missed**2 + LEAST_VARIANCE
         variance += level_square(lag) if axis < 2 else lag[2] ** 2
         output.covariance[axis, axis] = min(variance, UNKNOWN_ANGLE_VARIANCE)
 

@@ -11,23 +11,26 @@ from gyrokin_core.constants import GRAVITY
 from gyrokin_core.jit import jit_part
 from gyrokin_core.records import store, vector
 from gyrokin_core.vectors import ZERO, Vector, add, cross, dot, norm, scale, subtract
-from imu_fusion.kernels import kalman, odometry, steadiness
+from imu_fusion.kernels import kalman, odometry
 from imu_fusion.kernels.state import GATE, GYRO_BIAS, TILT, TIMEOUT, State
 from imu_fusion.kernels.strapdown import Interval, level_square
-
-_SURE_TIME = 2.5  # s of steady readings that can overrule the filter
-_WARMING_TIME = 120.0  # s of motion in which the bias may move by one more step
-_QUIET = 0.15  # m/s^2 of vibration, above which the sensor may be on a moving vehicle
-_LEAN = 0.3  # m/s^2 of horizontal force that may be a wrong tilt, whatever its length
-_CREEP = 0.005  # rad that the sensor may turn while its readings count as steady
-_COVER = 1.2 / GATE  # The sigma of a rate that may or may not be real, which puts both in the gate.
+from imu_fusion.kernels.tuning import (
+    COVER,
+    CREEP,
+    LEAN,
+    QUIET,
+    STEADY_MEMORY,
+    STEADY_TIME,
+    SURE_TIME,
+    WARMING_TIME,
+)
 
 
 @jit_part(inline=False)
 def detect(state: State, interval: Interval) -> None:
     """Decide whether the interval was rest."""
     rest, up = state.rest, interval.up
-    if state.sensor.steadiness.duration <= steadiness.LEAST_DURATION:
+    if state.sensor.steadiness.duration <= STEADY_TIME:
         rest.counted = rest.unaccelerated = False
         rest.moved_time += interval.elapsed
     else:
@@ -51,7 +54,7 @@ def detect(state: State, interval: Interval) -> None:
         turn = abs(dot(up, _excess(state)))
         plausible = state.tuning.largest_bias * (0.25 if rest.known_bias else 2.0)
         doubted = max(doubted, turn if turn < plausible else 0.0)
-    rest.rate_sigma = _COVER * doubted
+    rest.rate_sigma = COVER * doubted
     rest.yaw_sigma += rest.rate_sigma * interval.elapsed
 
 
@@ -60,32 +63,34 @@ def _is_gravity(interval: Interval) -> bool:
     """An acceleration lengthens the force and keeps its vertical part; a wrong tilt turns it."""
     force = add(interval.acceleration, (0.0, 0.0, GRAVITY))
     only_turned = abs(norm(force) - GRAVITY) < abs(interval.acceleration[2])
-    return only_turned or level_square(force) < _LEAN**2
+    return only_turned or level_square(force) < LEAN**2
 
 
 @jit_part
 def _is_bias(state: State, up: Vector) -> bool:
     """Whether the steady rate is within the gate of the bias, or is sure enough to overrule it."""
     tuning, reading, excess = state.tuning, _reading(state), _excess(state)
-    if state.sensor.steadiness.duration < _SURE_TIME:
+    if state.sensor.steadiness.duration < SURE_TIME:
         level = cross(up, excess)
         return _is_within_gate(state, scale(up, dot(up, excess))) and _is_within_gate(state, level)
     rate, turn = abs(dot(up, reading)), abs(dot(up, excess))
     variance = kalman.variance_along(state.inertial, GYRO_BIAS, up) + _noise(state)
-    step = tuning.bias_step * (1.0 + state.rest.moved_time / _WARMING_TIME)
+    step = tuning.bias_step * (1.0 + state.rest.moved_time / WARMING_TIME)
     moved = abs(dot(up, subtract(reading, vector(state.rest.bias))))
     if turn**2 < GATE**2 * variance + tuning.bias_step**2 or moved < step:
         return True
     first = not state.rest.known_bias and rate < tuning.largest_bias + norm(cross(up, reading))
     slower = rate < 0.5 * turn - 2.0 * tuning.bias_step  # Then the earlier rest was the turn.
-    return (first or slower) and state.sensor.accel_variance < _QUIET**2
+    return (first or slower) and state.sensor.accel_variance < QUIET**2
 
 
 @jit_part(inline=False)
 def _is_within_gate(state: State, excess: Vector) -> bool:
     square = dot(excess, excess)
     variance = kalman.variance_along(state.inertial, GYRO_BIAS, excess) / (square + 1e-30)
-    return square < GATE**2 * (variance + 2.0 * _noise(state)) + (0.2 * state.tuning.bias_step) ** 2
+    return (
+        square < GATE**2 * (variance + 2.0 * _noise(state)) + (0.15 * state.tuning.bias_step) ** 2
+    )
 
 
 @jit_part(inline=False)
@@ -94,7 +99,7 @@ def observe(state: State) -> None:
     inertial, sensor, excess = state.inertial, state.sensor, _excess(state)
     if state.tuning.bias_prior > 0.0 and not _is_within_gate(state, excess):
         kalman.add_noise(inertial, GYRO_BIAS, 3, dot(excess, excess))
-    noise = sensor.gyro_variance / sensor.count + (_CREEP / sensor.steadiness.duration) ** 2
+    noise = sensor.gyro_variance / sensor.count + (CREEP / sensor.steadiness.duration) ** 2
     for axis in range(3):
         inertial.row[GYRO_BIAS + axis] = 1.0
         kalman.update(inertial, excess[axis], noise)
@@ -106,11 +111,11 @@ def observe(state: State) -> None:
 @jit_part
 def contradicts_tilt(state: State, interval: Interval) -> bool:
     """Whether a long rest shows gravity outside the tilt's gate."""
-    if not state.rest.at_rest or state.sensor.steadiness.duration < _SURE_TIME:
+    if not state.rest.at_rest or state.sensor.steadiness.duration < SURE_TIME:
         return False
     covariance = state.inertial.covariance
     sigma = math.sqrt(max(covariance[TILT, TILT] + covariance[TILT + 1, TILT + 1], 0.0))
-    return level_square(interval.acceleration) > (GATE * sigma * GRAVITY) ** 2 + _LEAN**2
+    return level_square(interval.acceleration) > (GATE * sigma * GRAVITY) ** 2 + LEAN**2
 
 
 @jit_part
@@ -128,5 +133,5 @@ def _excess(state: State) -> Vector:
 def _noise(state: State) -> float:
     """The variance of the steady rate, on one axis."""
     sensor = state.sensor
-    averaged = min(sensor.steadiness.duration, steadiness.MEMORY) + sensor.elapsed
+    averaged = min(sensor.steadiness.duration, STEADY_MEMORY) + sensor.elapsed
     return sensor.gyro_variance * sensor.elapsed / (sensor.count * averaged)

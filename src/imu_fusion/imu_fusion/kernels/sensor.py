@@ -5,16 +5,17 @@ from gyrokin_core.records import accumulate, store, vector
 from gyrokin_core.vectors import ZERO, Vector, add, dot, norm, scale, subtract
 from imu_fusion.kernels import steadiness
 from imu_fusion.kernels.state import Sensor, State
-from imu_fusion.kernels.tuning import Tuning
-
-_ENOUGH_SAMPLES = 20  # With fewer, an interval lasts longer.
-_NOISE_MEMORY = 1.0  # s
-_LOWEST_RANGE = 2.0  # rad/s: no gyro clips below this.
-_GAP_STEPS = 3.0  # A step this many times the one before is a gap.
-_LEAST_SPIKE = 1.0  # rad/s
-_SPIKE_SIGMAS = 30.0  # Of the recent noise, that a spike must exceed.
-_FASTEST_CHANGE = 100.0  # rad/s^2 that need no knock
-_KNOCK = 2.0  # m/s^2 that a real one leaves in the next sample
+from imu_fusion.kernels.tuning import (
+    ENOUGH_SAMPLES,
+    FASTEST_CHANGE,
+    GAP_STEPS,
+    KNOCK,
+    LEAST_SPIKE,
+    LOWEST_RANGE,
+    NOISE_MEMORY,
+    SPIKE_SIGMAS,
+    Tuning,
+)
 
 
 @jit_part
@@ -31,14 +32,14 @@ def without_spike(state: State, dt: float, gyr: Vector, acc: Vector) -> Vector:
     jump = subtract(gyr, vector(sensor.gyr))
     if held > 0.0:
         spike, shock = vector(sensor.spike), subtract(acc, vector(sensor.acc))
-        felt = dot(shock, shock) > _KNOCK**2 + _SPIKE_SIGMAS * sensor.accel_variance
+        felt = dot(shock, shock) > KNOCK**2 + SPIKE_SIGMAS * sensor.accel_variance
         if felt or norm(jump) > 0.1 * norm(spike):
             sensor.spike_dt = -1.0
             return add(gyr, scale(spike, held / dt))
         state.skipped += 1
         return gyr
-    least = max(_LEAST_SPIKE, _FASTEST_CHANGE * dt)
-    if dot(jump, jump) < least**2 + _SPIKE_SIGMAS**2 * sensor.gyro_variance:
+    least = max(LEAST_SPIKE, FASTEST_CHANGE * dt)
+    if dot(jump, jump) < least**2 + SPIKE_SIGMAS**2 * sensor.gyro_variance:
         return gyr
     sensor.spike_dt = dt
     store(sensor.spike, jump)
@@ -47,7 +48,7 @@ def without_spike(state: State, dt: float, gyr: Vector, acc: Vector) -> Vector:
 
 @jit_part
 def is_gap(sensor: Sensor, dt: float) -> bool:
-    return 0.0 < _GAP_STEPS * sensor.dt < dt
+    return 0.0 < GAP_STEPS * sensor.dt < dt
 
 
 @jit_part
@@ -79,7 +80,7 @@ def _watch_for_clipping(sensor: Sensor, axis: int, dt: float, rate: float, chang
         # The step that reaches the limit is cut short, so the one before it counts too.
         sensor.rate_change[axis] = max(change, 0.8 * sensor.rate_change[axis])
         sensor.clipped_rate[axis] = 0.0
-    elif rate > _LOWEST_RANGE:
+    elif rate > LOWEST_RANGE:
         sensor.clipped_rate[axis] = min(sensor.clipped_rate[axis] + sensor.rate_change[axis], rate)
         sensor.missed_angle += 0.5 * sensor.clipped_rate[axis] * dt
 
@@ -87,7 +88,7 @@ def _watch_for_clipping(sensor: Sensor, axis: int, dt: float, rate: float, chang
 @jit_part
 def is_due(sensor: Sensor, tuning: Tuning) -> bool:
     """Whether the interval is over; the margin keeps rounding from adding a sample to it."""
-    length = tuning.interval if sensor.count >= _ENOUGH_SAMPLES else 2.0 * tuning.interval
+    length = tuning.interval if sensor.count >= ENOUGH_SAMPLES else 2.0 * tuning.interval
     return sensor.elapsed >= length - 1e-4
 
 
@@ -96,7 +97,7 @@ def summarize(sensor: Sensor) -> None:
     """At the end of an interval, update the noise and the rest detector."""
     elapsed, count = sensor.elapsed, sensor.count
     sensor.intervals += 1
-    share = max(elapsed / (elapsed + _NOISE_MEMORY), 1.0 / sensor.intervals)
+    share = max(elapsed / (elapsed + NOISE_MEMORY), 1.0 / sensor.intervals)
     # A difference of two samples has twice their variance, on each of three axes.
     sensor.gyro_variance += share * (sensor.gyr_changes / (6.0 * count) - sensor.gyro_variance)
     sensor.accel_variance += share * (sensor.acc_changes / (6.0 * count) - sensor.accel_variance)

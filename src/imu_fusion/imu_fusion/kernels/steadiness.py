@@ -7,15 +7,12 @@ acceleration, passes too; `rest.py` tells those from rest.
 from gyrokin_core.jit import jit_part
 from gyrokin_core.records import Floats3, Record, approach, vector
 from gyrokin_core.vectors import Vector, dot, subtract
-
-LEAST_DURATION = 0.9
-"""Seconds of steady readings that may be rest."""
-MEMORY = 2.0
-"""Seconds over which they are averaged."""
-
-_RATE_TOLERANCE = (0.003, 0.01)  # rad/s that a mean may stray: with no noise, and at most with any
-_FORCE_TOLERANCE = 0.07  # m/s^2
-_NOISE_ALLOWANCE = 12.0  # Variances of one axis, for the square of all three.
+from imu_fusion.kernels.tuning import (
+    FORCE_TOLERANCE,
+    NOISE_ALLOWANCE,
+    RATE_TOLERANCE,
+    STEADY_MEMORY,
+)
 
 
 class Steadiness(Record):
@@ -30,11 +27,11 @@ def update(steady: Steadiness, elapsed: float, gyr: Vector, acc: Vector, noise: 
 
     `noise` is the variance of that mean rate on one axis, in (rad/s)^2.
     """
-    least, most = _RATE_TOLERANCE
+    least, most = RATE_TOLERANCE
     rate, force = subtract(gyr, vector(steady.gyr)), subtract(acc, vector(steady.acc))
-    same = dot(rate, rate) < least**2 + min(_NOISE_ALLOWANCE * noise, most**2)
-    same &= dot(force, force) < _FORCE_TOLERANCE**2
+    same = dot(rate, rate) < least**2 + min(NOISE_ALLOWANCE * noise, most**2)
+    same &= dot(force, force) < FORCE_TOLERANCE**2
     steady.duration = steady.duration + elapsed if same else 0.0
-    share = elapsed / (elapsed + min(steady.duration, MEMORY))
+    share = elapsed / (elapsed + min(steady.duration, STEADY_MEMORY))
     approach(steady.gyr, gyr, share)
     approach(steady.acc, acc, share)

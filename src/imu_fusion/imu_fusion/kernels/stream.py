@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 from gyrokin_core.arrays import Bools, Floats
 from gyrokin_core.jit import jit
 from gyrokin_core.records import vector
-from imu_fusion.kernels import sensor, steadiness
+from imu_fusion.kernels import sensor
 from imu_fusion.kernels.estimator import MAX_STEP, record, step
 from imu_fusion.kernels.state import State
+from imu_fusion.kernels.tuning import STEADY_TIME
 
 
 @jit
@@ -54,7 +55,7 @@ def mark_steady(cell: Sequence[State], dt: Floats, gyr: Floats, acc: Floats, ste
         else:
             watched.steadiness.duration = 0.0
         sensor.begin_interval(watched)
-        if watched.steadiness.duration > steadiness.LEAST_DURATION:
+        if watched.steadiness.duration > STEADY_TIME:
             steady[first : row + 1] = True
-        if not 0.0 < watched.steadiness.duration <= steadiness.LEAST_DURATION:
+        if not 0.0 < watched.steadiness.duration <= STEADY_TIME:
             first = row + 1

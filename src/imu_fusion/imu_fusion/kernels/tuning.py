@@ -3,8 +3,12 @@
 A prior is a standard deviation. A noise is a density: the standard deviation of a one-second mean.
 A walk is the standard deviation that a random walk reaches in one second. Magnetic fields are in
 units of the local field's strength. `benchmarks/imu_tuning.py` fits those that it lists.
+The thresholds of the detectors follow the table, and are set by hand.
 """
 
+import math
+
+from gyrokin_core.constants import GRAVITY
 from gyrokin_core.records import Record
 
 
@@ -24,7 +28,7 @@ class Tuning(Record):
     bias_walk: float = 9.5e-05  # rad/s, in motion
     largest_bias: float = 0.12  # rad/s: the limit of that prior. A faster steady rate is a turn.
     bias_step: float = 0.005  # rad/s: a steady rate that changes by less is still the bias.
-    significance: float = 1.1  # Sigmas from which a bias about the vertical is applied.
+    significance: float = 0.8  # Sigmas from which a bias about the vertical is applied.
     scale_prior: float = 0.0047
     largest_scale: float = 0.1  # The limit of that prior.
     least_tumbling: float = 0.03  # The variance of the force's direction that shows the scale.
@@ -64,13 +68,13 @@ class Tuning(Record):
 
     # The magnetometer.
     delay_prior: float = 0.04  # s: how late the field, or the odometry, may be
-    field_noise: float = 0.045
+    field_noise: float = 0.055
     field_walk: float = 0.019  # Of the field's strength and dip, in motion.
     heading_jitter_gain: float = 0.62  # The share of each change in rate that turns the heading.
     tilt_share: float = 0.2  # The share of a correction to the tilt that the field turns with.
     iron_gain: float = 0.1  # s^0.5: the hard iron's walk, per rad/s and unit of shape error
     old_iron_walk: float = 0.027  # That of iron that was there from the start, while it shows.
-    disturbance_threshold: float = 0.2  # Residuals well below this are no disturbance.
+    disturbance_threshold: float = 0.17  # Residuals well below this are no disturbance.
     disturbance_gain: float = 0.43  # The share of a larger one that is put down to disturbance.
     disturbance_time: float = 0.45  # s of motion for which a disturbance stays the same
     patience: float = 1.1  # A new field is adopted after this many times the old one's age,
@@ -89,3 +93,58 @@ GYRO_BIAS = {
 
 SMOOTHING = {"significance": 3.0}
 """What differs when later samples count too: a real bias shows clearly in a whole recording."""
+
+# The raw samples.
+ENOUGH_SAMPLES = 20  # With fewer, an interval lasts longer.
+NOISE_MEMORY = 1.0  # s over which the noise is measured
+LOWEST_RANGE = 2.0  # rad/s: no gyro clips below this.
+GAP_STEPS = 3.0  # A step this many times the one before is a gap.
+LEAST_SPIKE = 1.0  # rad/s: a smaller jump in one sample is never held back.
+SPIKE_SIGMAS = 30.0  # Of the recent noise, that a spike must exceed.
+FASTEST_CHANGE = 100.0  # rad/s^2 that need no knock
+KNOCK = 2.0  # m/s^2 that a real one leaves in the next sample
+
+# The rest detector.
+STEADY_TIME = 0.9  # s of steady readings that may be rest
+STEADY_MEMORY = 2.0  # s over which they are averaged
+RATE_TOLERANCE = (0.003, 0.01)  # rad/s that a mean may stray: with no noise, and at most with any
+FORCE_TOLERANCE = 0.07  # m/s^2
+NOISE_ALLOWANCE = 12.0  # Variances of one axis, for the square of all three.
+
+# Rest or turn.
+SURE_TIME = 2.5  # s of steady readings that can overrule the filter
+WARMING_TIME = 120.0  # s of motion in which the bias may move by one more step
+QUIET = 0.15  # m/s^2 of vibration, above which the sensor may be on a moving vehicle
+LEAN = 0.3  # m/s^2 of horizontal force that may be a wrong tilt, whatever its length
+CREEP = 0.005  # rad that the sensor may turn while its readings count as steady
+COVER = 0.4  # The sigma of a rate that may or may not be real, over that rate.
+
+# A lost tilt, and the longest lever arm.
+HARDEST_ACCELERATION = 3.0 * GRAVITY  # More is a shock or a fault, and says nothing of what comes.
+LIFT_TIME = 3.0  # s over which the force's vertical part is averaged
+LONGEST_LEVER = 10.0  # m
+LEAST_LIFT = 0.3 * GRAVITY  # Nothing falls for seconds on end: with less, the tilt is lost.
+
+# The odometry.
+FASTEST = 150.0  # m/s: odometry beyond this is in another unit, and an estimate is lost.
+CREEPING = 0.02  # m/s: anything slower is standing still.
+PROBATION = 4.0  # s for which it is left out after a fault
+COMPARISON_BAND = (0.5, 2.0)  # s: the time constants between which accelerations are compared
+COMPARISON_MEMORY = 60.0  # s
+ENOUGH_ACCELERATION = 0.03  # (m/s^2)^2 s, in that band
+CLOSE_CORRELATION = 0.85  # Of those accelerations, for their ratio to count,
+GROSS_SCALE = 1.4  # and the ratio beyond which it is left out.
+
+# The magnetometer and its axes.
+FIELD_RATIO = 5.0  # A reading this many times stronger or weaker than the first is another.
+AXES_STEP = 0.2  # Of the field's strength: the change over which the two are compared.
+AXES_MEMORY = 20.0  # Steps.
+AXES_REJECT, AXES_ACCEPT = 0.55, 0.2  # Shares of the steps.
+
+# The output.
+SETTLING_TIME = 4.5  # s after a start, in which every correction is shown at once
+LARGEST_STEP = math.radians(0.5)  # So is one smaller than this, at any time.
+LEAST_VARIANCE = math.radians(0.05) ** 2  # rad^2
+USUAL_SURPLUS = 0.015  # Of gravity's length, that a sound accelerometer may read.
+GREATEST_SPEED = 60.0  # m/s that an acceleration from the start may have led to
+CIRCLING_SPEED = 10.0  # m/s, of a vehicle whose steady turn may have been taken for bias
