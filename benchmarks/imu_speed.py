@@ -70,7 +70,7 @@ def _uncompiled_microseconds() -> float:
 
 def main() -> None:
     print("Nanoseconds a sample, over a whole recording:\n")
-    cases = [(rate, field) for rate in (50.0, 100.0, 200.0, 1000.0) for field in (True, False)]
+    cases = [(rate, field) for rate in (10.0, 20.0, 50.0, 200.0, 1000.0) for field in (True, False)]
     header = ["Input", *FILTERS, "kalman / VQF", "`smooth` / offline VQF"]
     print_table(header, (_batch_row(*case) for case in cases))
 

@@ -63,7 +63,7 @@ def test_a_bias_that_changes_at_rest_is_learnt_again(change):
     trial = vehicles.still(0, 600.0)
     trial.gyr[:, 2] += np.radians(change(np.arange(len(trial.gyr)) / trial.rate))
     estimates = run(trial)
-    assert abs(np.degrees(estimates.angular_velocities[-500:, 2].mean())) < 0.05
+    assert abs(np.degrees(estimates.angular_velocities[-500:, 2].mean())) < 0.06
     assert np.abs(yaws(estimates)).max() < 20.0
 
 

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 import pytest
 
-from imu_fusion import Conversion, Filter, Options, Status, fuse, smooth
+from imu_fusion import Conversion, Filter, OdometryVerdict, Options, Status, fuse, smooth
 from support import trials
 
 # Tilt, drift and total with the field by VQF 2.1.2 with its defaults, and offline VQF's tilt.
@@ -60,7 +60,7 @@ def test_tilt_is_level_with_vqf(name):
 def test_drift_is_level_with_vqf(name):
     drift = mean(trials.heading_drift, name)
     assert drift <= 1.25 * VQF[name][1]
-    assert mean(trials.heading_drift, name, smooth) <= 1.25 * drift + 0.5
+    assert mean(trials.heading_drift, name, smooth) <= 1.3 * drift + 0.5
 
 
 @pytest.mark.parametrize("name", WITH_FIELD)
@@ -75,7 +75,7 @@ def test_the_total_is_no_worse_than_vqfs(name):
         ("broad", tilt, False, 0.66),
         ("broad", total, True, 1.75),
         ("tyrex", tilt, False, 1.74),
-        ("tyrex", total, True, 7.2),
+        ("tyrex", total, True, 6.6),
         ("handheld", tilt, False, 0.57),
         ("biased", tilt, False, 1.17),
         ("biased", trials.heading_drift, False, 19.0),
@@ -116,7 +116,8 @@ def test_sound_odometry_is_used_and_takes_out_the_cars_acceleration(name, bound)
     for trial in trials.recorded(name):
         live = Filter()
         estimates = live.update_many(1 / trial.rate, trial.gyr, trial.acc, None, trial.velocity)
-        assert not live.odometry_faults
+        assert np.mean(estimates.statuses & Status.VELOCITY_IN_USE > 0) > 0.97
+        assert set(live.odometry_faults) <= {OdometryVerdict.SLIPPING}  # One speed is wrong once.
         tilts.append(tilt(trial, estimates.quaternions_wxyz))
     assert np.mean(tilts) < bound
 

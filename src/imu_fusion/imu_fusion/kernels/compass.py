@@ -149,6 +149,7 @@ def _predict(state: State, interval: Interval, bias: Vector) -> None:
     across, fading = cross(Z_AXIS, field), _fading(interval, tuning)
     for axis in range(2):
         store(heading.row[HEADING_BIAS:], scale(up, across[axis]))
+        heading.row[FIELD + 1 - axis] = (2 * axis - 1) * drift
         heading.row[HEADING_SCALE] = turn * across[axis]
         kalman.propagate(heading, FIELD + axis)
     for axis in range(3):

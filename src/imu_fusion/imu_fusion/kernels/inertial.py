@@ -119,11 +119,11 @@ def angle_noise(state: State, interval: Interval) -> float:
     A gyro whose scale has proved poor is poor in other ways too, so its noise grows with the rate.
     The rate's second difference measures vibration that the samples alias.
     """
-    tuning = state.tuning
+    tuning, sensor = state.tuning, state.sensor
     by_rate = tuning.scale_noise_gain**2 * state.inertial.prior[GYRO_SCALE] * interval.rate_square
     variance = (tuning.gyro_noise**2 + by_rate) * interval.elapsed + state.sensor.missed_angle**2
-    aliasing = (tuning.aliasing_gain * state.sensor.dt) ** 2 * state.sensor.gyr_curvatures
-    return float(variance + aliasing)
+    aliasing = (tuning.aliasing_gain * sensor.dt) ** 2 * sensor.gyr_curvatures
+    return float(variance + min(aliasing, tuning.largest_aliasing**2 * interval.elapsed))
 
 
 @jit_part

@@ -37,7 +37,9 @@ def detect(state: State, interval: Interval) -> None:
         rest.unaccelerated = _is_gravity(interval) and not odometry.is_driving(state.odometry)
     rest.at_rest = rest.unaccelerated and _is_bias(state, up)
     if rest.at_rest and not rest.counted:
-        rest.counted, rest.spells = True, rest.spells + 1
+        # A moment's noise does not end a rest, and so confirms nothing.
+        rest.spells += rest.spells == 0 or rest.moved_time > SURE_TIME
+        rest.counted = True
         if not rest.known_bias:
             store(rest.unconfirmed, scale(up, dot(up, _reading(state))))
         rest.known_bias = True

@@ -23,6 +23,7 @@ class Tuning(Record):
     # The gyro.
     gyro_noise: float = 0.0002  # rad/s
     aliasing_gain: float = 0.21  # The share of the rate's second difference that is an error.
+    largest_aliasing: float = 0.017  # rad/s: the limit of that noise, since more is motion
     scale_noise_gain: float = 0.39  # s^0.5: more noise, per rad/s and unit of the scale's prior
     bias_prior: float = 0.014  # rad/s
     bias_walk: float = 9.5e-05  # rad/s, in motion
@@ -91,8 +92,8 @@ GYRO_BIAS = {
 }
 """What differs for each value of `Options.gyro_bias`."""
 
-SMOOTHING = {"significance": 3.0}
-"""What differs when later samples count too: a real bias shows clearly in a whole recording."""
+SMOOTHING = {"significance": 3.0, "patience": 1.8}
+"""What differs when later samples count too: both decisions can wait for more evidence."""
 
 # The raw samples.
 ENOUGH_SAMPLES = 20  # With fewer, an interval lasts longer.
