@@ -28,6 +28,10 @@ _LANDING = 1e-5  # A smoothed approach covers this last bit in one step, rad or 
 _ESCAPE = 0.01  # A jog leaves a singularity by a planned move of this many radians' worth.
 
 
+def rest(last: Setpoint, period: float) -> Request:
+    return Request(0.0 * last.velocity)
+
+
 class Approach:
     """Heads for a target in a straight line of the joints, and matches its speed if it moves."""
 
@@ -76,7 +80,7 @@ class Playback:
         self._time_scale = scales[chosen]
         self.time = min(self.time + self._time_scale * period, self.plan.duration)
         if share and not self._time_scale:
-            return Request(0.0 * last.velocity)
+            return rest(last, period)
         return Request(velocities[chosen], braking_share=1.0)
 
 

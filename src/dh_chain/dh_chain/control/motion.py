@@ -9,8 +9,9 @@ import math
 import numpy as np
 
 from dh_chain.control.activities import Activity, Approach, Jog
+from dh_chain.control.controller import Command, Controller
 from dh_chain.control.cycle import CyclicSolver
-from dh_chain.control.drives import Command, Controller, Drive, PositionDrive, TrajectoryDrive
+from dh_chain.control.drives import Drive, PositionDrive, TrajectoryDrive
 from dh_chain.control.frames import Frames
 from dh_chain.control.limiter import Limiter, Request, Setpoint
 from dh_chain.control.moving import SETTLING_TIME, MoveTask

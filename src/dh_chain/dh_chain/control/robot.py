@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from dh_chain.control.drives import Controller, Drive, TrajectoryDrive
+from dh_chain.control.controller import Controller
+from dh_chain.control.drives import Drive, TrajectoryDrive
 from dh_chain.control.feedback import Expectation, Feedback
 from dh_chain.control.frames import Frames
 from dh_chain.control.states import Event, Fault, StopCause
@@ -111,10 +112,10 @@ class Robot:
             why = (
                 f"joint {name!r} has jumped" if feedback.disputed else f"no feedback from {name!r}"
             )
-            playing = isinstance(drive, TrajectoryDrive) and drive.playing
-            lost = isinstance(drive, TrajectoryDrive) and not drive.can_brake(self._frames.now)
-            if feedback.disputed or lost:  # Wherever it really is, braking might throw it back.
-                near = feedback.last_reported if playing else None
+            move = drive.playing if isinstance(drive, TrajectoryDrive) else None
+            # Wherever the robot really is, braking might throw it back.
+            if feedback.disputed or (move and not move.progress(self._frames.now)):
+                near = feedback.last_reported if move else None
                 return Fault(Event.ABANDON, StopCause.FEEDBACK, why, near)
             return Fault(Event.STOP, StopCause.FEEDBACK, why)
         why = feedback.following_fault()

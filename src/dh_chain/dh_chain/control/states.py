@@ -51,7 +51,7 @@ class Fault(NamedTuple):
     cause: StopCause
     why: str
     hold_near: Floats | None = None
-    """For ABANDON, as in drives.Command."""
+    """For ABANDON, as in controller.Command."""
 
 
 _COMMANDS = {Event.GOAL: State.TRACKING, Event.JOG: State.JOGGING, Event.MOVE: State.PLANNING}

@@ -7,7 +7,7 @@ A cycle watches the robot and the inputs, acts as the state says, and shows the 
 import math
 from collections.abc import Sequence
 
-from dh_chain.control.drives import Command, Controller
+from dh_chain.control.controller import Command, Controller
 from dh_chain.control.frames import Attitude, Frames, Lookup
 from dh_chain.control.motion import Motion
 from dh_chain.control.moving import SETTLING_TIME, MoveTask, Planner
