@@ -22,8 +22,10 @@ _SEARCH_POINTS = 101
 _DISTANCE_COST = 0.05  # Of two equally near parts of a path, the one that comes first is chosen.
 _START_DELAY = 0.01  # Until the controller begins, s. Too long a guess errs on the slow side.
 _FIT_TIME = 0.8  # s
+_FIT_STEPS = 3
+_STIR = 1e-4  # rad
 _FIT_TOLERANCE = 0.02  # Of the travel. Beyond that, the scaling has changed meanwhile.
-_SCALINGS = np.linspace(0.005, 1.0, 200)
+_SCALINGS = np.linspace(0.01, 1.0, 100)
 _FEWEST_SAMPLES = 5
 _RECENT_SAMPLES = 7
 
@@ -103,19 +105,26 @@ class Progress:
         return np.asarray(latest + np.outer(times + self.response.lag - later, velocity))
 
     def _fit(self) -> bool:
-        """For each candidate s, linear least squares for r - q = d q' + L r'. Of those that fit
+        """For each candidate s, Gauss-Newton steps on r - q = d q' + dL r'. Of those that fit
         nearly as well as the best, the one nearest to the last scaling is taken."""
         if not self._fits or len(self._first) < _FEWEST_SAMPLES:
             return False
         times, q = (np.array(each) for each in zip(*self._first, strict=True))
-        taus = _scheduled(_SCALINGS[:, None], times - self.started)
-        q, r = q / self._units, self.plan.at(taus.ravel()).reshape(-1, *q.shape) / self._units
-        rates = np.broadcast_arrays(*(np.gradient(x, times, axis=-2, edge_order=2) for x in (q, r)))
-        columns = np.stack(rates, axis=-1).reshape(len(_SCALINGS), -1, 2)
-        leads = (r - q).reshape(len(_SCALINGS), -1, 1)
-        delays = np.linalg.pinv(columns) @ leads
-        residuals = np.linalg.norm(leads - columns @ delays, axis=(1, 2))
-        lags = delays.sum(axis=(1, 2))
+        q, count = q / self._units, len(_SCALINGS)
+        # A slow start looks like a delay, but a delayed robot does not stir at all.
+        longest = times[(np.abs(q - q[0]).max(axis=1) > _STIR).argmax()] - self.started
+        delays = np.zeros(count)
+        for _ in range(_FIT_STEPS):
+            taus = _scheduled(_SCALINGS[:, None], times - self.started - delays[:, None])
+            r = self.plan.at(taus.ravel()).reshape(count, *q.shape) / self._units
+            rates = (np.gradient(each, times, axis=-2, edge_order=2) for each in (q, r))
+            columns = np.stack(np.broadcast_arrays(*rates), axis=-1).reshape(count, -1, 2)
+            leads = (r - q).reshape(count, -1, 1)
+            steps = np.linalg.pinv(columns) @ leads
+            delays = np.clip(delays + steps[:, 1, 0], -self._max_lag, self._max_lag)
+        residuals = np.linalg.norm(leads - columns @ steps, axis=(1, 2))
+        residuals[delays > longest] = np.inf
+        lags = delays + steps[:, 0, 0]
         residuals[np.abs(lags) > self._max_lag] = np.inf
         if not residuals.min() < _FIT_TOLERANCE * np.linalg.norm(q - q[0]):
             return False

@@ -50,6 +50,16 @@ def test_a_stop_brakes_on_the_line_without_a_jump(reports, scalings, changed_aft
     assert 0.0 < path[-1, 1] - path[count, 1] < 0.04 * scalings[1]
 
 
+def test_a_stop_allows_for_a_robot_that_follows_with_a_delay():
+    bench = Bench()
+    bench.report = lambda _: bench.path[-10]
+    bench.move_joints(bench.start + 3.0 * np.eye(6)[0])
+    bench.run(0.5)
+    bench.supervisor.stop("asked")
+    bench.settle()
+    assert max(bench.excess(window=4)) <= 1.0
+
+
 def test_a_lost_move_is_repeated_and_a_controller_that_never_hears_is_named():
     bench = Bench()
     bench.lose = 1
