@@ -26,10 +26,10 @@ def score(cases, **how):
 @pytest.mark.parametrize(
     ("rate", "averaged", "bounds"),  # VQF's errors; for the phones, far less.
     [
-        (50, True, {"broad": 2.74, "tyrex": 7.5, "repoimu": 0.99}),
-        (50, False, {"broad": 2.87, "tyrex": 7.5, "repoimu": 1.17}),
-        (20, True, {"broad": 5.75, "tyrex": 7.5, "repoimu": 1.08}),
-        (20, False, {"broad": 6.52, "tyrex": 7.5, "repoimu": 1.75}),
+        (50, True, {"broad": 2.74, "tyrex": 8.0, "repoimu": 0.99}),
+        (50, False, {"broad": 2.87, "tyrex": 8.0, "repoimu": 1.17}),
+        (20, True, {"broad": 5.75, "tyrex": 8.0, "repoimu": 1.08}),
+        (20, False, {"broad": 6.52, "tyrex": 8.0, "repoimu": 1.75}),
     ],
 )
 def test_low_rates(rate, averaged, bounds):

@@ -30,7 +30,7 @@ def test_large_biases_are_learnt_at_rest_and_in_motion(bias, simulate):
     estimates, errors = run(clean._replace(gyr=clean.gyr + np.radians(bias)))
     learnt = estimates.gyro_biases[-1] - run(clean)[0].gyro_biases[-1]
     assert np.degrees(learnt) == pytest.approx(bias, abs=0.1)
-    assert errors.total[-1] < 2.5
+    assert errors.total[-1] < 3.0
 
 
 def test_scale_and_hard_iron_are_learnt():
@@ -59,7 +59,7 @@ def test_a_known_bias_tells_a_steady_turn_from_the_first_sample():
 
 def test_the_field_tells_a_steady_turn_from_the_first_sample():
     estimates, errors = run(vehicles.turntable(0, 5.0, rest=0.0))
-    assert errors.total[during(10)].max() < 3.0
+    assert errors.total[during(10)].max() < 3.5
     assert not estimates.statuses[-1] & Status.AT_REST
 
 

@@ -157,8 +157,7 @@ def _predict(state: State, interval: Interval, bias: Vector) -> None:
         heading.row[DISTURBANCE + axis] = -fading
         kalman.propagate(heading, DISTURBANCE + axis)
 
-    jitter = (tuning.heading_jitter_gain * state.sensor.dt) ** 2 * state.sensor.gyr_changes
-    angle = tuning.inflation**2 * inertial.angle_noise(state, interval) + jitter * interval.moving
+    angle = tuning.inflation**2 * inertial.angle_noise(state, interval)
     kalman.add_noise_along(heading, FIELD, across, angle)
     walk = tuning.field_walk**2 * interval.moving * elapsed
     kalman.add_noise_along(heading, FIELD, Z_AXIS, walk)

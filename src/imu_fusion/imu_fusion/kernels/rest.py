@@ -2,7 +2,7 @@
 
 A turn that leaves the accelerometer steady can only be about the vertical. The filter follows the
 likelier explanation of that rate, and the other stays in the reported covariances until a second
-rest, a tilt or the odometry decides.
+rest or a tilt decides. Wheels that turn rule rest out.
 """
 
 import math
@@ -12,7 +12,7 @@ from gyrokin_core.jit import jit_part
 from gyrokin_core.records import store, vector
 from gyrokin_core.vectors import ZERO, Vector, add, cross, dot, norm, scale, subtract
 from imu_fusion.kernels import kalman, odometry
-from imu_fusion.kernels.state import GATE, GYRO_BIAS, TILT, TIMEOUT, State
+from imu_fusion.kernels.state import GATE, GYRO_BIAS, TILT, State
 from imu_fusion.kernels.strapdown import Interval, level_square
 from imu_fusion.kernels.tuning import (
     COVER,
@@ -45,8 +45,8 @@ def detect(state: State, interval: Interval) -> None:
         rest.known_bias = True
 
     unconfirmed = vector(rest.unconfirmed)
-    witnessed = rest.at_rest and (rest.spells > 1 or state.odometry.age <= TIMEOUT)
-    if witnessed or norm(cross(up, unconfirmed)) > abs(dot(up, unconfirmed)):
+    confirmed = rest.at_rest and rest.spells > 1
+    if confirmed or norm(cross(up, unconfirmed)) > abs(dot(up, unconfirmed)):
         refuted = rest.at_rest and abs(dot(up, _excess(state))) > state.tuning.bias_step
         if unconfirmed != ZERO and not refuted:
             rest.yaw_sigma = 0.0

@@ -29,7 +29,7 @@ class Tuning(Record):
     bias_walk: float = 9.5e-05  # rad/s, in motion
     largest_bias: float = 0.12  # rad/s: the limit of that prior. A faster steady rate is a turn.
     bias_step: float = 0.005  # rad/s: a steady rate that changes by less is still the bias.
-    significance: float = 0.8  # Sigmas from which a bias about the vertical is applied.
+    significance: float = 1.0  # Sigmas from which a bias about the vertical is applied.
     scale_prior: float = 0.0047
     largest_scale: float = 0.1  # The limit of that prior.
     least_tumbling: float = 0.03  # The variance of the force's direction that shows the scale.
@@ -71,7 +71,6 @@ class Tuning(Record):
     delay_prior: float = 0.04  # s: how late the field, or the odometry, may be
     field_noise: float = 0.055
     field_walk: float = 0.019  # Of the field's strength and dip, in motion.
-    heading_jitter_gain: float = 0.62  # The share of each change in rate that turns the heading.
     tilt_share: float = 0.2  # The share of a correction to the tilt that the field turns with.
     iron_gain: float = 0.1  # s^0.5: the hard iron's walk, per rad/s and unit of shape error
     old_iron_walk: float = 0.027  # That of iron that was there from the start, while it shows.
@@ -115,7 +114,7 @@ NOISE_ALLOWANCE = 12.0  # Variances of one axis, for the square of all three.
 # Rest or turn.
 SURE_TIME = 2.5  # s of steady readings that can overrule the filter
 WARMING_TIME = 120.0  # s of motion in which the bias may move by one more step
-QUIET = 0.15  # m/s^2 of vibration, above which the sensor may be on a moving vehicle
+QUIET = 0.25  # m/s^2 of vibration, above which the sensor may be on a moving vehicle
 LEAN = 0.3  # m/s^2 of horizontal force that may be a wrong tilt, whatever its length
 CREEP = 0.005  # rad that the sensor may turn while its readings count as steady
 COVER = 0.4  # The sigma of a rate that may or may not be real, over that rate.
