@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -105,7 +105,7 @@ class Filter(LatestEstimate):
         """Do as `update` does for each row of (N, 3) arrays. `dt` is one number, or N."""
         arrays = Arrays.checked(gyr, acc, mag, velocity).with_steps(dt)
         revisions = self.checks.revisions
-        estimates = self.run(arrays)
+        estimates = self._run(arrays)
         first = max(arrays.length - _HISTORY, 0)
         place = self.preprocessor.state.taken - arrays.length + first
         for block in arrays.blocks(first):
@@ -129,39 +129,6 @@ class Filter(LatestEstimate):
         self._check()
         return self.status & (Status.INITIALIZED | Status.SKIPPED) == Status.INITIALIZED
 
-    def run(self, arrays: Arrays) -> Estimates:
-        """The estimates for the next arrays. Units that they reveal apply from their first row."""
-        state, revisions = self.preprocessor.state, self.checks.revisions
-        earlier, estimates = range(state.run_start, state.taken), Estimates.empty(arrays.length)
-        for is_second_pass in (False, True):
-            rows = slice(0, 0)
-            for readings in arrays.blocks():
-                rows = slice(rows.stop, rows.stop + len(readings))
-                self.estimate(self.preprocess(readings), estimates.part(rows))
-            if is_second_pass or self.checks.revisions == revisions:
-                break
-            self._replay(earlier)
-        return estimates
-
-    def settle(self, blocks: Iterable[Floats]) -> list[Finding]:
-        """Read ahead in a recording until its units are known, rewind, and return the findings."""
-        for readings in blocks:
-            self.preprocess(readings)
-            if self.checks.is_settled:
-                break
-        findings = self.checks.unit_findings()
-        self.rewind()
-        return findings
-
-    def samples_of(self, arrays: Arrays) -> Iterator[Samples]:
-        """Rewind, and preprocess the arrays a block at a time."""
-        self.rewind()
-        return map(self.preprocess, arrays.blocks())
-
-    def preprocess(self, readings: Floats) -> Samples:
-        """The samples of the next block of readings, which are checked on the way."""
-        return self.preprocessor.process(readings, self.checks.update)
-
     def estimate(self, samples: Samples, estimates: Estimates | None = None) -> Estimates:
         """The estimate after each of the next samples, in `estimates` if room is given."""
         estimates = estimates or Estimates.empty(len(samples.dt))
@@ -181,12 +148,6 @@ class Filter(LatestEstimate):
         self._state.running = False
         self._rollback.stop()
 
-    def rewind(self) -> None:
-        """Be ready for the same readings again: keep only the mountings and the units."""
-        self.preprocessor.rewind()
-        self.checks.rewind()
-        self._new_estimator()
-
     def reset(self) -> None:
         """Forget everything but the calibration that was last given."""
         self.calibration = self.preprocessor.calibration
@@ -196,21 +157,14 @@ class Filter(LatestEstimate):
         return self._options
 
     @property
-    def is_trusted(self) -> bool:
-        """False while the readings are known to be wrong, and cannot be corrected."""
-        self.checks.disagreements()
-        state = self.preprocessor.state
-        return not (state.corrections.is_untrusted or state.sample.flag_bits & UNTRUSTED)
-
-    @property
     def orientation_covariance(self) -> Floats:
         """(3, 3), rad^2, about the ENU axes."""
-        return (self._output.covariance if self.is_trusted else UNKNOWN_ATTITUDE).copy()
+        return (self._output.covariance if self.checks.is_trusted else UNKNOWN_ATTITUDE).copy()
 
     @property
     def findings(self) -> list[Finding]:
         """What is wrong with the readings' units or gravity, and any sensor that disagrees."""
-        return self.checks.unit_findings() + self.checks.disagreements()
+        return self.checks.findings
 
     @property
     def calibration_sigmas(self) -> dict[str, Floats]:
@@ -239,6 +193,19 @@ class Filter(LatestEstimate):
         self._rollback = Rollback(preprocessor, self._cell)
         self._read_from(self._cell[0])
 
+    def _run(self, arrays: Arrays) -> Estimates:
+        """The estimates for the next arrays. Units that they reveal apply from their first row."""
+        state, estimates = self.preprocessor.state, Estimates.empty(arrays.length)
+        earlier = range(state.run_start, state.taken)
+        for attempt in self.checks.passes():
+            if attempt:
+                earlier = self._replay(earlier)
+            rows = slice(0, 0)
+            for readings in arrays.blocks():
+                rows = slice(rows.stop, rows.stop + len(readings))
+                self.estimate(self.checks.preprocess(readings), estimates.part(rows))
+        return estimates
+
     def _check(self) -> bool:
         """Run the checks, and replay the run if they change the corrections."""
         if is_revised := self.checks.update():
@@ -246,12 +213,15 @@ class Filter(LatestEstimate):
             self._replay(range(state.run_start, state.taken))
         return is_revised
 
-    def _replay(self, numbers: range) -> None:
-        """Start again from these readings, as far as the history still holds them."""
+    def _replay(self, numbers: range) -> range:
+        """Start again from these readings, as far as they are kept. Return their new numbers."""
         readings = self._history[np.array(numbers[-_HISTORY:], np.int64) % _HISTORY]
-        self.rewind()
         self._history[: len(readings)] = readings
-        self.estimate(self.preprocess(readings))
+        for _ in self.checks.passes():
+            self.checks.rewind()
+            self._new_estimator()
+            self.estimate(self.checks.preprocess(readings))
+        return range(len(readings))
 
 
 def fuse(
@@ -291,6 +261,6 @@ def fuse(
     """
     arrays = Arrays.checked(gyr, acc, mag, velocity, orientations_wxyz).timed(rate, times)
     driver = Filter(options, calibration, conversion=conversion)
-    estimates = driver.run(arrays)
+    estimates = driver._run(arrays)
     announce(driver.findings, conversion)
     return estimates

@@ -49,9 +49,9 @@ def smooth(
     """
     arrays = Arrays.checked(gyr, acc, mag, velocity, orientations_wxyz).timed(rate, times)
     driver = Filter(options, calibration, conversion=conversion)
-    announce(driver.settle(arrays.blocks()), conversion)
+    announce(driver.checks.settle(arrays.blocks), conversion)
     estimates, done = Estimates.empty(arrays.length), 0
-    for _, part in smoothed(driver, driver.samples_of(arrays)):
+    for _, part in smoothed(driver, map(driver.checks.preprocess, arrays.blocks())):
         estimates.fill(slice(done, done + len(part.statuses)), part)
         done += len(part.statuses)
     announce(driver.checks.disagreements(), conversion)

@@ -151,7 +151,7 @@ def test_iron_that_the_filter_learns_is_stored_in_the_magnetometers_frame():
         driver, reading = Filter(calibration=calibration), blank(1, EVERY_SENSOR, 1.0)
         driver.preprocessor.mount(MAG_CHANNEL, Mounting(rotation=from_rpy(0.3, -1.0, 2.0)))
         reading[0, MAG : MAG + 3] = (2e-5, 1e-5, -4e-5)
-        return driver.preprocessor, driver.preprocess(reading).mag[0]
+        return driver.preprocessor, driver.checks.preprocess(reading).mag[0]
 
     learnt = (3e-6, -1e-6, 2e-6)
     preprocessor, field = corrected(STORED)

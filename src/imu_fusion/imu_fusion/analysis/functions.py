@@ -111,8 +111,8 @@ def compare(
 
 def _in_si_units(arrays: Arrays, conversion: Conversion) -> tuple[Iterable[Samples], GyroUnit]:
     driver = Filter(conversion=conversion)
-    announce(driver.settle(arrays.blocks()), conversion)
-    return driver.samples_of(arrays), GyroUnit.of(driver)
+    announce(driver.checks.settle(arrays.blocks), conversion)
+    return map(driver.checks.preprocess, arrays.blocks()), GyroUnit.of(driver)
 
 
 def _warn_of(problems: Mapping[str, str]) -> None:

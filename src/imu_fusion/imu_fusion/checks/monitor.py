@@ -1,9 +1,10 @@
 """Runs the checks on a preprocessor's intervals, and sets the corrections that they call for."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_lean
 from gyrokin_core.records import Record, allocate
 from imu_fusion.checks import agreement, spans, units
@@ -13,10 +14,11 @@ from imu_fusion.samples import latency
 from imu_fusion.samples.conventions import AUTO
 from imu_fusion.samples.preprocessing import State
 from imu_fusion.samples.preprocessor import Preprocessor
-from imu_fusion.samples.readings import UP_CHANNEL
+from imu_fusion.samples.readings import UNTRUSTED, UP_CHANNEL, Samples
 
 _ACCEL_UNITS = {units.IN_G: "g", units.IN_MILLI_G: "mg"}
 _ACCEL_PROOF = 150.0  # votes
+_MOST_PASSES = 3  # One shows the accelerometer's unit, the next the gyro's, and the last uses both.
 _MOSTLY = 0.85
 _FAST = 3.0  # rad/s: faster than most ground robots turn, but a slow bend in deg/s
 _VERY_FAST = 6.5  # rad/s: over one revolution a second
@@ -34,7 +36,8 @@ class Evidence(Record):
 def _examine(cell: Sequence[Evidence], preprocessors: Sequence[State]) -> tuple[int, int, float]:
     """Go through the new intervals. Return both results, and the gyro's unexplained rate."""
     evidence, state = cell[0], preprocessors[0]
-    intervals = state.intervals
+    intervals, corrections = state.intervals, state.corrections
+    is_converted = corrections.accel_scale != 1.0 or corrections.restores_gravity
     for number in range(intervals.checked, intervals.count):
         row = number % len(intervals.run)
         if number and not spans.is_one_run(intervals, number - 1, number):
@@ -42,7 +45,8 @@ def _examine(cell: Sequence[Evidence], preprocessors: Sequence[State]) -> tuple[
         elif not number and not units.is_proven(evidence.gyro):  # Votes must not count twice.
             evidence.gyro.for_radians = evidence.gyro.for_degrees = 0.0
         units.examine_force(evidence.accel, intervals, row)
-        units.examine_rates(evidence.gyro, intervals, number)
+        if is_converted or evidence.accel.result in (units.IN_SI, units.FAR_FROM_G):
+            units.examine_rates(evidence.gyro, intervals, number)
         if not evidence.are_units_wrong:
             spans.collect(evidence.gravity, evidence.field, state, number)
     intervals.checked = intervals.count
@@ -50,7 +54,9 @@ def _examine(cell: Sequence[Evidence], preprocessors: Sequence[State]) -> tuple[
 
 
 class Monitor:
-    """A unit that was stated is always used. One that is "auto" is SI until the readings prove
+    """Preprocesses readings, and checks them on the way.
+
+    A unit that was stated is always used. One that is "auto" is SI until the readings prove
     another. Samples that are wrong and cannot be corrected are flagged as untrusted.
 
     Attributes:
@@ -68,7 +74,32 @@ class Monitor:
         self._unexplained_rate, self.revisions = 0.0, 0
         self.conversion = self._stated
         self._corrections.restores_gravity = self._restores_gravity
-        self.rewind()
+        self._forget_comparisons()
+
+    def preprocess(self, readings: Floats) -> Samples:
+        """The samples of the next block of readings."""
+        return self._preprocessor.process(readings, self.update)
+
+    def passes(self) -> Iterator[int]:
+        """Number passes over the same readings, until one leaves the corrections unchanged."""
+        for number in range(_MOST_PASSES):
+            revisions = self.revisions
+            yield number
+            if self.revisions == revisions:
+                return
+
+    def settle(self, read: Callable[[], Iterable[Floats]]) -> list[Finding]:
+        """Read ahead in a recording until its units are known, rewind, and return the findings."""
+        for _ in self.passes():
+            for readings in read():
+                self.preprocess(readings)
+                if self._is_settled:
+                    break
+            findings = self._unit_findings()
+            self.rewind()
+            if self.gyro_unit_is_known:
+                break
+        return findings
 
     def update(self) -> bool:
         """Check the new intervals, and return whether the corrections have changed."""
@@ -84,13 +115,23 @@ class Monitor:
         return (accel, gyro, rate) != before and self._apply()
 
     def rewind(self) -> None:
-        """Forget what the sensors have shown of each other, and keep the units."""
-        self._evidence.gravity.count = self._evidence.field.count = 0
-        self._corrections.is_untrusted = self._evidence.are_units_wrong
-        self._compared, self._disagreements = (0, 0), list[Finding]()
+        """Be ready for the same readings again: keep only the mountings and the units."""
+        self._preprocessor.rewind()
+        self._forget_comparisons()
 
     @property
-    def is_settled(self) -> bool:
+    def findings(self) -> list[Finding]:
+        return self._unit_findings() + self.disagreements()
+
+    @property
+    def is_trusted(self) -> bool:
+        """False while the readings are known to be wrong, and cannot be corrected."""
+        self.disagreements()
+        latest = self._preprocessor.state.sample
+        return not (self._corrections.is_untrusted or latest.flag_bits & UNTRUSTED)
+
+    @property
+    def _is_settled(self) -> bool:
         """Whether more readings are unlikely to change how the first ones are to be processed."""
         accel, gyro = self._evidence.accel, self._evidence.gyro
         if any(latency.is_undecided(each.lag_test) for each in self._preprocessor.channels):
@@ -120,7 +161,12 @@ class Monitor:
             )
         return self._disagreements
 
-    def unit_findings(self) -> list[Finding]:
+    def _forget_comparisons(self) -> None:
+        self._evidence.gravity.count = self._evidence.field.count = 0
+        self._corrections.is_untrusted = self._evidence.are_units_wrong
+        self._compared, self._disagreements = (0, 0), list[Finding]()
+
+    def _unit_findings(self) -> list[Finding]:
         """What is wrong with the units and with gravity, given what is being done about it."""
         found = (self._accel_finding(), self._gravity_finding(), self._gyro_finding())
         return [finding for finding in found if finding]
@@ -132,7 +178,7 @@ class Monitor:
 
     def _apply(self) -> bool:
         """Act on the findings that concern a parameter, and return whether anything changed."""
-        found, stated = [each for each in self.unit_findings() if each.parameter], self._stated
+        found, stated = [each for each in self._unit_findings() if each.parameter], self._stated
         proven: Any = {x.parameter: x.value for x in found if x.severity == Severity.CORRECTED}
         is_wrong = any(each.severity == Severity.FATAL for each in found)
         corrections, evidence = self._corrections, self._evidence
@@ -144,7 +190,7 @@ class Monitor:
         corrections.gyro_scale = self.conversion.gyro_factor / stated.gyro_factor
         corrections.accel_scale = self.conversion.accel_factor / stated.accel_factor
         self.revisions += 1
-        self.rewind()
+        self._forget_comparisons()
         return True
 
     def _accel_finding(self) -> Finding | None:

@@ -5,16 +5,20 @@ intervals may be a vote on the gyro: the upward direction u obeys du/dt = u x ra
 the right unit predict how gravity turns. The size of the rates alone never decides, because a top
 in rad/s and a robot in deg/s give the same numbers. A result stands until another has twice its
 votes.
+
+Where acceleration hides that turning, rad/s can still be refuted. In axes that do not rotate, the
+mean force on a sensor that is not falling is at least g. Rates that are 57 times too large scatter
+the force over all directions, and its mean shrinks. A level spin leaves its vertical part whole.
 """
 
 import math
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.constants import GRAVITY
 from gyrokin_core.jit import jit_part
 from gyrokin_core.records import Record, vector
-from gyrokin_core.rotations import from_rotation_vector, rotate
+from gyrokin_core.rotations import IDENTITY, from_rotation_vector, multiply, rotate
 from gyrokin_core.vectors import ZERO, Vector, add, dot, norm, scale, subtract
 from imu_fusion.checks.spans import direction, is_one_run, mean_force, stated_step
 from imu_fusion.samples.intervals import Intervals
@@ -34,6 +38,9 @@ _FAINT = 0.6  # m/s^2: too little to be gravity in any unit
 _CLEAR_SWING = 0.05  # rad of gravity's direction, well above its noise
 _LEVEL_SWING = 0.3  # rad by which it may move in a level turn
 _LEAST_JITTER = 0.05  # rad/s, well above the noise of any gyro
+_MARGIN = 2.0  # Rates this many times smaller must fall too, so that a wrong range is not deg/s.
+_LEAST_RATE = 0.3  # rad/s that must last through a window, as one wild sample does not
+_BLURRING_RATE = 10.0  # rad/s, above which gravity averages out of a wheel's intervals
 _FASTEST_BY_HAND = 15.0  # rad/s
 
 
@@ -56,6 +63,19 @@ class GyroDetector(Record):
     # The fastest rate that lasted through a level window with no vote. It is infinite after any
     # other sign of deg/s. Such signs convert nothing, and only make the user state the unit.
     unexplained_rate: float
+
+
+class _Window(NamedTuple):
+    """What one window shows. Distances are between unit vectors, and the window's largest."""
+
+    swing: float  # How far the force's direction moved,
+    by_radians: float  # and how far it was from where the rates in each unit carried it.
+    by_degrees: float
+    strength: float  # m/s^2: the mean of the force's norm,
+    support: float  # and the norm of its mean, in axes that rad/s / _MARGIN says do not rotate
+    least_rate: float
+    is_rotor: bool  # Whether the rate was fast, and kept its axis.
+    is_violent: bool
 
 
 @jit_part
@@ -110,52 +130,72 @@ def is_proven(detector: GyroDetector) -> bool:
 
 @jit_part
 def examine_rates(detector: GyroDetector, intervals: Intervals, end: int) -> None:
-    """Vote on the window, if any, that ends with the interval of this number.
-
-    Each figure is the window's worst, and distances are between unit vectors.
-    """
+    """Vote on the window, if any, that ends with the interval of this number."""
     start = end - _WINDOW
     if start % _WINDOW or is_proven(detector) or not is_one_run(intervals, start, end):
         return
-    first_up = up_by_radians = up_by_degrees = direction(mean_force(intervals, start))
-    swing, by_radians, by_degrees, force_error, least_rate = 0.0, 0.0, 0.0, 0.0, math.inf
-    violent_intervals = 0
-    for number in range(start + 1, end + 1):
-        turn, duration = stated_step(intervals, number)
-        up_by_radians = rotate(from_rotation_vector(scale(turn, -1.0)), up_by_radians)
-        up_by_degrees = rotate(from_rotation_vector(scale(turn, -DEGREE)), up_by_degrees)
-        force, row = mean_force(intervals, number), number % len(intervals.run)
-        swing = max(swing, norm(subtract(direction(force), first_up)))
-        by_radians = max(by_radians, norm(subtract(direction(force), up_by_radians)))
-        by_degrees = max(by_degrees, norm(subtract(direction(force), up_by_degrees)))
-        rms = math.sqrt(intervals.square[row] / intervals.duration[row])
-        force_error = max(force_error, 1.0 - norm(force) / GRAVITY, rms / GRAVITY - 1.0)
-        least_rate = min(least_rate, norm(turn) / duration)
-        violent_intervals += norm(turn) > _FASTEST_BY_HAND * duration
-
-    tolerance = 0.4 * swing if swing > _CLEAR_SWING else 0.0
+    window = _measure(intervals, start)
+    tolerance = 0.4 * window.swing if window.swing > _CLEAR_SWING else 0.0
     detector.for_radians *= 0.95  # So that rare flukes never add up.
     detector.for_degrees *= 0.95
-    if by_radians < tolerance:
+    if window.by_radians < tolerance:
         detector.for_radians += 1.0
-    elif by_degrees < min(tolerance, 0.2 * by_radians):
+    elif window.by_degrees < min(tolerance, 0.2 * window.by_radians):
         detector.for_degrees += 1.0
-    elif by_radians > 1.0 and by_degrees < 0.25 and force_error < 0.1 and least_rate > 0.3:
-        # In rad/s the sensor would have tipped over, yet a steady 1 g has stayed where it was. A
-        # level spin cannot do that: a force within 10% of g leans at most 25 degrees off the axis.
-        # Nor can one wild sample, as the rate has lasted.
+    elif _refutes_radians(window):
         detector.for_degrees += 0.5
-    elif swing < _LEVEL_SWING:
-        detector.unexplained_rate = max(detector.unexplained_rate, least_rate)
+    elif window.swing < _LEVEL_SWING:
+        detector.unexplained_rate = max(detector.unexplained_rate, window.least_rate)
     detector.jitter += 0.1 * (_is_jitter_unfelt(intervals, start) - detector.jitter)
     leans_to_degrees = detector.for_degrees > 0.6 + detector.for_radians
-    is_violent = 2 * violent_intervals > _WINDOW
-    if leans_to_degrees or is_violent or detector.jitter > 0.65:
+    if leans_to_degrees or window.is_violent or detector.jitter > 0.65:
         detector.unexplained_rate = math.inf
     if detector.for_degrees > 1.5 + 2.0 * detector.for_radians:
         detector.result = IN_DEGREES
     elif detector.for_radians > 1.5 + 2.0 * detector.for_degrees:
         detector.result = IN_RADIANS
+
+
+@jit_part
+def _measure(intervals: Intervals, start: int) -> _Window:
+    first_up = direction(mean_force(intervals, start))
+    in_radians = in_degrees = with_margin = IDENTITY  # The rotations since the start.
+    swing = by_radians = by_degrees = strength = path = 0.0
+    support = net_turn = ZERO
+    least_rate, fast_intervals = math.inf, 0
+    for number in range(start + 1, start + _WINDOW + 1):
+        (turn, duration), force = stated_step(intervals, number), mean_force(intervals, number)
+        in_radians = multiply(in_radians, from_rotation_vector(turn))
+        in_degrees = multiply(in_degrees, from_rotation_vector(scale(turn, DEGREE)))
+        with_margin = multiply(with_margin, from_rotation_vector(scale(turn, 1.0 / _MARGIN)))
+        up = direction(force)
+        swing = max(swing, norm(subtract(up, first_up)))
+        by_radians = max(by_radians, norm(subtract(rotate(in_radians, up), first_up)))
+        by_degrees = max(by_degrees, norm(subtract(rotate(in_degrees, up), first_up)))
+        support = add(support, scale(rotate(with_margin, force), 1.0 / _WINDOW))
+        strength += norm(force) / _WINDOW
+        net_turn, path = add(net_turn, turn), path + norm(turn)
+        least_rate = min(least_rate, norm(turn) / duration)
+        fast_intervals += norm(turn) > _FASTEST_BY_HAND * duration
+    is_rotor = least_rate > _BLURRING_RATE and norm(net_turn) > 0.9 * path
+    is_violent = 2 * fast_intervals > _WINDOW
+    return _Window(
+        swing, by_radians, by_degrees, strength, norm(support), least_rate, is_rotor, is_violent
+    )
+
+
+@jit_part
+def _refutes_radians(window: _Window) -> bool:
+    """Whether, in rad/s, a sensor that felt about 1 g would have been falling or tipping over."""
+    if window.is_rotor or window.least_rate < _LEAST_RATE:
+        return False
+    if window.swing < _CLEAR_SWING and window.by_radians > 1.0:
+        # In a level spin, a force within 10% of g leans at most 25 degrees off the axis.
+        is_refuted = window.strength < 1.1 * GRAVITY
+    else:
+        is_refuted = window.support < 0.85 * min(window.strength, GRAVITY)
+    fits_degrees = window.by_degrees < 0.5 * window.by_radians
+    return is_refuted and fits_degrees and abs(window.strength / GRAVITY - 1.0) < 0.2
 
 
 @jit_part

@@ -72,11 +72,11 @@ class Recording:
     def samples(self) -> Iterator[Samples]:
         """Blocks in rad/s and m/s^2. The field is in tesla if its unit is known, else as it is."""
         usable = False
-        self.filter.rewind()
+        self.filter.checks.rewind()
         for readings in self.filter.preprocessor.in_order(self.source.readings()):
             if MAG_CHANNEL in self.mounts.missing:
                 readings = readings[carrying(readings, ~FIELD)]
-            samples = self.filter.preprocess(readings)
+            samples = self.filter.checks.preprocess(readings)
             if self.source.has_exact_stamps:
                 parts = readings[carrying(readings, RATES), NANOSECONDS]
                 whole = np.round(samples.times - parts / 1e9).astype(np.int64)
@@ -93,7 +93,7 @@ class Recording:
     ) -> Iterator[Fused]:
         """The samples with their estimates. At the end, the filter's findings enter the report.
 
-        `read` may wrap `samples`, as a progress bar does.
+        Call it once, as the filter keeps its state. `read` may wrap `samples` in a progress bar.
         """
         if smooth:
             yield from smoothed(self.filter, read(self))
@@ -117,8 +117,7 @@ class Recording:
             self._options, self._calibration, conversion=conversion, start_yaw=self._start_yaw
         )
         self._mount_sensors()
-        with contextlib.closing(self.source.readings()) as blocks:
-            findings = self.filter.settle(blocks)
+        findings = self.filter.checks.settle(self.source.readings)
         self._describe_units()
         self._note(findings)
 

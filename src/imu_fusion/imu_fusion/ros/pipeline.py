@@ -143,7 +143,7 @@ class Pipeline:
         return self._orientation_covariance(), of_gyr, of_acc
 
     def _orientation_covariance(self) -> Covariance:
-        if self.style.orientation_stddev and self.filter.is_trusted:
+        if self.style.orientation_stddev and self.filter.checks.is_trusted:
             return covariances.isotropic(self.style.orientation_stddev**2)
         turn = np.array(to_matrix(self.style.enu_to_world))
         return _flat(turn @ self.filter.orientation_covariance @ turn.T)

@@ -34,7 +34,6 @@ class Intervals(Record):
     stated_delta_velocity: _Vectors
     along_up: _Scalars  # The same along the device's own up; NaN if that is unknown.
     delta_velocity: _Vectors  # m/s, with gravity
-    square: _Scalars  # The integral of |force|^2, in SI units.
     field: _Vectors  # The sum of the fields,
     field_count: _Scalars  # and their number.
 
@@ -63,7 +62,6 @@ def add(
     accumulate(intervals.stated_delta_velocity[row], stated_acc, dt)
     intervals.along_up[row] += dot(stated_acc, up) * dt
     accumulate(intervals.delta_velocity[row], force, dt)
-    intervals.square[row] += dot(force, force) * dt
     if not math.isnan(field[0]):
         accumulate(intervals.field[row], field, 1.0)
         intervals.field_count[row] += 1.0
@@ -76,8 +74,7 @@ def add(
 def _begin(intervals: Intervals, run: float) -> None:
     row = intervals.count % RING_LENGTH
     intervals.run[row] = run
-    intervals.duration[row] = intervals.along_up[row] = 0.0
-    intervals.square[row] = intervals.field_count[row] = 0.0
+    intervals.duration[row] = intervals.along_up[row] = intervals.field_count[row] = 0.0
     store(intervals.stated_angle[row], ZERO)
     store(intervals.stated_delta_velocity[row], ZERO)
     store(intervals.delta_velocity[row], ZERO)

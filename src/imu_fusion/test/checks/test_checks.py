@@ -24,9 +24,9 @@ NOISE = np.random.default_rng(0).normal(0.0, 1.0, MOTION.acc.shape)
 def findings(gyr, acc, mag=None, orientations=None, rate=100.0, count=3000):
     gyr, acc = (np.broadcast_to(np.asarray(each, float), (count, 3)) for each in (gyr, acc))
     given, driver = Arrays.checked(gyr, acc, mag, None, orientations).timed(rate, None), Filter()
-    driver.settle(given.blocks())
+    driver.checks.settle(given.blocks)
     for block in given.blocks():
-        driver.preprocess(block)
+        driver.checks.preprocess(block)
     return driver.findings
 
 
@@ -75,6 +75,52 @@ def test_no_recorded_trial_raises_an_alarm(prefix):
     for name in trials.names(prefix):
         for trial in (trials.load(name), trials.load(name).moving()):
             assert remedies(*trial[:3], rate=trial.rate, count=len(trial.gyr)) == {}, name
+
+
+@pytest.mark.parametrize("prefix", sorted({*trials.NINE_AXIS, *trials.SIX_AXIS} - {"car"}))
+@pytest.mark.filterwarnings("ignore::imu_fusion.InputWarning")
+def test_a_recorded_trial_in_g_and_in_either_unit_gives_what_it_gives_in_si(prefix):
+    trial = trials.load(trials.names(prefix)[-1])
+    expected = fuse(trial.gyr, trial.acc, rate=trial.rate).quaternions_wxyz
+    for gyr in (trial.gyr, np.degrees(trial.gyr)):
+        found = fuse(gyr, trial.acc / GRAVITY, rate=trial.rate).quaternions_wxyz
+        assert trials.errors(found, expected).total.max() < 0.01
+
+
+def carried(seconds=12.0, rate=50.0):
+    """Held nearly level by someone who walks, so that acceleration hides how gravity turns."""
+    times = np.arange(seconds * rate)[:, None] / rate
+    attitude = Rotation.from_rotvec(0.04 * np.sin(times * (5.0, 6.3, 4.1)))
+    rates = (attitude[:-1].inv() * attitude[1:]).as_rotvec() * rate
+    forces = attitude.inv().apply((0, 0, GRAVITY) + 1.5 * np.sin(times * (7.0, 11.0, 12.0)))
+    return rates, forces[1:]
+
+
+@pytest.mark.parametrize("gyro_factor", [1.0, np.degrees(1.0)], ids=["rad/s", "deg/s"])
+@pytest.mark.filterwarnings("ignore::imu_fusion.InputWarning")
+def test_a_short_walk_in_g_is_converted_from_its_first_row(gyro_factor):
+    gyr, acc = carried()
+    given, live = (gyro_factor * gyr, acc / GRAVITY), Filter()
+    for function in (smooth, fuse):
+        expected = function(gyr, acc, rate=50.0).quaternions_wxyz
+        found = function(*given, rate=50.0).quaternions_wxyz
+        np.testing.assert_allclose(found, expected, atol=1e-6)
+    last = [live.update(0.02, *sample) for sample in zip(*given, strict=True)][-1]
+    np.testing.assert_allclose(last, expected[-1], atol=1e-6)
+
+
+def test_a_gyro_in_radians_whose_range_is_set_wrong_is_not_taken_for_degrees():
+    for name in trials.names("handheld"):
+        trial = trials.load(name)
+        found = remedies(4.0 * trial.gyr, trial.acc, rate=trial.rate, count=len(trial.gyr))
+        assert found.get("gyro_unit") != "deg/s", name
+
+
+@pytest.mark.parametrize("spin", [8.0, 31.0, 63.0])
+def test_a_wheel_in_radians_whose_centripetal_force_is_one_g_is_never_converted(spin):
+    angles = spin * np.arange(3000) / 200.0
+    forces = GRAVITY * np.c_[0 * angles, np.sin(angles), 1.0 + np.cos(angles)]
+    assert remedies((spin, 0, 0), forces, rate=200.0).get("gyro_unit") != "deg/s"
 
 
 @pytest.mark.parametrize(

@@ -37,8 +37,8 @@ def as_recorded(delay, clock_offset=0.0, block_size=100, motion=MOTION):
 )
 def test_a_late_field_and_one_whose_clock_is_behind_give_what_the_arrays_give(delay, clock_offset):
     driver, blocks = Filter(), as_recorded(delay, clock_offset)
-    driver.settle(blocks)
-    samples = Samples.joined(map(driver.preprocess, driver.preprocessor.in_order(blocks)))
+    driver.checks.settle(lambda: blocks)
+    samples = Samples.joined(map(driver.checks.preprocess, driver.preprocessor.in_order(blocks)))
     expected = fuse(*MOTION[1:4], times=1.7e9 + MOTION.times).quaternions_wxyz
     np.testing.assert_allclose(driver.estimate(samples).quaternions_wxyz, expected, atol=1e-9)
 

@@ -22,7 +22,7 @@ def timed(stamps, arrivals=np.nan, driver=None):
     """The samples of readings with these stamps, and the timeline after them."""
     driver, readings = driver or Filter(), blank(len(stamps), RATES, stamps)
     readings[:, ARRIVAL] = arrivals
-    return driver.preprocess(readings), driver.preprocessor.state.timeline
+    return driver.checks.preprocess(readings), driver.preprocessor.state.timeline
 
 
 def steps_of(stamps):
