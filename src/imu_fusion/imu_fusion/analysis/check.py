@@ -8,6 +8,7 @@ import numpy as np
 from gyrokin_core.io.tables.clock import usual_step
 from imu_fusion.analysis.field_check import Field
 from imu_fusion.analysis.inertial_checks import Clipping
+from imu_fusion.checks.aiding import odometry_fault
 from imu_fusion.estimates import Status
 from imu_fusion.filter import Filter
 from imu_fusion.kernels.estimator import MAX_STEP
@@ -39,7 +40,7 @@ def essential(recording: Recording, *, smooth: bool = False) -> list[Check]:
         Field(preprocessor),
     ]
     if live and "odometry" in recording.report.facts:
-        checks.append(Odometry(live, preprocessor))
+        checks.append(Odometry(live))
     return checks
 
 
@@ -136,8 +137,8 @@ class Gaps:
 class Odometry:
     """Whether the wheels agree with the IMU."""
 
-    def __init__(self, estimator: Filter, preprocessor: Preprocessor) -> None:
-        self._filter, self._preprocessor = estimator, preprocessor
+    def __init__(self, estimator: Filter) -> None:
+        self._filter = estimator
         self._count = self._used = 0
 
     def add(self, fused: Fused) -> None:
@@ -147,11 +148,11 @@ class Odometry:
     def conclude(self, report: Report) -> None:
         topic = report.facts["odometry"].partition(" ")[0]
         report.facts["odometry in use"] = f"for {self._used / self._count:.0%} of the samples"
-        if self._preprocessor.state.not_upright > self._used:
-            report.facts["odometry in use"] = (
-                "no, as the IMU is not upright and no transform gives its mounting; see --mount-rpy"
-            )
-        elif faults := self._filter.odometry_faults:
-            report.problems["odometry"] = "; ".join(fault.advice for fault in faults)
-        else:
+        verdicts, preprocessor = self._filter.odometry_faults, self._filter.preprocessor
+        is_tilted = preprocessor.state.not_upright > self._used
+        if not (fault := odometry_fault(verdicts, preprocessor, is_tilted=is_tilted)):
             report.parameters["odometry_topic"] = topic
+        elif is_tilted:
+            report.facts["odometry in use"] = fault.for_command
+        else:
+            report.add(fault)

@@ -6,6 +6,7 @@ import numpy as np
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.units import MAGNETIC_FIELD
+from imu_fusion.checks import aiding
 from imu_fusion.estimates import Status
 from imu_fusion.recordings import Report
 from imu_fusion.recordings.thinning import Thinned
@@ -23,7 +24,6 @@ class Field:
 
     def __init__(self, preprocessor: Preprocessor) -> None:
         self._preprocessor = preprocessor
-        self._calibrated_strength = preprocessor.calibration.field_strength
         self._fields = Thinned(3, _KEPT)
         self._count = self._rejected = self._disturbed = 0
 
@@ -34,33 +34,23 @@ class Field:
         self._disturbed += int(fused.flagged(Status.FIELD_DISTURBED).sum())
 
     def conclude(self, report: Report) -> None:
-        fields, counts = self._fields.rows, self._preprocessor.magnetometer.counts
+        fields = self._fields.rows
         if self._rejected:
-            report.problems["field's turning"] = (
-                f"left out for {self._rejected / self._count:.0%} of the samples, as it does not "
-                "turn as the gyro says; check its axes with `imu-fusion calibrate`"
-            )
-        drift = "heading is relative to the start, and drifts"
+            share = self._rejected / self._count
+            report.add(aiding.rejected_field(f"for {share:.0%} of the samples"))
         if "magnetometer" not in report.facts:
-            report.facts["field"] = f"none, so {drift}"
+            report.facts["field"] = "none, so heading is relative to the start, and drifts"
             report.parameters["use_mag"] = False
-        elif not len(fields) and counts.out_of_range:
-            self._report_mismatch(counts.out_of_range_norm, report)
         elif not len(fields):
-            report.problems["field"] = f"the magnetometer is always zero, NaN or empty, so {drift}"
-            report.parameters["use_mag"] = False
+            report.add(aiding.unusable_field(self._preprocessor))
+            if not self._preprocessor.magnetometer.counts.out_of_range:
+                report.parameters["use_mag"] = False
         elif len(fields) > 1 and not np.ptp(fields, axis=0).any():
             report.problems["field"] = (
                 "the magnetometer never changes; if it is stuck, use --no-mag"
             )
         else:
             self._check_strength(np.linalg.norm(fields, axis=1), report)
-
-    def _report_mismatch(self, strength: float, report: Report) -> None:
-        report.problems["calibration"] = (
-            f"it was made for a field of {self._calibrated_strength:.3g}, but this one is "
-            f"{strength:.3g}: another sensor, or another unit?"
-        )
 
     def _check_strength(self, strengths: Floats, report: Report) -> None:
         low, strength, high = np.percentile(strengths, [5, 50, 95])
@@ -76,9 +66,9 @@ class Field:
             f"{size}, varying by {spread:.1%}; new in {self._fields.seen / self._count:.0%} of "
             f"samples{disturbed}"
         )
-        expected = self._calibrated_strength
+        expected = self._preprocessor.calibration.field_strength
         if expected and not 0.5 < strength / expected < 2.0:
-            self._report_mismatch(strength, report)
+            report.add(aiding.wrong_calibration(strength, self._preprocessor))
         elif spread > _FIELD_SPREAD or (
             unit == "T" and not _EARTH_FIELD[0] < tesla < _EARTH_FIELD[1]
         ):

@@ -124,9 +124,7 @@ class Recording:
     def _note(self, findings: Iterable[Finding]) -> None:
         """Enter findings in the report. A fatal one obstructs, unless a flag overrules it."""
         for finding in findings:
-            self.report.problems[finding.subject] = finding.for_command
-            if finding.severity == Severity.CORRECTED:
-                self.report.parameters[finding.parameter] = finding.value
+            self.report.add(finding)
             if finding.refuses(self._overrides):
                 self.obstacle = self.obstacle or finding.for_command
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.mountings import Mounting
+from imu_fusion.checks.findings import Finding, Severity
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,11 @@ class Report:
     facts: dict[str, str] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
     parameters: dict[str, object] = field(default_factory=dict)
+
+    def add(self, finding: Finding) -> None:
+        self.problems[finding.subject] = finding.for_command
+        if finding.severity == Severity.CORRECTED:
+            self.parameters[finding.parameter] = finding.value
 
 
 class Source:

@@ -1,10 +1,12 @@
 """The imu_fusion node: one output on imu/data for each usable sample, at once."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from sensor_msgs.msg import Imu
+from geometry_msgs.msg import TwistStamped, TwistWithCovarianceStamped
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import Imu, MagneticField
 from std_srvs.srv import Trigger
 
 from gyrokin_core.errors import InputError
@@ -14,21 +16,25 @@ from gyrokin_core.ros.node import GyrokinNode
 from gyrokin_core.ros.spin import run_node
 from imu_fusion.calibration import Calibration
 from imu_fusion.calibration_file import improvements, load_calibration, update_calibration
+from imu_fusion.checks.findings import Finding, Severity
 from imu_fusion.estimates import Status
 from imu_fusion.filter import Filter
+from imu_fusion.ros.diagnostics import Diagnostics
 from imu_fusion.ros.extras import AttitudeTransform, DebugAngles
-from imu_fusion.ros.monitor import Monitor
 from imu_fusion.ros.pipeline import Pipeline
-from imu_fusion.ros.sensors import Frames, Magnetometer, Wheels
 from imu_fusion.ros.settings import Settings
-from imu_fusion.ros.topics import OUTPUT, Input, create_output
+from imu_fusion.ros.topics import OUTPUT, Frames, Input, create_output
 from imu_fusion.ros.visuals import Visuals
 from imu_fusion.samples import cdr
 from imu_fusion.samples.conventions import X_AXIS_YAWS
-from imu_fusion.samples.messages import ImuTopic
-from imu_fusion.samples.mounts import Mounts
+from imu_fusion.samples.messages import side_reading
+from imu_fusion.samples.readings import FIELD, MAG_CHANNEL, ODOMETRY, VELOCITY_CHANNEL
 from imu_fusion.warm import warm
 
+_VELOCITY_KINDS = dict(
+    zip(cdr.VELOCITY_TYPES, (Odometry, TwistStamped, TwistWithCovarianceStamped), strict=True)
+)
+_DISCOVERY_PERIOD = 0.2  # s
 _TF_PATIENCE = 50  # Samples that may go by before a missing transform is worth a warning.
 
 
@@ -41,17 +47,15 @@ class ImuFusionNode(GyrokinNode[Settings]):
         self._transform: AttitudeTransform | None = None
         self._angles: DebugAngles | None = None
         self._frames = Frames(self)
-        gyro = Input(self, Imu, settings.gyro_topic, self._on_imu)
-        self._inputs = {"gyro_topic": gyro}
+        self._subjects: set[str] = set()  # Of the findings that were last reported.
+        self._inputs = {"gyro_topic": Input(self, Imu, settings.gyro_topic, self._on_imu)}
         if settings.accel_topic:
-            self._inputs["accel_topic"] = Input(self, Imu, settings.accel_topic, self._on_accel)
-            gyro.lead(self._inputs["accel_topic"])
-        self._sensors: list[Magnetometer | Wheels] = []
+            self._follow("accel_topic", Imu, settings.accel_topic, self._on_accel)
         if settings.use_mag:
-            self._sensors.append(Magnetometer(self, gyro))
+            self._follow("imu/mag", MagneticField, "imu/mag", self._on_field)
         if settings.odometry_topic:
-            self._sensors.append(Wheels(self, gyro, settings.odometry_topic))
-        self._monitor = Monitor(self)
+            self._odometry_topic = self.resolve_topic_name(settings.odometry_topic)
+            self._discovery = self.create_wall_timer(_DISCOVERY_PERIOD, self._discover_odometry)
         self._start_filter(settings)
         self._open_extras(settings)
         self._visuals = Visuals(self) if settings.visualize else None
@@ -66,30 +70,44 @@ class ImuFusionNode(GyrokinNode[Settings]):
     def reconfigure(self, new: Settings) -> None:
         if new.filter_settings != self.settings.filter_settings:
             self._start_filter(new)
-        self._pipeline.style = new.style
+        self._pipeline.settings = new
         self._pipeline.filter.preprocessor.set_rewind_threshold(new.rewind_threshold)
         self._open_extras(new)
 
     def diagnose(self) -> Mapping[str, object]:
-        for parameter, source in self._inputs.items():
+        for source in self._inputs.values():
             source.report_losses()
-            if silence := source.silence():
-                remedy = f"start the driver, or name its topic in a remapping or {parameter}"
-                self.health.error(parameter, f"{silence}; {remedy}")
-            else:
-                self.health.clear(parameter)
+        findings = list(self._diagnostics.findings(self._latest))
         if self.count_publishers(self._output.topic_name) > 1:
-            message = f"another node publishes {self._output.topic_name} too: remap {OUTPUT}"
-            self.health.warn("output", message)
-        else:
-            self.health.clear("output")
+            cause = f"another node publishes {self._output.topic_name} too: remap {OUTPUT}"
+            findings.append(Finding("output", Severity.WARNING, cause))
+        self._report(findings)
+        self._frames.stop_if_idle()
         imu = self._inputs["gyro_topic"]
         counts = {"received": imu.received, "published": self._published, "dropped": imu.dropped}
-        values = counts | self._monitor.check(self._latest)
-        for sensor in self._sensors:
-            values |= sensor.check()
-        self._frames.stop_if_idle()
-        return values
+        return counts | self._diagnostics.values()
+
+    def _report(self, findings: list[Finding]) -> None:
+        for subject in self._subjects:
+            self.health.clear(subject)
+        self._subjects = {finding.subject for finding in findings}
+        for finding in findings:
+            report = self.health.error if finding.severity == Severity.FATAL else self.health.warn
+            report(finding.subject, str(finding))
+
+    def _follow(self, name: str, kind: type, topic: str, handle: Callable[[bytes], None]) -> None:
+        """Open another sensor's topic, whose messages are taken in order with the gyro's."""
+        self._inputs[name] = Input(self, kind, topic, handle)
+        self._inputs["gyro_topic"].lead(self._inputs[name])
+
+    def _discover_odometry(self) -> None:
+        """Subscribe with whichever of the types the robot publishes."""
+        for publisher in self.get_publishers_info_by_topic(self._odometry_topic):
+            if kind := _VELOCITY_KINDS.get(publisher.topic_type):
+                self._odometry_type = publisher.topic_type
+                self._follow("odometry_topic", kind, self._odometry_topic, self._on_velocity)
+                self._discovery.cancel()
+                return
 
     def _on_imu(self, data: bytes) -> None:
         header, self._latest = cdr.read_imu(data)
@@ -110,6 +128,14 @@ class ImuFusionNode(GyrokinNode[Settings]):
 
     def _on_accel(self, data: bytes) -> None:
         self._pipeline.put_acceleration(*cdr.read_imu(data))
+
+    def _on_field(self, data: bytes) -> None:
+        header, field = cdr.read_vector(data)
+        self._pipeline.put(MAG_CHANNEL, header.frame, side_reading(FIELD, header, field))
+
+    def _on_velocity(self, data: bytes) -> None:
+        header, velocity = cdr.read_velocity(data, self._odometry_type)
+        self._pipeline.put(VELOCITY_CHANNEL, header.frame, side_reading(ODOMETRY, header, velocity))
 
     def _publish_base(self, header: cdr.Header, fused: cdr.Imu) -> None:
         frame = self.settings.base_frame
@@ -137,20 +163,16 @@ class ImuFusionNode(GyrokinNode[Settings]):
         yaw = X_AXIS_YAWS[settings.world_frame]
         estimator = Filter(settings.options, given, conversion=settings.conversion, start_yaw=yaw)
         estimator.preprocessor.set_rewind_threshold(settings.rewind_threshold)
-        mounts = Mounts(estimator.preprocessor, settings, self._frames.find)
-        self._pipeline = Pipeline(
-            estimator, ImuTopic(frame=settings.imu_frame), mounts, settings.style
-        )
-        for part in (self._monitor, *self._sensors):
-            part.start(self._pipeline)
+        self._pipeline = Pipeline(estimator, settings, self._frames.find)
+        self._diagnostics = Diagnostics(self._pipeline, self._inputs)
 
     def _load_calibration(self, settings: Settings) -> Calibration:
         path = _calibration_path(settings)
         stored = load_calibration(path) if path and path.exists() else Calibration()
-        self.health.clear("calibration")
+        self.health.clear("calibration_file")
         if path and not path.exists():
             message = f"calibration_file {path} does not exist yet: ~/save_calibration makes it"
-            self.health.warn("calibration", message)
+            self.health.warn("calibration_file", message)
         return stored
 
     def _open_extras(self, settings: Settings) -> None:
@@ -179,7 +201,7 @@ class ImuFusionNode(GyrokinNode[Settings]):
         )
         update_calibration(path, better)
         self._stored = dataclasses.replace(self._stored, **better)
-        self.health.clear("calibration")
+        self.health.clear("calibration_file")
         if not better:
             return f"{path} is unchanged, as the filter has not yet learnt anything better"
         return f"saved {', '.join(better)} in {path}"

@@ -1,17 +1,19 @@
 """From a driver's messages, one at a time, to what is published: all of the node but ROS."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.constants import GRAVITY
-from gyrokin_core.rotations import IDENTITY, Quaternion, conjugate, multiply, rotate, to_matrix
+from gyrokin_core.mountings import Mounting
+from gyrokin_core.rotations import IDENTITY, conjugate, multiply, rotate, to_matrix
 from gyrokin_core.vectors import ZERO, Vector, subtract
 from imu_fusion.calibration import Calibration
 from imu_fusion.filter import Filter
 from imu_fusion.ros import covariances
+from imu_fusion.ros.settings import Settings
 from imu_fusion.samples import cdr
 from imu_fusion.samples.base_frame import BaseFrame
 from imu_fusion.samples.cdr import NO_READING, Covariance, Header, Imu
@@ -23,26 +25,23 @@ _COVARIANCE_PERIOD = 0.045  # Seconds for which covariances are reused.
 _ODOMETRY_PATIENCE = 20  # Messages that wait for a transform, before the IMU is taken as upright.
 
 
-class Style(NamedTuple):
-    """Choices that can change at any time without disturbing the filter."""
-
-    constant_dt: float = 0.0
-    enu_to_world: Quaternion = IDENTITY
-    orientation_stddev: float = 0.0
-    remove_gravity: bool = False
-    remove_gyro_bias: bool = True
-
-
 class Pipeline:
     """Feeds a filter, and turns its estimates into messages.
 
+    `find` gives the pose of its second frame in its first, if that is known.
+
     Attributes:
+        settings: May be replaced by others that have the same `filter_settings`.
         acc: The latest acceleration, with gravity, in m/s^2.
         field: The latest field that was used, corrected and in the IMU's axes.
     """
 
-    def __init__(self, estimator: Filter, topic: ImuTopic, mounts: Mounts, style: Style) -> None:
-        self.filter, self.topic, self.mounts, self.style = estimator, topic, mounts, style
+    def __init__(
+        self, estimator: Filter, settings: Settings, find: Callable[[str, str], Mounting | None]
+    ) -> None:
+        self.filter, self.settings = estimator, settings
+        self.topic = ImuTopic(frame=settings.imu_frame)
+        self.mounts = Mounts(estimator.preprocessor, settings, find)
         self._unplaced: dict[int, tuple[str, Reading]] = {}
         self._odometry_waited = 0
         self._base: BaseFrame | None = None
@@ -77,12 +76,12 @@ class Pipeline:
 
     def step(self, header: Header, imu: Imu, arrival: float) -> tuple[Header, Imu] | None:
         """The fused message, or None if this one cannot be used. `arrival` is in seconds."""
-        style, estimator, sample = self.style, self.filter, self._sample
+        settings, estimator, sample = self.settings, self.filter, self._sample
         if not self.topic.accepts(header.frame):
             return None
         if header.frame != self.mounts.gyro_frame:
             self._set_gyro_frame(header.frame)
-        reading = self.topic.reading(header, imu, arrival, style.constant_dt or math.nan)
+        reading = self.topic.reading(header, imu, arrival, settings.constant_dt or math.nan)
         if not estimator.take(reading):
             self._covariances_age = math.inf  # A skipped sample widens them.
             return None
@@ -95,17 +94,18 @@ class Pipeline:
             self.field = (mag[0], mag[1], mag[2])
 
         self._covariances_age += dt
-        source = (style, imu.gyr_covariance, self._separate_covariance or imu.acc_covariance, flags)
+        of_force = self._separate_covariance or imu.acc_covariance
+        source = (settings, imu.gyr_covariance, of_force, flags)
         if self._covariances_age >= _COVARIANCE_PERIOD or source != self._covariances_from:
             self._covariances_age, self._covariances_from = 0.0, source
-            self._covariances = self._fresh_covariances(*source[1:3])
+            self._covariances = self._fresh_covariances(imu.gyr_covariance, of_force)
 
         attitude = estimator.quaternion_wxyz
-        gyr = estimator.angular_velocity if style.remove_gyro_bias else tuple(raw_gyr)
-        if style.remove_gravity:
+        gyr = estimator.angular_velocity if settings.remove_gyro_bias else tuple(raw_gyr)
+        if settings.remove_gravity_vector:
             force = subtract(force, rotate(conjugate(attitude), (0.0, 0.0, GRAVITY)))
-        if style.enu_to_world != IDENTITY:
-            attitude = multiply(style.enu_to_world, attitude)
+        if settings.enu_to_world != IDENTITY:
+            attitude = multiply(settings.enu_to_world, attitude)
         if (time := float(sample.time)) != header.stamp:  # Its stamp is zero, or is stuck.
             header = cdr.new_header(*divmod(round(time * 1e9), 10**9), header.frame)
         of_attitude, of_gyr, of_acc = self._covariances
@@ -143,9 +143,9 @@ class Pipeline:
         return self._orientation_covariance(), of_gyr, of_acc
 
     def _orientation_covariance(self) -> Covariance:
-        if self.style.orientation_stddev and self.filter.checks.is_trusted:
-            return covariances.isotropic(self.style.orientation_stddev**2)
-        turn = np.array(to_matrix(self.style.enu_to_world))
+        if self.settings.orientation_stddev and self.filter.checks.is_trusted:
+            return covariances.isotropic(self.settings.orientation_stddev**2)
+        turn = np.array(to_matrix(self.settings.enu_to_world))
         return _flat(turn @ self.filter.orientation_covariance @ turn.T)
 
 

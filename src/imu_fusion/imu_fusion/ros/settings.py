@@ -1,11 +1,12 @@
 """The node's parameters. Those that imu_filter_madgwick has keep its names and meanings."""
 
+import functools
 from dataclasses import dataclass, fields
 
 from gyrokin_core.errors import InputError
 from gyrokin_core.ros.parameters import parameter
+from gyrokin_core.rotations import Quaternion
 from imu_fusion.options import ALGORITHMS, GYRO_BIASES, INTEGRATIONS, MOTIONS, Options
-from imu_fusion.ros.pipeline import Style
 from imu_fusion.samples.conventions import (
     ACCEL_GRAVITIES,
     ACCEL_UNITS,
@@ -184,15 +185,9 @@ class Settings:
     def mag_bias(self) -> tuple[float, float, float]:
         return (self.mag_bias_x, self.mag_bias_y, self.mag_bias_z)
 
-    @property
-    def style(self) -> Style:
-        return Style(
-            constant_dt=self.constant_dt,
-            enu_to_world=enu_to_world(self.world_frame, self.yaw_offset - self.declination),
-            orientation_stddev=self.orientation_stddev,
-            remove_gravity=self.remove_gravity_vector,
-            remove_gyro_bias=self.remove_gyro_bias,
-        )
+    @functools.cached_property
+    def enu_to_world(self) -> Quaternion:
+        return enu_to_world(self.world_frame, self.yaw_offset - self.declination)
 
     @property
     def filter_settings(self) -> object:

@@ -11,12 +11,11 @@ from scipy.spatial.transform import Rotation
 from gyrokin_core.mountings import Mountings
 from imu_fusion import Filter, Options
 from imu_fusion.ros.covariances import completed, isotropic
-from imu_fusion.ros.pipeline import Pipeline, Style
+from imu_fusion.ros.pipeline import Pipeline
 from imu_fusion.ros.settings import Settings
 from imu_fusion.samples.cdr import NO_READING, Imu, new_header
 from imu_fusion.samples.conventions import Conversion
-from imu_fusion.samples.messages import ImuTopic, side_reading
-from imu_fusion.samples.mounts import Mounts
+from imu_fusion.samples.messages import side_reading
 from imu_fusion.samples.readings import FIELD
 from support.tumble import degrees_off, degrees_tilted, tumble
 
@@ -38,10 +37,8 @@ def imu(gyr=(0.0, 0.0, 0.0), acc=(0.0, 0.0, 9.8)):
     return Imu((1.0, 0.0, 0.0, 0.0), ZEROS, gyr, ZEROS, acc, ZEROS)
 
 
-def new_pipeline(estimator=None, **style):
-    estimator = estimator or Filter()
-    mounts = Mounts(estimator.preprocessor, Settings(), Mountings().find)
-    return Pipeline(estimator, ImuTopic(), mounts, Style(**style))
+def new_pipeline(estimator=None, **settings):
+    return Pipeline(estimator or Filter(), Settings(**settings), Mountings().find)
 
 
 def field_with(pipeline, stamp):
@@ -190,7 +187,9 @@ def test_a_broken_covariance_is_replaced_whole(broken):
 @settings(max_examples=60)
 def test_no_input_gives_an_output_that_is_not_finite(inputs, algorithm, gravity):
     conversion = Conversion(accel_unit="g", accel_gravity=gravity)
-    pipeline = new_pipeline(Filter(Options(algorithm), conversion=conversion), remove_gravity=True)
+    pipeline = new_pipeline(
+        Filter(Options(algorithm), conversion=conversion), remove_gravity_vector=True
+    )
     for stamp, each, field, apart in inputs:
         put_field(pipeline, stamp - 0.1, field)
         if apart:
