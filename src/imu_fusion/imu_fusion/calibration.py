@@ -52,22 +52,22 @@ class Calibration:
 
     def __post_init__(self) -> None:
         for name, largest in _LARGEST_OFFSETS.items():
-            offset = self._settle(name, (3,))
+            offset = self._checked(name, (3,))
             if np.abs(offset).max() > largest:
                 raise InputError(f"{name} must lie within +-{largest:g}, not {offset.tolist()}")
         for name in ("gyro_matrix", "accel_matrix"):
-            matrix = self._settle(name, (3, 3))
+            matrix = self._checked(name, (3, 3))
             if np.abs(matrix - np.eye(3)).max() > _LARGEST_MATRIX_ERROR:
                 raise InputError(f"{name} must be close to the identity, not {matrix.tolist()}")
-        stretches = np.linalg.svd(self._settle("soft_iron", (3, 3)), compute_uv=False)
+        stretches = np.linalg.svd(self._checked("soft_iron", (3, 3)), compute_uv=False)
         if not 1.0 / _LARGEST_STRETCH <= stretches.min() <= stretches.max() <= _LARGEST_STRETCH:
             raise InputError(
                 f"soft_iron must not stretch or shrink the field over {_LARGEST_STRETCH:g} times"
             )
-        if self._settle("field_strength", ()) < 0.0:
+        if self._checked("field_strength", ()) < 0.0:
             raise InputError(f"field_strength must not be negative, but is {self.field_strength:g}")
         if self.mag_axes is not None:
-            stretches = np.linalg.svd(self._settle("mag_axes", (3, 3)), compute_uv=False)
+            stretches = np.linalg.svd(self._checked("mag_axes", (3, 3)), compute_uv=False)
             if np.abs(stretches - 1.0).max() > _AXES_TOLERANCE:
                 raise InputError("mag_axes must have rows of length 1, at right angles")
 
@@ -76,7 +76,7 @@ class Calibration:
         force: Floats = np.subtract(acc, self.accel_bias) @ np.transpose(self.accel_matrix)
         return force
 
-    def _settle(self, name: str, shape: tuple[int, ...]) -> Floats:
+    def _checked(self, name: str, shape: tuple[int, ...]) -> Floats:
         """Check an attribute's shape, and store it as plain floats in tuples."""
         array = as_floats(name, getattr(self, name), shape)
         object.__setattr__(self, name, _frozen(array.tolist()))

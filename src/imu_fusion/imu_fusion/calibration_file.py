@@ -32,6 +32,8 @@ _REFINED = {  # What a filter refines, and the keys that its estimate depends on
     "hard_iron": ("soft_iron", "field_strength", "mag_axes"),
 }
 _SIGNIFICANT = 4.0  # sigmas
+_PREAMBLE = re.compile(r"((---)?[ \t]*(#.*)?\n)+")
+_DOCUMENT_END = re.compile(r"^\.\.\.", re.MULTILINE)
 _TEMPLATE = """\
 # IMU calibration, in each sensor's own frame. A key that is left out changes nothing.
 #   rate  = gyro_matrix (gyr - gyro_bias)          rad/s
@@ -140,10 +142,11 @@ def _parse(text: str) -> Calibration:
 def _edited(text: str, calibration: Calibration) -> str:
     """The text of a valid file, changed to hold this calibration."""
     text = text.replace("\N{NO-BREAK SPACE}", " ")
-    # ruamel.yaml drops the comments above a `---`, so that part is kept as it is.
-    preamble = match[0] if (match := re.match(r"(\s*#.*\n|\s*\n)*---.*\n", text)) else ""
+    # ruamel.yaml drops the comments before and after the document, so those are kept as they are.
+    start = match.end() if (match := _PREAMBLE.match(text)) else 0
+    end = match.start() if (match := _DOCUMENT_END.search(text)) else len(text)
     editor = _round_trip_yaml()
-    document, stored = editor.load(text.removeprefix(preamble)), vars(_parse(text))
+    document, stored = editor.load(text[start:end]), vars(_parse(text))
     for key, value in vars(calibration).items():
         if value is None:
             document.pop(key, None)
@@ -151,7 +154,7 @@ def _edited(text: str, calibration: Calibration) -> str:
             document[key] = _overwritten(document.get(key), value)
     document["version"] = "2" if _SINCE_VERSION_2 & document.keys() else "1"
     editor.dump(document, output := io.StringIO())
-    return preamble + output.getvalue()
+    return text[:start] + output.getvalue() + text[end:]
 
 
 def _overwritten(node: Any, value: Any) -> Any:

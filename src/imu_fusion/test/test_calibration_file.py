@@ -141,6 +141,18 @@ def test_a_damaged_file_is_refused_or_gives_finite_numbers(path, start, length, 
         assert np.isfinite(preprocessor.magnetometer.matrix).all()
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["# mine\n{version: 1}\n", "version: 1\n...\n# mine\n", 60 * "\n" + "# mine\nversion: 1\n"],
+    ids=["above braces", "after the end", "after blank lines"],
+)
+def test_a_comment_outside_the_document_is_kept(path, text):
+    path.write_text(text)
+    update_calibration(path, {"gyro_bias": (0.1, 0.0, 0.0)})
+    assert load_calibration(path) == Calibration(gyro_bias=(0.1, 0.0, 0.0))
+    assert "# mine\n" in path.read_text()
+
+
 def test_a_folder_that_is_missing_is_named(tmp_path):
     with pytest.raises(InputError, match=r"cannot write in .*absent"):
         save_calibration(tmp_path / "absent" / "imu.yaml", STORED)

@@ -164,7 +164,8 @@ class Monitor:
     def _forget_comparisons(self) -> None:
         self._evidence.gravity.count = self._evidence.field.count = 0
         self._corrections.is_untrusted = self._evidence.are_units_wrong
-        self._compared, self._disagreements = (0, 0), list[Finding]()
+        self._compared: tuple[int, int] = (0, 0)  # The counts of spans that gave these findings.
+        self._disagreements: list[Finding] = []
 
     def _unit_findings(self) -> list[Finding]:
         """What is wrong with the units and with gravity, given what is being done about it."""
