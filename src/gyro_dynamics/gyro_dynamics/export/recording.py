@@ -16,6 +16,8 @@ from gyrokin_core.vectors import ZERO
 
 _OF_THE_MOTION = ("t", *STATE_NAMES, "qw", "qx", "qy", "qz", "tip_x", "tip_y", "tip_z", "energy")
 CSV_HEADER = (*_OF_THE_MOTION, *(f"{load}_{axis}" for load in Reactions._fields for axis in "xyz"))
+_CSV_FORMATS = ["%r"] + ["%.17g"] * (len(CSV_HEADER) - 1)
+"""Seventeen digits read back exactly, and are found a third quicker than the shortest that do."""
 
 _NODE, _PREFIX = "/gyro_dynamics", "gyro_"
 
@@ -24,7 +26,7 @@ MOTION_BAG = bag_kind(lambda bag: f"{_NODE}/imu/truth" in {topic.name for topic 
 
 
 def write_csv(path: str | Path, pieces: Iterable[Trajectory]) -> None:
-    with tables.write_csv(path, CSV_HEADER) as table:
+    with tables.write_csv(path, CSV_HEADER, _CSV_FORMATS) as table:
         for piece in pieces:
             columns = (piece.times, piece.states, piece.quaternions_wxyz, piece.tip, piece.energy)
             table.write(np.column_stack([*columns, *piece.reactions]))

@@ -18,6 +18,7 @@ Characters = NDArray[np.uint8]
 
 _ROWS_AT_ONCE = 8192
 _LARGEST_EXACT = 2.0**50
+_FIXED_POINT = re.compile(r"%\.([1-9])f")
 
 
 class CsvWriter:
@@ -32,12 +33,7 @@ class CsvWriter:
         """Append a (rows, columns) block."""
         block = as_floats("rows", rows, (None, len(self._formats)), finite=False)
         for start in range(0, len(block), _ROWS_AT_ONCE):
-            columns = block[start : start + _ROWS_AT_ONCE].T
-            comma = np.full(columns.shape[1], ord(","), dtype=np.uint8)
-            cells = map(_spell, columns, self._formats)
-            characters = np.vstack([part for cell in cells for part in (cell, comma)])
-            characters[-1] = ord("\n")
-            self._file.write(characters.T.tobytes().translate(None, b"\0").decode())
+            self._file.write(_lines(block[start : start + _ROWS_AT_ONCE], self._formats))
 
 
 @contextlib.contextmanager
@@ -55,9 +51,22 @@ def write_csv(
         yield CsvWriter(file, header, formats)
 
 
+def _lines(rows: Floats, formats: Sequence[str]) -> str:
+    """Python formats whole rows quickest, but fixed-point numbers gain more from NumPy."""
+    if not any(map(_FIXED_POINT.fullmatch, formats)):
+        template = ",".join(formats) + "\n"
+        return (template * len(rows)) % tuple(rows.ravel().tolist())
+    comma = np.full(len(rows), ord(","), dtype=np.uint8)
+    characters = np.vstack(
+        [part for cell in map(_spell, rows.T, formats) for part in (cell, comma)]
+    )
+    characters[-1] = ord("\n")
+    return characters.T.tobytes().translate(None, b"\0").decode()
+
+
 def _spell(values: Floats, style: str) -> Characters:
     """The characters of N numbers as (width, N), padded anywhere with zero bytes."""
-    fixed = re.fullmatch(r"%\.([1-9])f", style)
+    fixed = _FIXED_POINT.fullmatch(style)
     if fixed and np.abs(values).max() < _LARGEST_EXACT / 10 ** int(fixed[1]):
         return _spell_fixed(values, int(fixed[1]))
     cells = np.array([style % value for value in values.tolist()], dtype=np.bytes_)
