@@ -59,7 +59,7 @@ def observe(kind, times, angles, random, noise=0.01, bad=0, length=0.086):
 
 def sense(model, state, times, release, random, mount="frame", full_scale=0.0):
     """The `Rates` of a consumer IMU, with noise and errors of bias, scale and alignment."""
-    motion = MOUNTS[mount].motion(simulate(model, state, [0, *np.maximum(times - release, 0)]))
+    motion = MOUNTS[mount](simulate(model, state, [0, *np.maximum(times - release, 0)]))
     rates = motion.angular_velocity[1:].copy()
     rates[times < release, : 3 if mount == "frame" else 2] = 0.0
     rates = rates @ random.normal(np.eye(3), 0.01) + random.normal(0, 0.02, 3)

@@ -20,10 +20,6 @@ class Quantity(NamedTuple):
     low: float
     high: float
 
-    @property
-    def meaning(self) -> str:
-        return f"{self.description}, in {self.unit}."
-
     def check(self, name: str, value: Any) -> float | tuple[float, ...]:
         if isinstance(self.default, float):
             return check_range(name, value, self.unit, self.low, self.high)
@@ -32,35 +28,21 @@ class Quantity(NamedTuple):
 
 
 def quantity(default: Any, description: str, unit: str, low: float, high: float) -> Any:
-    """Declare a number that must lie within [low, high]."""
+    """Declare a number, or three, that must lie within [low, high]."""
     about = Quantity(default, description, unit, low, high)
     return dataclasses.field(default=default, metadata={"quantity": about})
 
 
-def vector_quantity(default: Vector, description: str, unit: str, largest: float) -> Any:
-    """Declare three numbers, each within [-largest, largest]."""
-    return quantity(default, description, unit, -largest, largest)
-
-
-def quantities(owner: Any) -> dict[str, Quantity]:
-    """What a dataclass, or that of an instance, declares; by name."""
-    return _declared(owner if isinstance(owner, type) else type(owner))
-
-
 @functools.cache
-def _declared(owner: Any) -> dict[str, Quantity]:
+def quantities(owner: Any) -> dict[str, Quantity]:
+    """What a dataclass declares, by name."""
     fields = dataclasses.fields(owner)
     return {each.name: each.metadata["quantity"] for each in fields if "quantity" in each.metadata}
 
 
-def values_for(owner: type, source: object) -> dict[str, Any]:
-    """The attributes of `source` that are named like the quantities of `owner`."""
-    return {name: getattr(source, name) for name in quantities(owner)}
-
-
 def check_quantities(instance: Any) -> None:
     """Check each quantity of a frozen dataclass, and store it as the floats that kernels take."""
-    for name, about in quantities(instance).items():
+    for name, about in quantities(instance.__class__).items():
         object.__setattr__(instance, name, about.check(name, getattr(instance, name)))
 
 

@@ -23,7 +23,8 @@ MAX_ANGLE = 1e12
 MAX_TIME = 1e9
 MAX_ANGULAR_ACCELERATION = 1e6
 MAX_STEPS = 1e9
-_STEPS_BETWEEN_INTERRUPTS = 100_000
+_STEPS_A_CALL = 100_000
+"""Python heeds signals only between calls of a kernel."""
 
 
 class RunawayError(GyrokinError):
@@ -138,17 +139,9 @@ class Simulation:
         return samples if filled == len(times) else Samples(*(rows[:filled] for rows in samples))
 
     def _fill(self, times: Floats, samples: Samples) -> int:
-        row = 0
+        row, state = 0, (self._series, self._problem, self._cell)
         while True:
-            row = stepping.advance(
-                self._series,
-                self._problem,
-                self._cell,
-                times,
-                samples,
-                row,
-                _STEPS_BETWEEN_INTERRUPTS,
-            )
+            row = stepping.advance(*state, times, samples, row, _STEPS_A_CALL)
             if row == len(times):
                 return row
             if self._cursor.falls and times[row] > self._cursor.end:

@@ -1,5 +1,7 @@
 """A sampled motion, and what follows from it. Every array has one row for each time."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,9 +12,22 @@ from gyro_dynamics.kernels.layout import ATTITUDE, RATE, SPIN
 from gyro_dynamics.kernels.stepping import Samples
 from gyro_dynamics.model import Model
 from gyrokin_core.arrays import Floats
+from gyrokin_core.rotations import Quaternion
 
 STATE_NAMES = ("a", "b", "c", "d", "a_dot", "b_dot", "c_dot", "d_dot")
+JOINTS = STATE_NAMES[:4]
 _AXIS = np.array([0.0, 0.0, 1.0])
+
+
+def joint_rotations(state: Sequence[float]) -> list[Quaternion]:
+    """{1} in {0}, {2} in {1}, {3} in {2} and {4} in {3}: Rz(a), Rx(b), Rz(c) and Rz(d)."""
+    a, b, c, d = (0.5 * angle for angle in state[:4])
+    return [
+        (math.cos(a), 0.0, 0.0, math.sin(a)),
+        (math.cos(b), math.sin(b), 0.0, 0.0),
+        (math.cos(c), 0.0, 0.0, math.sin(c)),
+        (math.cos(d), 0.0, 0.0, math.sin(d)),
+    ]
 
 
 class Reactions(NamedTuple):

@@ -27,13 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", type=Path, required=True, help="a .gif or .mp4 file")
     add("--video", type=Path, help="the film that was tracked, to draw the fit over")
     options.add_capture_rate(parser)
-    add(
-        "--time-scale",
-        type=float,
-        default=0.2,
-        metavar="X",
-        help="simulated seconds in a second of film (default: %(default)s)",
-    )
+    add("--time-scale", type=float, default=0.2, metavar="X", help="playing speed (default: 0.2)")
     add("--fps", type=float, default=25.0, help="frames a second (default: 25)")
     add("--size", type=int, default=480, help="a picture's height in pixels (default: 480)")
     add("-q", "--quiet", action="store_true", help="show no progress bar")
@@ -63,24 +57,19 @@ def _simulated(
     if arguments.video:
         raise InputError("--video needs the result of a fit, to draw over it")
     duration = _DURATION if arguments.duration is None else arguments.duration
-    count, steps = (
-        options.count_samples(duration, rate, "frames", MOST_FRAMES),
-        _TRAIL_POINTS_A_FRAME,
-    )
-    motion = options.simulation(options.gyroscope(arguments), arguments).advance(
-        np.arange(steps * count) / (steps * rate)
-    )
+    count = options.count_samples(duration, rate, "frames", MOST_FRAMES)
+    times = np.arange(_TRAIL_POINTS_A_FRAME * count) / (_TRAIL_POINTS_A_FRAME * rate)
+    motion = options.simulation(options.gyroscope(arguments), arguments).advance(times)
     options.report_fall(motion.fell_at)
-    tips, rows = motion.tip, range(0, len(motion.times), steps)
-    painter, trail = Painter(motion.gyroscope, tips, size), round(TRAIL_SECONDS * steps * rate)
-    return len(rows), (
-        painter.paint(
-            motion.states[row],
-            f"t = {motion.times[row]:.3f} s",
-            tips[max(0, row - trail) : row + 1],
-        )
-        for row in rows
-    )
+    painter = Painter(motion.gyroscope, motion.tip, size)
+
+    def paint(row: int) -> "Image":
+        first = np.searchsorted(times, times[row] - TRAIL_SECONDS)
+        caption = f"t = {times[row]:.3f} s"
+        return painter.paint(motion.states[row], caption, motion.tip[first : row + 1])
+
+    rows = range(0, len(motion.times), _TRAIL_POINTS_A_FRAME)
+    return len(rows), map(paint, rows)
 
 
 def _compared(

@@ -16,13 +16,14 @@ from tqdm import tqdm
 from gyro_dynamics import Friction
 from gyro_dynamics.cli import options
 from gyro_dynamics.columns import MEASURED, SPIN
+from gyro_dynamics.export import plots
 from gyro_dynamics.quantities import check_range, quantities
 from gyro_dynamics.sensors.imu import MOUNTS
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.figures import FIGURE, save_figure
 from gyrokin_core.io.outputs import add_force, check_output
 from gyrokin_core.io.tables import add_column_flags, flag_names
-from gyrokin_core.units import ANGLE
+from gyrokin_core.units import ANGLE, TIME
 
 if TYPE_CHECKING:
     from gyro_dynamics.fitting import Estimate, Fit, Record
@@ -38,8 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--columns", metavar="T,A,B", help="the file's own names or numbers for one of the sets")
     add("--y-axis", choices=("up", "down"), help="which way a track's y runs in the picture")
     add("--slow-motion", type=float, default=1.0, metavar="X", help="how much the times are slowed")
-    add("--start", type=float, default=0.0, metavar="S", help="seconds after the first sample")
-    add("--end", type=float, default=math.inf, metavar="S", help="seconds after the first sample")
+    for flag, default in (("--start", 0.0), ("--end", math.inf)):
+        add(flag, type=TIME.argument, default=default, metavar="S", help="after the first sample")
     add("--mount", choices=MOUNTS, default="frame", help="what carries the sensor (default: frame)")
     add(
         "--sensor-rpy",
@@ -62,7 +63,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from gyro_dynamics.export import plots
     from gyro_dynamics.fitting import fit
     from gyro_dynamics.fitting.result import FIT_FILE
 

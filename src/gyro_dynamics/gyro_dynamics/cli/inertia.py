@@ -13,9 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     model = options.gyroscope(arguments)
-    print(
-        f"The mass is {model.masses.total:g} kg, and G is {model.masses.centre_height:g} m from O."
-    )
+    mass, height, *_ = model.masses
+    print(f"The mass is {mass:g} kg, and G is {height:g} m from O.")
     print("The tensors are in kg m^2, in the axes of {3}, whose z runs up the rod.")
     for name, diagonal in model.inertia_tensors().items():
         print(f"\n{name}")

@@ -13,7 +13,7 @@ from gyro_dynamics.quantities import check_range, quantities
 from gyro_dynamics.simulation import MAX_TIME, Simulation
 from gyro_dynamics.trajectory import STATE_NAMES
 from gyrokin_core.errors import InputError
-from gyrokin_core.units import ANGLE, ANGULAR_RATE
+from gyrokin_core.units import ANGLE, ANGULAR_RATE, TIME
 
 MODEL_OPTIONS = (*quantities(Gyroscope), "frame_mass", *quantities(Friction))
 
@@ -74,19 +74,13 @@ def add_start(parser: argparse.ArgumentParser, duration: float | None) -> None:
         metavar=tuple(name.upper() for name in STATE_NAMES),
         help="any other start, in rad and rad/s; or as 3*pi/4, 30deg and 3000rpm",
     )
-    parser.add_argument(
-        "--duration",
-        type=float,
-        default=duration,
-        help=f"simulated seconds (default: {duration or '2, or all of a fit'})",
+    add, about = (
+        parser.add_argument,
+        f"simulated seconds (default: {duration or '2, or a whole fit'})",
     )
-    parser.add_argument(
-        "--fall-tilt",
-        type=ANGLE.argument,
-        default=math.pi,
-        metavar="RAD",
-        help="stop when the rod leans this far from upright",
-    )
+    add("--duration", type=TIME.argument, default=duration, help=about)
+    about = "stop when the rod leans this far from upright"
+    add("--fall-tilt", type=ANGLE.argument, default=math.pi, metavar="RAD", help=about)
 
 
 def simulation(model: Model, arguments: argparse.Namespace) -> Simulation:

@@ -11,7 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from gyro_dynamics.cli import options
-from gyro_dynamics.export import recording
+from gyro_dynamics.export import plots, recording
 from gyro_dynamics.model import Model
 from gyro_dynamics.quantities import check_range, quantities
 from gyro_dynamics.sensors.imu import MOUNTS, Imu
@@ -25,12 +25,11 @@ _PLOTTED_SAMPLES = 20_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-o", "--output", metavar="CSV", help="the table; - is standard output")
-    parser.add_argument("--bag", type=Path, help="a ROS 2 bag: a folder, .mcap or .db3")
-    parser.add_argument("--plot", type=Path, help="the plots: .png, .svg or .pdf")
-    parser.add_argument(
-        "--rate", type=float, default=200.0, help="samples a second (default: %(default)s)"
-    )
+    add = parser.add_argument
+    add("-o", "--output", metavar="CSV", help="the table; - is standard output")
+    add("--bag", type=Path, help="a ROS 2 bag: a folder, .mcap or .db3")
+    add("--plot", type=Path, help="the plots: .png, .svg or .pdf")
+    add("--rate", type=float, default=200.0, help="samples a second (default: %(default)s)")
     add_force(parser)
     options.add_start(parser, duration=10.0)
     options.add_model(parser)
@@ -49,7 +48,9 @@ def run(arguments: argparse.Namespace) -> None:
     check_output(arguments.plot, FIGURE, force=arguments.force)
     options.simulation(model, arguments).check_span(0.0, arguments.duration)
     if arguments.plot:
-        _plot(model, arguments)
+        times = np.linspace(0.0, arguments.duration, _PLOTTED_SAMPLES)
+        motion = options.simulation(model, arguments).advance(times)
+        save_figure(plots.simulation_figure(motion), arguments.plot)
     if arguments.bag:
         pieces = _pieces(model, arguments, count, "bag")
         recording.write_bag(arguments.bag, pieces, imu, arguments.mount, arguments.seed)
@@ -63,20 +64,10 @@ def _pieces(
     simulation = options.simulation(model, arguments)
     with tqdm(desc=label, total=count, unit=" samples", leave=False, disable=None) as bar:
         for first in range(0, count, _PIECE):
-            piece = simulation.advance(
-                np.arange(first, min(first + _PIECE, count)) / arguments.rate
-            )
+            rows = np.arange(first, min(first + _PIECE, count))
+            piece = simulation.advance(rows / arguments.rate)
             yield piece
             bar.update(len(piece.times))
             if piece.fell_at is not None:
                 break
     options.report_fall(simulation.fell_at)
-
-
-def _plot(model: Model, arguments: argparse.Namespace) -> None:
-    from gyro_dynamics.export import plots
-
-    times = np.linspace(0.0, arguments.duration, _PLOTTED_SAMPLES)
-    save_figure(
-        plots.simulation_figure(options.simulation(model, arguments).advance(times)), arguments.plot
-    )

@@ -40,11 +40,10 @@ def run(arguments: argparse.Namespace) -> None:
     from gyro_dynamics.export.stills import STILL, save_still
     from gyro_dynamics.filming import Film, follow_tip
 
-    kinds = {"output": csv_kind(_COLUMNS), "first_frame": STILL, "overlay": STILL}
-    for name, kind in kinds.items():
-        check_output(
-            getattr(arguments, name), kind, inputs=[arguments.video], force=arguments.force
-        )
+    guard = {"inputs": [arguments.video], "force": arguments.force}
+    check_output(arguments.output, csv_kind(_COLUMNS), **guard)
+    check_output(arguments.first_frame, STILL, **guard)
+    check_output(arguments.overlay, STILL, **guard)
     film, colour = Film(arguments.video, arguments.capture_rate), _colour(arguments.colour)
     start, end = arguments.start_time, arguments.end_time
     if (first := next(film.pictures(start, end), None)) is None:

@@ -75,9 +75,8 @@ class _ResidualStrip:
         for time, error, used in zip(fit.times, errors, fit.used, strict=True):
             x, rise = self._x(time), 0.8 * height * min(error / top, 1.0)
             pen.line((x, height, x, height - rise), _MEASURED if used else _FAINT)
-        write(
-            pen, (self._letters, 0), f"residual, 0 to {top:.2g} {fit.residual_unit}", self._letters
-        )
+        caption = f"residual, 0 to {top:.2g} {fit.residual_unit}"
+        write(pen, (self._letters, 0), caption, self._letters)
 
     def beneath(self, pictures: list[Image.Image], time: float) -> Image.Image:
         (width, height), above = self._chart.size, pictures[0].height

@@ -30,9 +30,8 @@ def write(pen: ImageDraw.ImageDraw, place: tuple[float, ...], words: str, height
 @functools.cache
 def _font(height: int) -> ImageFont.FreeTypeFont:
     """matplotlib's, since Pillow before 10.1 has none that scales."""
-    return ImageFont.truetype(
-        require("matplotlib.font_manager", "A film").findfont("DejaVu Sans"), height
-    )
+    fonts = require("matplotlib.font_manager", "A film")
+    return ImageFont.truetype(fonts.findfont("DejaVu Sans"), height)
 
 
 class Painter:
@@ -41,13 +40,10 @@ class Painter:
     def __init__(self, gyroscope: Model, path: Floats, size: int) -> None:
         self._gyroscope, self._size = gyroscope, size
         outline = gyroscope.outline
-        rod = shapes.cylinder(outline.rod_radius, gyroscope.rod_length, segments=8, bands=28)
-        rod[..., 2] += 0.5 * gyroscope.rod_length - gyroscope.masses.centre_height
-        self._frame = np.concatenate([rod, shapes.rings(outline, sides=6)])
-        self._rotor = shapes.cylinder(outline.rotor_radius, outline.rotor_thickness, 40, 5)
-        x, y, _ = self._rotor.mean(axis=1).T
-        marked = np.abs(np.arctan2(y, x))[:, np.newaxis] < 0.3
-        self._colours = np.vstack([[_STEEL] * len(self._frame), np.where(marked, _RED, _BRASS)])
+        self._frame = shapes.frame(gyroscope, sides=6, bands=28)
+        self._rotor, is_red = shapes.rotor(gyroscope, bands=4)
+        rotor_colours = np.where(is_red[:, np.newaxis], _RED, _BRASS)
+        self._colours = np.vstack([np.tile(_STEEL, (len(self._frame), 1)), rotor_colours])
         tips = np.vstack([path, np.zeros(3)]) @ _CAMERA[:2].T
         reach = max(outline.rotor_radius, outline.ring_radius + outline.wire_radius)
         low = np.minimum(tips.min(axis=0), 0.5 * tips.min(axis=0) - reach)
@@ -60,11 +56,9 @@ class Painter:
         pen = ImageDraw.Draw(picture)
         half = 0.5 * self._gyroscope.rod_length
         for offset in np.linspace(-half, half, 9):
-            for ends in (
-                [[offset, -half, 0], [offset, half, 0]],
-                [[-half, offset, 0], [half, offset, 0]],
-            ):
-                self._line(pen, np.array(ends), _GRID)
+            ends = np.array([[offset, -half, 0.0], [offset, half, 0.0]])
+            self._line(pen, ends, _GRID)
+            self._line(pen, ends[:, [1, 0, 2]], _GRID)
         self._line(pen, trail, _TRAIL)
         self._surfaces(pen, self._faces(state) @ _CAMERA.T)
         write(pen, (0.03 * picture.width,) * 2, caption, picture.width // 28)
@@ -74,7 +68,6 @@ class Painter:
         """Every quadrilateral, in {0}."""
         rotor = self._rotor @ Rotation.from_euler("z", state[3] % math.tau).as_matrix().T
         faces = np.concatenate([self._frame, rotor])
-        faces[..., 2] += self._gyroscope.masses.centre_height
         turned: Floats = faces @ Rotation.from_euler("ZXZ", state[:3]).as_matrix().T
         return turned
 

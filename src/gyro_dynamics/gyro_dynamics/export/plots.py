@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gyro_dynamics.fitting import Fit
 
 _MOST_POINTS = 5000
+_ATTITUDE_RESIDUALS = ["lean about x", "lean about y", "turn about z"]
 
 
 def simulation_figure(trajectory: Trajectory) -> Any:
@@ -48,9 +49,7 @@ def fit_figure(fit: "Fit", title: str) -> Any:
         axis_only = fit.residuals.shape[1] == 2
         seen = _curves(fit.measured_wxyz[shown], axis_only)
         fitted = _curves(fit.motion(fine).quaternions_wxyz, axis_only)
-        labels = (
-            ["across", "down"] if fit.camera else ["lean about x", "lean about y", "turn about z"]
-        )
+        labels = ["across", "down"] if fit.camera else _ATTITUDE_RESIDUALS
     else:
         fine, labels = fit.times[shown], [f"rate about {axis} (rad/s)" for axis in "xyz"]
         seen = dict(zip(labels, fit.rates[shown].T, strict=True))

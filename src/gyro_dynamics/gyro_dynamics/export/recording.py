@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gyro_dynamics.export.frames import JOINTS, joint_rotations
-from gyro_dynamics.sensors.imu import MOUNTS, Imu
-from gyro_dynamics.trajectory import STATE_NAMES, Reactions, Trajectory
+from gyro_dynamics.sensors.imu import MOUNT_FRAMES, MOUNTS, Imu
+from gyro_dynamics.trajectory import JOINTS, STATE_NAMES, Reactions, Trajectory, joint_rotations
 from gyrokin_core.io import bags, tables
 from gyrokin_core.io.outputs import bag_kind, csv_kind
 from gyrokin_core.rotations import IDENTITY
@@ -39,7 +38,7 @@ def write_bag(
     noise = np.random.default_rng(seed)
     with bags.write_bag(path) as bag:
         for piece in pieces:
-            motion = MOUNTS[mount].motion(piece)
+            motion = MOUNTS[mount](piece)
             readings, truth = imu.read(motion, seed=noise), imu.perfect().read(motion)
             for row, time in enumerate(piece.times.tolist()):
                 now = round(time * 1e9)
@@ -73,7 +72,7 @@ def _write_state(bag: bags.BagWriter, now: int, state: list[float], imu: Imu, mo
     transforms = [
         transform("world", 0, ZERO, IDENTITY),
         *(transform(f"{_PREFIX}{index}", index + 1, ZERO, wxyz) for index, wxyz in rotations),
-        transform(f"{_PREFIX}{MOUNTS[mount].frame}", "imu", imu.position, IDENTITY),
+        transform(_PREFIX + MOUNT_FRAMES[mount], "imu", imu.position, IDENTITY),
     ]
     bag.write("/tf", "tf2_msgs/msg/TFMessage", now, {"transforms": transforms})
     joints = {

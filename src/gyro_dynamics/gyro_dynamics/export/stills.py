@@ -24,15 +24,13 @@ def save_still(path: Path, pixels: Picture, track: Floats | None = None) -> None
     if track is not None:
         pen, width, places = ImageDraw.Draw(picture), 1 + max(picture.size) // 800, track[:, 1:]
         steps = np.hstack([places[:-1], places[1:]])
-        found = places[np.isfinite(places[:, 0])]
+        found, ring = places[np.isfinite(places[:, 0])], 12 * width
         for colour, extra in (("black", 2), ("white", 0)):  # Rimmed, to show on any background.
             for step in steps[np.isfinite(steps).all(axis=1)].tolist():
                 pen.line(step, colour, width + extra)
         for place in found:
             pen.ellipse([*(place - width), *(place + width)], "magenta")
-        pen.ellipse(
-            [*(found[0] - 12 * width), *(found[0] + 12 * width)], None, "magenta", 2 * width
-        )
+        pen.ellipse([*(found[0] - ring), *(found[0] + ring)], None, "magenta", 2 * width)
     notes = PngImagePlugin.PngInfo()
     notes.add_text("Software", _SIGNATURE)
     with atomic_path(path) as scratch:

@@ -10,7 +10,7 @@ from PIL import Image
 from gyro_dynamics.filming.film import pyav
 from gyrokin_core.errors import InputError
 from gyrokin_core.io.atomic import atomic_path
-from gyrokin_core.io.outputs import check_output, signed
+from gyrokin_core.io.outputs import signed
 
 MOST_GIF_PIXELS = 4e8
 """A GIF is held in memory, at one byte for each pixel."""
@@ -24,23 +24,19 @@ FILM = signed((".gif", ".mp4"), _SIGNATURE.encode())
 
 def write_video(path: Path, pictures: Iterator[Image.Image], count: int, fps: float) -> None:
     """Write `count` pictures of one even size, in the format that the path's suffix names."""
-    check_output(path, FILM, force=True)
-    write = _write_gif if path.suffix.lower() == ".gif" else _write_mp4
     with atomic_path(path) as scratch:
         first = next(pictures)
-        if write is _write_gif:
-            _check_gif(count * first.width * first.height, fps)
-        write(scratch, first, pictures, fps)
-
-
-def _check_gif(pixels: int, fps: float) -> None:
-    if pixels > MOST_GIF_PIXELS:
-        raise InputError(
-            f"a GIF holds at most {MOST_GIF_PIXELS:g} pixels, not {pixels:.3g}; "
-            "make it shorter or smaller, or write an MP4"
-        )
-    if fps > MOST_GIF_FPS:
-        raise InputError(f"a GIF plays at most {MOST_GIF_FPS:g} frames a second; write an MP4")
+        if path.suffix.lower() == ".mp4":
+            _write_mp4(scratch, first, pictures, fps)
+        elif (pixels := count * first.width * first.height) > MOST_GIF_PIXELS:
+            raise InputError(
+                f"a GIF holds at most {MOST_GIF_PIXELS:g} pixels, not {pixels:.3g}; "
+                "make it shorter or smaller, or write an MP4"
+            )
+        elif fps > MOST_GIF_FPS:
+            raise InputError(f"a GIF plays at most {MOST_GIF_FPS:g} frames a second; write an MP4")
+        else:
+            _write_gif(scratch, first, pictures, fps)
 
 
 def _write_gif(path: Path, first: Image.Image, rest: Iterator[Image.Image], fps: float) -> None:

@@ -15,11 +15,11 @@ from scipy.spatial.transform import Rotation
 from gyro_dynamics.fitting.least_squares import Minimum
 from gyro_dynamics.fitting.measurement import Record
 from gyro_dynamics.fitting.noise import (
-    OUTLYING,
+    OUTLIER_SIGMAS,
     SYSTEMATIC,
-    agreement,
     correlation_length,
-    is_near,
+    is_inlier,
+    leading_inliers,
 )
 from gyro_dynamics.fitting.problem import ATTITUDE, RATE, ROTOR_ANGLE, SPIN, TURN_RATE, Problem
 from gyro_dynamics.kernels import layout
@@ -32,7 +32,9 @@ _SCANNED_SAMPLES = 60
 _GROWTH, _LEAST_GROWTH = 1.6, 1.1
 _FEW_SURVIVORS, _MANY_SURVIVORS = 4, 10
 _CHAOS = 20.0
+"""A motion that magnifies a change of its start this much more than a regular one is chaotic."""
 _FINE_NOISE, _SMALL_NOISE, _USUAL_NOISE, _FIRST_NOISE = 2e-4, 0.003, 0.01, 0.03
+"""Standard deviations of the residuals, which are in about radians."""
 _TOLERABLE_ERROR = 0.1
 _TURN_RATES = (-1.2, -0.75, -0.45, -0.2, 0.0, 0.2, 0.45, 0.75, 1.2)
 """Over the pendulum's rate."""
@@ -82,18 +84,18 @@ def follow(stage: Stage) -> Iterator[Stage]:
         longer = improve(stage._replace(end=end))
         followed = _followed_until(longer, stage.noise)
         noisier = longer.noise.max() > max(1.3 * stage.noise.max(), _SMALL_NOISE)
+        is_lost = noisier and longer.systematic and longer.noise.max() > _USUAL_NOISE
         if (noisier or longer.chaotic or followed <= stage.end) and growth > _LEAST_GROWTH:
             growth = math.sqrt(growth)  # The stride may have led into a false minimum.
-        elif longer.chaotic or (
-            noisier and longer.systematic and longer.noise.max() > _USUAL_NOISE
-        ):
+        elif longer.chaotic or is_lost:
             yield stage._replace(chaotic=longer.chaotic)
             return
         elif followed > stage.end:
             stage, growth = longer._replace(end=followed), min(growth**2, _GROWTH)
             yield stage
         elif (resumed := _resumed(stage)) > stage.end:
-            yield (stage := improve(stage._replace(end=resumed)))
+            stage = improve(stage._replace(end=resumed))
+            yield stage
         else:
             return
 
@@ -123,8 +125,8 @@ def improve(stage: Stage, steps: int = 12) -> Stage:
     minima = [problem.refine(guess, part, weights, steps) for guess in stage.guesses]
     minima.sort(key=lambda minimum: minimum.cost)
     residuals = problem.residuals(minima[0].unknowns, part)
-    noise = problem.noise_of(residuals)
-    correlated = correlation_length(residuals[is_near(residuals, OUTLYING * noise)])
+    noise = problem.robust_sigma(residuals)
+    correlated = correlation_length(residuals[is_inlier(residuals, OUTLIER_SIGMAS * noise)])
     survivors = _survivors(problem, minima, max(minima[0].cost / residuals.size, 0.1))
     return stage._replace(
         guesses=survivors[: _MANY_SURVIVORS if stage.thorough else _FEW_SURVIVORS],
@@ -172,8 +174,9 @@ def _is_chaotic(problem: Problem[Any], unknowns: Floats, part: Record) -> bool:
 def _followed_until(stage: Stage, noise: Floats) -> float:
     """The time up to which the stage's best guess meets most samples."""
     part = stage.part
-    limit = np.maximum(OUTLYING * noise, _TOLERABLE_ERROR)
-    count = agreement(is_near(stage.problem.residuals(stage.guesses[0], part), limit))
+    limit = np.maximum(OUTLIER_SIGMAS * noise, _TOLERABLE_ERROR)
+    residuals = stage.problem.residuals(stage.guesses[0], part)
+    count = leading_inliers(is_inlier(residuals, limit))
     return stage.end if count == len(part) else float(part.times[max(count - 1, 0)])
 
 

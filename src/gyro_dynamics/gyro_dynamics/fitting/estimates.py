@@ -20,7 +20,7 @@ from gyro_dynamics.fitting.result import Estimate
 from gyro_dynamics.fitting.solution import Solution
 from gyro_dynamics.model import Friction
 from gyro_dynamics.quantities import quantities
-from gyro_dynamics.trajectory import STATE_NAMES
+from gyro_dynamics.trajectory import JOINTS, STATE_NAMES
 from gyrokin_core.arrays import Floats
 
 _ANGLE_SCALE, _RATE_SCALE = 1.0, 3.0
@@ -31,7 +31,6 @@ _HIDDEN_TURN_SIGMA = 0.3
 """How fast a frame may turn unseen, over the pendulum's rate."""
 _NEAREST_RIVAL = 2.5
 """A rival that fits as well as the best lies within this many of the stated sigma."""
-_ANGLES = STATE_NAMES[:4]
 _OF_THE_FRAME = ("c", "c_dot", "d_dot")
 _NEED_THE_TURN = ("c", "bearing_viscous", "bearing_dry")
 
@@ -103,7 +102,7 @@ def _values(problem: Problem[Any], unknowns: Floats, time: float) -> dict[str, V
     if isinstance(problem.record, Rates):
         left_out.append("a")
     values = {
-        name: Value(x, "rad", _ANGLE_SCALE) if name in _ANGLES else Value(x, "rad/s", _RATE_SCALE)
+        name: Value(x, "rad", _ANGLE_SCALE) if name in JOINTS else Value(x, "rad/s", _RATE_SCALE)
         for name, x in state.items()
         if name not in left_out
     }

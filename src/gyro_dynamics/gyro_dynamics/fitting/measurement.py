@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -181,7 +182,7 @@ class Rates(Record):
             raise InputError("an IMU's rates have no slow motion")
         return self
 
-    @property
+    @cached_property
     def mounting(self) -> Floats:
         """The rotation from the IMU's axes to those of what carries it."""
         return np.asarray(Rotation.from_euler("xyz", self.sensor_rpy).as_matrix())

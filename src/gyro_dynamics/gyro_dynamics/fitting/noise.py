@@ -6,14 +6,14 @@ from gyrokin_core.arrays import Bools, Floats
 
 SYSTEMATIC = 3.0
 """Residuals that resemble each other over more samples than this are more than noise."""
-OUTLYING = 5.5
+OUTLIER_SIGMAS = 5.5
 """A sample further than this many standard deviations from the model is an outlier."""
 _LEAST_NOISE = 1e-5
 _CAUCHY_WIDTH = 4.0
 """Beyond this many standard deviations, the pull of a residual on a robust fit fades."""
 
 
-def noise_of(residuals: Floats, unknowns: int) -> Floats:
+def robust_sigma(residuals: Floats, unknowns: int) -> Floats:
     """The standard deviation of each column, outliers aside, after fitting so many unknowns.
 
     The first two columns, the two ways to lean, share theirs.
@@ -21,7 +21,7 @@ def noise_of(residuals: Floats, unknowns: int) -> Floats:
     squares = residuals**2
     squares[:, :2] = squares[:, :2].mean(axis=1, keepdims=True)
     rough = 1.5 * np.sqrt(np.median(squares, axis=0)) + _LEAST_NOISE
-    kept = squares[is_near(residuals, OUTLYING * rough)]
+    kept = squares[is_inlier(residuals, OUTLIER_SIGMAS * rough)]
     absorbed = min(unknowns / kept.size, 0.5)
     noise: Floats = np.sqrt(kept.mean(axis=0) / (1.0 - absorbed)) + _LEAST_NOISE
     return noise
@@ -33,13 +33,13 @@ def cauchy(errors: Floats) -> Floats:
     return np.asarray(errors * np.sqrt(np.log1p(squares) / squares))
 
 
-def is_near(residuals: Floats, limit: Floats) -> Bools:
+def is_inlier(residuals: Floats, limit: Floats) -> Bools:
     """Which rows lie within an ellipsoid that has these half axes."""
     near: Bools = np.sum((residuals / limit) ** 2, axis=1) <= 1.0
     return near
 
 
-def agreement(near: Bools) -> int:
+def leading_inliers(near: Bools) -> int:
     """How many leading samples the model follows: the most by which near ones outnumber others."""
     return int(np.argmax(np.cumsum(np.append(0.0, near - 0.499))))
 

@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 
 from gyro_dynamics.fitting.least_squares import Minimum, minimize
 from gyro_dynamics.fitting.measurement import Measurement, SomeRecord, to_wxyz
-from gyro_dynamics.fitting.noise import cauchy, noise_of
+from gyro_dynamics.fitting.noise import cauchy, robust_sigma
 from gyro_dynamics.kernels import layout
 from gyro_dynamics.kernels.angles import angle_rates
 from gyro_dynamics.kernels.ensemble import propagate
@@ -96,9 +96,9 @@ class Problem(ABC, Generic[SomeRecord]):
         """What this sensor cannot show, given the unknowns that fit about equally well."""
         return iter(())
 
-    def noise_of(self, residuals: Floats) -> Floats:
+    def robust_sigma(self, residuals: Floats) -> Floats:
         """The standard deviation of each column."""
-        return noise_of(residuals, len(self.free))
+        return robust_sigma(residuals, len(self.free))
 
     @cached_property
     def weight_moment(self) -> float:

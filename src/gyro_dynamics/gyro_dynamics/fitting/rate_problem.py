@@ -38,9 +38,9 @@ class RateProblem(Problem[Rates]):
     def sensor_priors(self) -> list[Prior]:
         return [Prior(0.0, 0.05)] * 3 + [Prior(0.0, 0.02)] * 9
 
-    def noise_of(self, residuals: Floats) -> Floats:
+    def robust_sigma(self, residuals: Floats) -> Floats:
         """The axes share theirs, since one that clips shows none."""
-        noise = super().noise_of(residuals)
+        noise = super().robust_sigma(residuals)
         noise[:3] = noise[:3].max()
         return noise
 
@@ -54,7 +54,7 @@ class RateProblem(Problem[Rates]):
             across = rates @ (1.0, 1j, 0.0) * np.exp(-1j * motions[..., layout.ROTOR_ANGLE])
             rates = np.stack([across.real, across.imag, motions[..., layout.SPIN]], axis=-1)
         gains = np.eye(3) + sensors[..., 3:].reshape(*sensors.shape[:-1], 3, 3)
-        readings = rates @ (gains @ self._mounting) + sensors[..., np.newaxis, :3]
+        readings = rates @ (gains @ self.record.mounting) + sensors[..., np.newaxis, :3]
         return np.asarray(np.clip(readings, *self._range))
 
     def guesses(self, part: Rates) -> list[Floats]:
@@ -63,7 +63,7 @@ class RateProblem(Problem[Rates]):
         leans = np.linspace(0.0, math.pi, count)
         lean_axes = np.exp(1j * random.uniform(0.0, math.tau, count)) * leans
         attitudes = Rotation.from_rotvec(np.c_[lean_axes.real, lean_axes.imag, np.zeros(count)])
-        first = part.values[0] @ self._mounting.T
+        first = part.values[0] @ self.record.mounting.T
         if self.on_rotor:
             starts = self.unknowns(attitudes, first * (1, 1, 0), self._rotor_spins(part, random))
             starts[:, INERTIA] = random.normal(0.0, 0.2, count)
@@ -89,7 +89,7 @@ class RateProblem(Problem[Rates]):
         """Near the axial rate, and, as that may clip, near the rate at which the others circle."""
         times = self.record.times
         rates = self.record.values[(part.times[0] <= times) & (times <= part.times[-1])]
-        x, y, z = self._mounting @ rates.T
+        x, y, z = self.record.mounting @ rates.T
         across = x + 1j * y - np.mean(x + 1j * y)
         interval = part.elapsed[-1] / (len(rates) - 1)
         circling = -np.angle(np.vdot(across[:-1], across[1:])) / interval
@@ -97,10 +97,6 @@ class RateProblem(Problem[Rates]):
         near_axial = np.median(z) * random.normal(1.0, 0.02, half)
         near_circling = circling + self.pendulum_rate * random.uniform(-4.0, 4.0, half)
         return random.permutation(np.append(near_axial, near_circling))
-
-    @cached_property
-    def _mounting(self) -> Floats:
-        return self.record.mounting
 
     @cached_property
     def _range(self) -> tuple[Floats, Floats]:

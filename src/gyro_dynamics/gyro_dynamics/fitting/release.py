@@ -8,14 +8,13 @@ from scipy.ndimage import median_filter
 
 from gyro_dynamics.fitting.continuation import STAGE_SAMPLES, Stage, improve
 from gyro_dynamics.fitting.measurement import Record, without_spikes
-from gyro_dynamics.fitting.noise import agreement, cauchy, is_near
+from gyro_dynamics.fitting.noise import cauchy, is_inlier, leading_inliers
 from gyro_dynamics.fitting.problem import SENSOR, Problem
 from gyro_dynamics.kernels import layout
 from gyrokin_core.arrays import Floats
 
 _LEAST_NOISE = 0.002
-_NEAR = 3.5
-"""In standard deviations."""
+_INLIER_SIGMAS = 3.5
 _LARGE_MOVEMENT = 0.3
 _CANDIDATES = 1000
 _EVIDENCE = 12.0
@@ -54,7 +53,7 @@ def information(stage: Stage) -> float:
     problem, unknowns, part = stage.problem, stage.guesses[0], stage.part.thinned(STAGE_SAMPLES)
     at_rest = problem.compare(held(problem, unknowns, part.times[:1])[0], unknowns[SENSOR], part)
     movement, noise = np.percentile(np.abs(at_rest).max(axis=1), 75), stage.noise.max()
-    if movement < _NEAR * noise:
+    if movement < _INLIER_SIGMAS * noise:
         return 0.0
     return len(stage.part) * math.log1p(min(movement, _LARGE_MOVEMENT) / max(noise, _LEAST_NOISE))
 
@@ -73,8 +72,8 @@ def extend_back(stage: Stage) -> Stage:
         earliest = stage.start - 0.5 * (stage.end - stage.start)
         before = record[(earliest <= record.times) & (record.times < stage.start)]
         residuals = stage.problem.residuals(stage.guesses[0], before)
-        count = agreement(is_near(residuals, _NEAR * np.maximum(stage.noise, _LEAST_NOISE))[::-1])
-        if count == 0:
+        limit = _INLIER_SIGMAS * np.maximum(stage.noise, _LEAST_NOISE)
+        if (count := leading_inliers(is_inlier(residuals, limit)[::-1])) == 0:
             return stage
         stage = improve(stage._replace(start=float(before.times[-count])), steps=4)
 

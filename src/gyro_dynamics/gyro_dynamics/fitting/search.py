@@ -40,6 +40,8 @@ _STILL_TRACK = "the tracked point does not move; is it the tip?"
 _MOST_SAMPLES = 20_000
 _MOST_ATTEMPTS = 12
 _HOPELESS_NOISE = 0.3
+_CLEARLY_BETTER = 1.15
+"""The ratio of information at which one motion is preferred to another."""
 
 
 def fit(
@@ -80,8 +82,7 @@ def fit(
     problem = replace(released.problem, is_still=not information(released))
     solution = solve(problem, released.part, released.guesses)
     if isinstance(problem, TrackProblem) and problem.is_upside_down(solution.unknowns):
-        track = problem.record.flipped()
-        problem = TrackProblem(gyroscope, problem.friction, track, problem.epoch)
+        problem = replace(problem, record=problem.record.flipped())
         guesses = list(mirrored(np.array(solution.unknowns)))
         solution = solve(problem, released._replace(problem=problem).part, guesses)
     return summarize(with_profile(with_measured_spin(solution)), release, stage.chaotic)
@@ -152,4 +153,4 @@ def _free_motion(problem: Problem[Any], progress: Callable[[float], object]) -> 
     if isinstance(record, Track) and not max(merits):
         raise InputError(_STILL_TRACK)
     # Of motions that are about as good, the first is the one that follows the release.
-    return stages[int(np.argmax(1.15 * np.array(merits) >= max(merits)))]
+    return stages[int(np.argmax(_CLEARLY_BETTER * np.array(merits) >= max(merits)))]

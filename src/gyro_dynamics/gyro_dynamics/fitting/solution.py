@@ -9,7 +9,7 @@ import numpy as np
 
 from gyro_dynamics.fitting.least_squares import Minimum
 from gyro_dynamics.fitting.measurement import Record
-from gyro_dynamics.fitting.noise import OUTLYING, correlation_length, is_near
+from gyro_dynamics.fitting.noise import OUTLIER_SIGMAS, correlation_length, is_inlier
 from gyro_dynamics.fitting.problem import INERTIA, LARGEST_RATE, SPIN, Prior, Problem
 from gyrokin_core.arrays import Floats
 
@@ -66,8 +66,8 @@ def solve(problem: Problem[Any], part: Record, guesses: Sequence[Floats]) -> Sol
     """Fit the samples that are no outliers, from each guess. The first should be the best."""
     for _ in range(3):
         residuals = problem.residuals(guesses[0], part)
-        noise = problem.noise_of(residuals)
-        used = part[is_near(residuals, OUTLYING * noise)]
+        noise = problem.robust_sigma(residuals)
+        used = part[is_inlier(residuals, OUTLIER_SIGMAS * noise)]
         minima = [problem.refine(guess, used, noise, 20, robust=False) for guess in guesses]
         minima.sort(key=lambda minimum: minimum.cost)
         correlated = correlation_length(problem.residuals(minima[0].unknowns, used) / noise)

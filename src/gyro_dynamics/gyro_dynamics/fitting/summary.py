@@ -61,9 +61,8 @@ def _pointed(attitudes: Floats, directions: Floats) -> Floats:
     """The attitudes, leant by the least that points their rods along these directions."""
     rods = rod_directions(attitudes)
     halfway = np.column_stack([np.cross(rods, directions), 1.0 + np.sum(rods * directions, axis=1)])
-    return to_wxyz(
-        Rotation.from_quat(halfway + np.array([0, 0, 0, 1e-12])) * to_rotation(attitudes)
-    )
+    halfway[:, 3] += 1e-12  # Opposite directions would give a quaternion of zero.
+    return to_wxyz(Rotation.from_quat(halfway) * to_rotation(attitudes))
 
 
 def _on_the_record(result: Fit, chaotic: bool) -> Iterator[str]:

@@ -77,9 +77,8 @@ class TrackProblem(Problem[Track]):
         random, guesses = np.random.default_rng(len(part)), []
         for band in itertools.pairwise(_TILTS):
             starts = self._random_starts(random.uniform(*band, _MOTIONS_A_BAND), random)
-            paths = rod_directions(
-                self.motions(starts, part.times, ROUGH_TOLERANCE)[..., layout.ATTITUDE]
-            )
+            motions = self.motions(starts, part.times, ROUGH_TOLERANCE)
+            paths = rod_directions(motions[..., layout.ATTITUDE])
             for rows, rods in ((starts, paths), (mirrored(starts), paths * (1.0, -1.0, 1.0))):
                 explained = _explained_variance(rods, track)
                 row, view = np.unravel_index(np.argmax(explained), explained.shape)

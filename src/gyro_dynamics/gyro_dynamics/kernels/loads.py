@@ -6,12 +6,13 @@ intermediate series live in further columns, to the right of the state's.
 
 import math
 
-from gyro_dynamics.kernels.layout import COLUMNS, QW, QX, QY, QZ, SPIN, WX, WY, WZ, Contact, Loads
+from gyro_dynamics.kernels.layout import COLUMNS, SPIN, WX, WY, WZ, Contact, Loads
 from gyro_dynamics.kernels.polynomials import product
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_lean
-from gyrokin_core.rotations import rotate
-from gyrokin_core.vectors import ZERO, Vector, scale
+from gyrokin_core.records import quaternion
+from gyrokin_core.rotations import conjugate, rotate
+from gyrokin_core.vectors import ZERO, Vector, add, scale
 
 SLIP, TX, TY, TZ = range(COLUMNS, COLUMNS + 4)
 """The bearing's rate d', and the torque that is constant in {0}, seen from {3}."""
@@ -30,12 +31,8 @@ def moments(series: Floats, k: int, loads: Loads) -> tuple[Vector, float]:
     pivot = _pivot_friction(series, k, loads.pivot)
     ground = _ground_torque(series, k, loads.ground_torque)
     frame = loads.frame_torque if k == 0 else ZERO
-    on_frame = (
-        pivot[0] + ground[0] + frame[0],
-        pivot[1] + ground[1] + frame[1],
-        pivot[2] + ground[2] + frame[2] - bearing,
-    )
-    return on_frame, bearing + air
+    x, y, z = add(add(pivot, ground), frame)
+    return (x, y, z - bearing), bearing + air
 
 
 @jit_lean
@@ -84,8 +81,7 @@ def _ground_torque(series: Floats, k: int, torque: Vector) -> Vector:
     if torque == ZERO:
         return ZERO
     if k == 0:
-        to_frame = (series[0, QW], -series[0, QX], -series[0, QY], -series[0, QZ])
-        x, y, z = rotate(to_frame, torque)
+        x, y, z = rotate(conjugate(quaternion(series[0])), torque)
     else:
         x = (product(series, TY, WZ, k - 1) - product(series, TZ, WY, k - 1)) / k
         y = (product(series, TZ, WX, k - 1) - product(series, TX, WZ, k - 1)) / k

@@ -2,7 +2,8 @@
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import jit_lean
-from gyrokin_core.rotations import rotate
+from gyrokin_core.records import quaternion, store, vector
+from gyrokin_core.rotations import conjugate, rotate
 from gyrokin_core.vectors import Vector, add, cross, scale
 
 GYR, ACC, MAG = range(3)
@@ -24,20 +25,11 @@ def sense(
     Played at a time scale s, the motion has the rate s w and the acceleration s^2 w'.
     """
     for row in range(len(readings)):
-        w, x, y, z = attitudes[row]
-        to_body = (w, -x, -y, -z)
-        rate = scale(_vector(rates, row), time_scale)
-        acceleration = scale(_vector(accelerations, row), time_scale * time_scale)
+        to_body = conjugate(quaternion(attitudes[row]))
+        rate = scale(vector(rates[row]), time_scale)
+        acceleration = scale(vector(accelerations[row]), time_scale * time_scale)
         # f = w' x r + w x (w x r) + g u
         inertial = add(cross(acceleration, position), cross(rate, cross(rate, position)))
-        force = add(inertial, rotate(to_body, (0.0, 0.0, gravity)))
-        magnetic = rotate(to_body, field)
-        for axis in range(3):
-            readings[row, GYR, axis] = rate[axis]
-            readings[row, ACC, axis] = force[axis]
-            readings[row, MAG, axis] = magnetic[axis]
-
-
-@jit_lean
-def _vector(rows: Floats, row: int) -> Vector:
-    return (rows[row, 0], rows[row, 1], rows[row, 2])
+        store(readings[row, GYR], rate)
+        store(readings[row, ACC], add(inertial, rotate(to_body, (0.0, 0.0, gravity))))
+        store(readings[row, MAG], rotate(to_body, field))

@@ -100,9 +100,10 @@ class Model(ABC):
     def inertia_tensors(self) -> dict[str, Vector]:
         """The diagonals in {3}, in kg m^2, of each body about G and O. The rest is zero."""
         mass, height, (ix, iy, iz), rotor_mass, rotor = self.masses
-        bodies = {"rotor": (rotor_mass, rotor), "whole": (mass, (ix, iy, iz + rotor[2]))}
+        bodies = {"whole": (mass, (ix, iy, iz + rotor[2]))}
         if self.has_frame:
-            bodies = {"frame": (mass - rotor_mass, (ix - rotor[0], iy - rotor[1], iz))} | bodies
+            frame = (ix - rotor[0], iy - rotor[1], iz)
+            bodies = {"frame": (mass - rotor_mass, frame), "rotor": (rotor_mass, rotor), **bodies}
         tensors: dict[str, Vector] = {}
         for name, (own_mass, (x, y, z)) in bodies.items():
             shift = own_mass * height**2

@@ -61,7 +61,9 @@ def model_from(values: Mapping[str, Any], base: Model | None = None) -> Model:
 
 def values_of(model: Model) -> dict[str, float]:
     """The values from which `model_from` makes this model again."""
-    return {name: getattr(model, name) for name in quantities(model)} | asdict(model.friction)
+    return {name: getattr(model, name) for name in quantities(model.__class__)} | asdict(
+        model.friction
+    )
 
 
 def _flat(values: Mapping[str, Any]) -> dict[str, Any]:

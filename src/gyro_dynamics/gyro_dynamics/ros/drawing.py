@@ -9,9 +9,10 @@ from visualization_msgs.msg import Marker
 
 from gyro_dynamics import Model, Trajectory, simulate, toppling_spin
 from gyro_dynamics.export import shapes
-from gyro_dynamics.export.frames import joint_rotations
 from gyro_dynamics.model import GRAVITY
+from gyro_dynamics.ros.playback import Playback
 from gyro_dynamics.ros.settings import Settings
+from gyro_dynamics.trajectory import joint_rotations
 from gyrokin_core.arrays import Floats
 from gyrokin_core.ros import markers
 from gyrokin_core.ros.markers import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, WHITE, YELLOW
@@ -31,35 +32,20 @@ _TRAIL_INTERVAL = 0.008
 
 def geometry(settings: Settings, gyroscope: Model) -> list[Marker]:
     """What TF moves about."""
-    toy = [*_rotor(settings, gyroscope), *_frame(settings, gyroscope), *_axes(settings, gyroscope)]
+    toy = _bodies(settings, gyroscope) + _axes(settings, gyroscope)
     return toy + _deck(settings) if settings.imu.mount == "deck" else toy
 
 
-def _rotor(settings: Settings, gyroscope: Model) -> list[Marker]:
-    frame, scale = settings.frame(4), settings.marker_scale
-    radius, thickness = (
-        scale * gyroscope.outline.rotor_radius,
-        scale * gyroscope.outline.rotor_thickness,
-    )
-    height = scale * gyroscope.masses.centre_height
-    disc = shapes.cylinder(radius, thickness, segments=48, bands=1) + np.array([0, 0, height])
-    stripe = (0.86 * radius, 0.16 * radius, 1.08 * thickness)
-    return [
-        markers.triangles("rotor", frame, _corners(disc), _BRASS),
-        markers.box("rotor", frame, (0.58 * radius, 0, height), stripe, RED),
-    ]
-
-
-def _frame(settings: Settings, gyroscope: Model) -> list[Marker]:
-    frame, scale = settings.frame(3), settings.marker_scale
+def _bodies(settings: Settings, gyroscope: Model) -> list[Marker]:
+    frame, rotor, scale = settings.frame(3), settings.frame(4), settings.marker_scale
     length, radius = scale * gyroscope.rod_length, scale * gyroscope.outline.rod_radius
-    rings = scale * (
-        shapes.rings(gyroscope.outline) + np.array([0, 0, gyroscope.masses.centre_height])
-    )
+    tubes = shapes.frame(gyroscope, sides=8, bands=1)
+    disc, is_red = shapes.rotor(gyroscope, bands=1)
     base_top, base_bottom = (0, 0, -radius), (0, 0, -radius - 0.02 * length)
     return [
-        markers.cylinder("frame", frame, ZERO, (0, 0, length), radius, _STEEL),
-        *([markers.triangles("frame", frame, _corners(rings), _STEEL)] if len(rings) else []),
+        markers.triangles("rotor", rotor, scale * _corners(disc[~is_red]), _BRASS),
+        markers.triangles("rotor", rotor, scale * _corners(disc[is_red]), RED),
+        markers.triangles("frame", frame, scale * _corners(tubes), _STEEL),
         markers.sphere("frame", frame, (0, 0, length), 2 * radius, _STEEL),
         markers.sphere("pivot", frame, ZERO, 2 * radius, _STEEL),
         markers.cylinder("pivot", settings.frame(0), base_bottom, base_top, 0.1 * length, GREY),
@@ -109,24 +95,21 @@ class Annotations:
     in {2}, where TF carries it along; in {0} it would be seen to lag behind the precession.
     """
 
-    def __init__(self) -> None:
-        self._trail: collections.deque[Trajectory] = collections.deque(maxlen=_TRAIL_POINTS)
-        self._start: Trajectory | None = None
-        self._initial_state = np.full(8, np.nan)
-        self._next_time = 0.0
+    def __init__(self, playback: Playback) -> None:
+        self._playback, self._start = playback, playback.first_sample
+        self._trail = collections.deque([playback.sample], maxlen=_TRAIL_POINTS)
 
-    def record(self, sample: Trajectory, start: Trajectory) -> None:
-        """Extend the trail, or begin a new one if the motion has a new start."""
-        if start is not self._start:
-            self._start = start
+    def extend_trail(self) -> None:
+        """Add the present sample if one is due, or begin anew if the motion has a new start."""
+        playback = self._playback
+        if playback.first_sample is not self._start:
+            self._start = playback.first_sample
             self._trail.clear()
-            if start.times[0] == 0.0:
-                self._initial_state = start.states[0]
-        if not self._trail or sample.times[0] >= self._next_time:
-            self._next_time = sample.times[0] + _TRAIL_INTERVAL
-            self._trail.append(sample)
+        if not self._trail or playback.time >= self._trail[-1].times[0] + _TRAIL_INTERVAL:
+            self._trail.append(playback.sample)
 
-    def draw(self, settings: Settings, sample: Trajectory) -> list[Marker]:
+    def draw(self, settings: Settings) -> list[Marker]:
+        sample = self._playback.sample
         gyroscope, frame = sample.gyroscope, settings.frame(2)
         size = settings.marker_scale * gyroscope.rod_length
         least_momentum = toppling_spin(gyroscope) * gyroscope.body.rotor
@@ -135,16 +118,13 @@ class Annotations:
             sample.to_ground(sample.reactions.pivot_force)[0] / (gyroscope.masses.total * GRAVITY),
         )
         momentum, force = (_in_tilted_frame(each, sample.states[0]) for each in vectors)
+        tips = settings.marker_scale * np.array([each.tip[0] for each in (*self._trail, sample)])
         drawn = [
             *_labelled_arrow("momentum", frame, size, _compressed(momentum, 2.0), PURPLE),
             *_labelled_arrow("pivot force", frame, size, _compressed(force, 1.6), ORANGE),
+            markers.line("trail", settings.frame(0), tips, 0.008 * size, YELLOW),
         ]
-        if self._trail:
-            tips = settings.marker_scale * np.array(
-                [each.tip[0] for each in (*self._trail, sample)]
-            )
-            drawn.append(markers.line("trail", settings.frame(0), tips, 0.008 * size, YELLOW))
-        if (fit := settings.fit) and np.allclose(self._initial_state, fit.initial_state):
+        if (fit := settings.fit) and np.allclose(self._playback.initial_state, fit.initial_state):
             drawn += _measured(settings, fit, sample)
         return drawn
 

@@ -6,8 +6,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import Imu as ImuMessage
 from sensor_msgs.msg import MagneticField
 
-from gyro_dynamics import Deck, Imu, Motion, Trajectory
-from gyro_dynamics.quantities import values_for
+from gyro_dynamics import Motion, Trajectory
 from gyro_dynamics.ros.playback import Playback
 from gyro_dynamics.ros.settings import Settings
 from gyro_dynamics.sensors.imu import MOUNTS
@@ -33,16 +32,14 @@ class ImuOutput:
         self._noise = np.random.default_rng(seed)
 
     def configure(self, settings: Settings) -> None:
-        imu = self._settings = settings.imu
-        self._sensor = Imu(**values_for(Imu, imu))
-        self._perfect_sensor = self._sensor.perfect()
-        self._deck = Deck(**values_for(Deck, settings.deck))
+        self._imu, self._deck = settings.imu, settings.deck
+        self._perfect_imu = settings.imu.perfect()
         self._raw = ImuMessage(
-            angular_velocity_covariance=self._sensor.covariances.gyr,
-            linear_acceleration_covariance=self._sensor.covariances.acc,
+            angular_velocity_covariance=self._imu.covariances.gyr,
+            linear_acceleration_covariance=self._imu.covariances.acc,
         )
         self._raw.orientation_covariance[0] = _NO_ESTIMATE
-        self._mag = MagneticField(magnetic_field_covariance=self._sensor.covariances.mag)
+        self._mag = MagneticField(magnetic_field_covariance=self._imu.covariances.mag)
         self._truth = ImuMessage()
         self._header = self._mag.header = self._truth.header = self._raw.header
         self._header.frame_id = settings.frame("imu")
@@ -50,42 +47,42 @@ class ImuOutput:
     def stamps(self, after: int, until: int) -> range:
         """The samples due between two clock times: multiples of the period, if anyone listens."""
         publishers = (self._raw_publisher, self._mag_publisher, self._truth_publisher)
-        if not self._settings.enabled or not any(p.get_subscription_count() for p in publishers):
+        if not self._imu.enabled or not any(p.get_subscription_count() for p in publishers):
             return range(0)
-        period = round(messages.NANOSECONDS / self._settings.rate)
+        period = round(messages.NANOSECONDS / self._imu.rate)
         return range((after // period + 1) * period, until + 1, period)
 
     def publish(self, playback: Playback) -> None:
         """Send the present sample. The field goes first, so that a filter has it in time."""
         motion = self._motion(playback.sample)
         self._header.stamp = messages.stamp(playback.now)
-        readings = self._sensor.read(motion, time_scale=playback.speed, seed=self._noise)
+        readings = self._imu.read(motion, time_scale=playback.speed, seed=self._noise)
         if self._mag_publisher.get_subscription_count():
             _fill(self._mag.magnetic_field, readings.mag)
             self._mag_publisher.publish(self._mag)
         _fill(self._raw.angular_velocity, readings.gyr)
         _fill(self._raw.linear_acceleration, readings.acc)
-        has_jumped = (self._jumps, self._mount) != (playback.jumps, self._settings.mount)
-        self._jumps, self._mount = playback.jumps, self._settings.mount
+        has_jumped = (self._jumps, self._mount) != (playback.jumps, self._imu.mount)
+        self._jumps, self._mount = playback.jumps, self._imu.mount
         if has_jumped:
             self._raw.angular_velocity_covariance = _UNKNOWN_RATES
         self._raw_publisher.publish(self._raw)
         if has_jumped:
-            self._raw.angular_velocity_covariance = self._sensor.covariances.gyr
+            self._raw.angular_velocity_covariance = self._imu.covariances.gyr
         if self._truth_publisher.get_subscription_count():
             self._publish_truth(motion, playback.speed)
 
     def _publish_truth(self, motion: Motion, speed: float) -> None:
-        readings = self._perfect_sensor.read(motion, time_scale=speed)
+        readings = self._perfect_imu.read(motion, time_scale=speed)
         self._truth.orientation = messages.quaternion(motion.quaternions_wxyz[0].tolist())
         _fill(self._truth.angular_velocity, readings.gyr)
         _fill(self._truth.linear_acceleration, readings.acc)
         self._truth_publisher.publish(self._truth)
 
     def _motion(self, sample: Trajectory) -> Motion:
-        if self._settings.mount == "deck":
+        if self._imu.mount == "deck":
             return self._deck.motion(sample.times, sample.gyroscope.gravity)
-        return MOUNTS[self._settings.mount].motion(sample)
+        return MOUNTS[self._imu.mount](sample)
 
 
 def _fill(vector: Vector3, row: Floats) -> None:

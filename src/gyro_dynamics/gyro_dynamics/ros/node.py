@@ -1,6 +1,7 @@
 """The gyro_dynamics node: plays the gyroscope against the node's clock."""
 
 import math
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -16,7 +17,6 @@ from gyro_dynamics.ros.imu_output import ImuOutput
 from gyro_dynamics.ros.playback import Playback
 from gyro_dynamics.ros.settings import Settings
 from gyro_dynamics.ros.state_output import StateOutput
-from gyro_dynamics.ros.ticker import Ticker
 from gyro_dynamics.warm import warm
 from gyrokin_core.errors import GyrokinError, InputError, unknown_name
 from gyrokin_core.ros.markers import Geometry, LiveMarkers
@@ -36,17 +36,18 @@ class GyroDynamicsNode(GyrokinNode[Settings]):
     def __init__(self) -> None:
         super().__init__("gyro_dynamics", Settings, warm)
         settings = self.settings
-        self._playback = Playback(settings.scenario(), self.get_clock().now().nanoseconds)
+        self._playback = Playback(settings.scenario, self.get_clock().now().nanoseconds)
         self._playback.set_pace(settings.time_scale, settings.start_paused)
+        self._published_slot = 0
         self._published_at: int | None = None
         self._was_paused: bool | None = None
         self._paused_publisher = self.create_publisher(Bool, "~/paused", LATCHED)
         self._state_output = StateOutput(self)
         self._imu_output = ImuOutput(self, settings.imu.seed)
         self._geometry = Geometry(self)
-        self._annotations = drawing.Annotations()
-        LiveMarkers(self, lambda: self._annotations.draw(self.settings, self._playback.sample))
-        self._ticker = Ticker(self, self._catch_up, self._publish_state)
+        self._annotations = drawing.Annotations(self._playback)
+        LiveMarkers(self, lambda: self._annotations.draw(self.settings))
+        self._timer = self.create_wall_timer(1.0, self._tick)
         self._configure_outputs(settings)
         self.create_subscription(
             WrenchStamped, "~/torque", self._on_torque, qos_profile_sensor_data
@@ -63,8 +64,8 @@ class GyroDynamicsNode(GyrokinNode[Settings]):
         if new.preset != old.preset and new.initial_state:
             raise InputError("parameter preset has no effect until initial_state is set to []")
         self._catch_up()
-        if (scenario := new.scenario()) != playback.scenario:
-            playback.set_scenario(scenario, reset=new.start != old.start)
+        if new.scenario != playback.scenario:
+            playback.set_scenario(new.scenario, reset=new.start != old.start)
         playback.set_pace(new.time_scale, playback.paused)
         if new.imu.seed != old.imu.seed:
             self._imu_output.reseed(new.imu.seed)
@@ -88,15 +89,26 @@ class GyroDynamicsNode(GyrokinNode[Settings]):
         }
 
     def _configure_outputs(self, settings: Settings) -> None:
-        if doubts := self._playback.scenario.gyroscope.doubts():
+        if doubts := settings.scenario.gyroscope.doubts():
             self.health.warn("model", "; ".join(doubts))
         else:
             self.health.clear("model")
         self._state_output.configure(settings)
         self._imu_output.configure(settings)
-        self._geometry.show(drawing.geometry(settings, self._playback.scenario.gyroscope))
+        self._geometry.show(drawing.geometry(settings, settings.scenario.gyroscope))
         imu_rate = settings.imu.rate if settings.imu.enabled else 0.0
-        self._ticker.set_rates(imu_rate, settings.publish_rate)
+        self._tick_rate = max(imu_rate, settings.publish_rate)
+        self._timer.timer_period_ns = round(NANOSECONDS / self._tick_rate)
+        self._timer.reset()
+
+    def _tick(self) -> None:
+        """Ticks come as often as the IMU needs them, and the state goes out at its own rate."""
+        rate = self.settings.publish_rate
+        slot = int(time.monotonic() * rate)
+        self._catch_up()
+        if rate == self._tick_rate or slot != self._published_slot:
+            self._published_slot = slot
+            self._publish_state()
 
     def _publish_state(self) -> None:
         playback = self._playback
@@ -108,7 +120,7 @@ class GyroDynamicsNode(GyrokinNode[Settings]):
             return
         self._published_at = playback.now
         self._state_output.publish(playback.now, playback.sample)
-        self._annotations.record(playback.sample, playback.first_sample)
+        self._annotations.extend_trail()
         self._check_aliasing()
 
     def _catch_up(self) -> None:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from gyro_dynamics.model import Model
 from gyro_dynamics.simulation import RunawayError, Simulation
 from gyro_dynamics.trajectory import Trajectory
+from gyrokin_core.arrays import Floats
 from gyrokin_core.jit import COMPILED
 from gyrokin_core.vectors import ZERO, Vector
 
@@ -40,6 +41,8 @@ class Playback:
     """The motion when the state or the model was last set."""
     halted: str
     """Why the motion cannot go on; empty if it can."""
+    initial_state: Floats
+    """The state at simulated time zero."""
     jumps: int
     """How often the body has been put elsewhere in no time."""
 
@@ -90,16 +93,20 @@ class Playback:
 
     def set_state(self, state: ArrayLike) -> None:
         self._begin(self.scenario.simulation(state))
+        self.initial_state = self.sample.states[0]
         self.jumps += 1
 
     def set_scenario(self, scenario: Scenario, *, reset: bool) -> None:
         """Change the model or the rules. Unless reset or halted, the motion goes on from here."""
-        simulation = scenario.simulation(scenario.start)
-        if not reset and not self.halted:
-            simulation = scenario.simulation(self.sample.states[0], self.time)
-        self.jumps += reset or bool(self.halted)
-        self._begin(simulation)
-        self.scenario = scenario
+        scenario.simulation(
+            scenario.start
+        )  # A start that a later reset would refuse is refused now.
+        if reset or self.halted:
+            self.scenario = scenario
+            self.reset()
+        else:
+            self._begin(scenario.simulation(self.sample.states[0], self.time))
+            self.scenario = scenario
 
     def apply_torque(
         self, duration: float, *, in_ground: Vector = ZERO, in_frame: Vector = ZERO

@@ -11,7 +11,7 @@ from gyro_dynamics import PRESETS, Deck, Friction, Gyroscope, Imu, Model, load_m
 from gyro_dynamics.model import model_from
 from gyro_dynamics.quantities import quantities
 from gyro_dynamics.ros.playback import Scenario
-from gyro_dynamics.sensors.imu import MOUNTS
+from gyro_dynamics.sensors.imu import MOUNT_FRAMES
 from gyro_dynamics.simulation import check_state
 from gyrokin_core.errors import InputError
 from gyrokin_core.ros.parameters import parameter
@@ -20,23 +20,16 @@ FRAMES = ("0", "1", "2", "3", "4", "centre", "imu", "deck")
 """What follows the prefix in the names of the node's frames."""
 
 
-def _parameters_of(model: type, **defaults: float) -> Any:
-    """A group with one parameter for each quantity that a class of the library declares."""
-    hints = get_type_hints(model)
-    fields = [
-        (
-            name,
-            hints[name],
-            parameter(
-                defaults.get(name, about.default),
-                about.meaning,
-                within=(about.low, about.high),
-                length=None if hints[name] is float else 3,
-            ),
-        )
-        for name, about in quantities(model).items()
-    ]
-    return dataclasses.make_dataclass(f"{model.__name__}Parameters", fields, frozen=True)
+def _parameters_of(model: type, *bases: type, **defaults: float) -> Any:
+    """A dataclass with one parameter for each quantity that a class of the library declares."""
+    hints, fields = get_type_hints(model), []
+    for name, (default, description, unit, low, high) in quantities(model).items():
+        length = None if hints[name] is float else 3
+        meaning, default = f"{description}, in {unit}.", defaults.get(name, default)
+        rule = parameter(default, meaning, within=(low, high), length=length)
+        fields.append((name, hints[name], rule))
+    name = f"{model.__name__}Parameters"
+    return dataclasses.make_dataclass(name, fields, bases=bases, frozen=True)
 
 
 if TYPE_CHECKING:
@@ -49,8 +42,9 @@ if TYPE_CHECKING:
 else:
     _Model = _parameters_of(Gyroscope)
     _Friction = _parameters_of(Friction)
-    _Imu = _parameters_of(Imu, gyr_noise=0.002, acc_noise=0.02, mag_noise=2e-7)
-    _Deck = _parameters_of(Deck)
+    # These two inherit from the classes that they describe, and so serve as the sensors.
+    _Imu = _parameters_of(Imu, Imu, gyr_noise=0.002, acc_noise=0.02, mag_noise=2e-7)
+    _Deck = _parameters_of(Deck, Deck)
 
 
 @dataclass(frozen=True)
@@ -65,7 +59,7 @@ class ModelSettings(_Model):
 @dataclass(frozen=True)
 class ImuSettings(_Imu):
     enabled: bool = parameter(True, "Whether the IMU's topics are published.")
-    mount: str = parameter("frame", "What carries the IMU.", choices=(*MOUNTS, "deck"))
+    mount: str = parameter("frame", "What carries the IMU.", choices=tuple(MOUNT_FRAMES))
     rate: float = parameter(200.0, "Samples per second of the node's clock.", within=(1, 2000))
     seed: int = parameter(0, "Seed of the noise.", within=(0, 2**31 - 1))
 
@@ -148,15 +142,17 @@ class Settings:
     def frame(self, name: str | int) -> str:
         return f"{self.frame_prefix}{name}"
 
+    @functools.cached_property
     def scenario(self) -> Scenario:
+        """The model is that of any file, with the parameters that differ from their defaults."""
         base: Model | None = self.fit.gyroscope if self.fit else None
         if self.model_file:
             base = load_model(Path(self.model_file).expanduser())
         changes = {
-            name: value
+            each.name: value
             for group in (self.model, self.friction)
-            for name, value in vars(group).items()
-            if value != getattr(type(group)(), name)
+            for each in dataclasses.fields(group)
+            if (value := getattr(group, each.name)) != each.default
         }
         model = model_from(changes, base)
         return Scenario(model, self.start, self.fall_tilt, self.on_fall == "restart")

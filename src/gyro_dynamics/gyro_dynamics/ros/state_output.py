@@ -5,11 +5,9 @@ from geometry_msgs.msg import WrenchStamped
 from rclpy.node import Node
 from sensor_msgs.msg import JointState, TimeReference
 
-from gyro_dynamics import Deck, Trajectory
-from gyro_dynamics.export.frames import JOINTS, joint_rotations
-from gyro_dynamics.quantities import values_for
 from gyro_dynamics.ros.settings import Settings
-from gyro_dynamics.sensors.imu import MOUNTS
+from gyro_dynamics.sensors.imu import MOUNT_FRAMES
+from gyro_dynamics.trajectory import JOINTS, Trajectory, joint_rotations
 from gyrokin_core.arrays import Floats
 from gyrokin_core.ros import messages, tf
 from gyrokin_core.vectors import ZERO
@@ -27,23 +25,16 @@ class StateOutput:
 
     def configure(self, settings: Settings) -> None:
         self._settings = settings
-        frame = settings.frame
+        frame, height = settings.frame, settings.scenario.gyroscope.masses.centre_height
         self._joints = [tf.transform(frame(index), frame(index + 1)) for index in range(4)]
         self._transforms = [
             tf.transform(settings.parent_frame, frame(0), settings.origin),
             *self._joints,
-            tf.transform(
-                frame(3),
-                frame("centre"),
-                (0, 0, settings.scenario().gyroscope.masses.centre_height),
-            ),
+            tf.transform(frame(3), frame("centre"), (0, 0, height)),
         ]
         if settings.imu.enabled:
-            mount = frame(
-                "deck" if settings.imu.mount == "deck" else MOUNTS[settings.imu.mount].frame
-            )
+            mount = frame(MOUNT_FRAMES[settings.imu.mount])
             self._transforms.append(tf.transform(mount, frame("imu"), settings.imu.position))
-        self._deck = Deck(**values_for(Deck, settings.deck))
         self._deck_transform = tf.transform(frame(0), frame("deck"))
         if settings.imu.mount == "deck":
             self._transforms.append(self._deck_transform)
@@ -68,7 +59,7 @@ class StateOutput:
         for joint, rotation in zip(self._joints, joint_rotations(state), strict=True):
             tf.move(joint, ZERO, rotation)
         if self._settings.imu.mount == "deck":
-            attitude = self._deck.motion(times).quaternions_wxyz[0]
+            attitude = self._settings.deck.motion(times).quaternions_wxyz[0]
             tf.move(self._deck_transform, self._settings.deck.centre, attitude)
         self._broadcaster.send(stamp, self._transforms)
 

@@ -1,7 +1,7 @@
 """A simulated IMU with a magnetometer, on any body that turns about a fixed point."""
 
+# ruff: noqa: RUF009 (it does not know that a Vector is a tuple)
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gyro_dynamics.kernels.sensing import ACC, GYR, MAG, sense
-from gyro_dynamics.quantities import check_quantities, check_range, quantity, vector_quantity
+from gyro_dynamics.quantities import check_quantities, check_range, quantity
 from gyro_dynamics.trajectory import Trajectory
 from gyrokin_core.arrays import Floats, as_floats
-from gyrokin_core.vectors import ZERO
+from gyrokin_core.vectors import ZERO, Vector
+
+_LARGE = (-1e3, 1e3)
 
 
 class Motion(NamedTuple):
@@ -42,24 +44,14 @@ class Readings(NamedTuple):
 class Imu:
     """Sensors whose axes are those of the body that carries them. By default they are perfect."""
 
-    position: tuple[float, float, float] = vector_quantity(
-        ZERO, "Offset from the pivot along the mount's axes", "m", 1e3
-    )
-    field: tuple[float, float, float] = vector_quantity(
-        (0.0, 2e-5, -4.5e-5), "Magnetic field in {0}", "T", 1.0
-    )
+    position: Vector = quantity(ZERO, "Offset from the pivot along the mount's axes", "m", *_LARGE)
+    field: Vector = quantity((0.0, 2e-5, -4.5e-5), "Magnetic field in {0}", "T", -1.0, 1.0)
     gyr_noise: float = quantity(0.0, "Standard deviation of a rate sample", "rad/s", 0.0, 1e3)
     acc_noise: float = quantity(0.0, "Standard deviation of a force sample", "m/s^2", 0.0, 1e3)
     mag_noise: float = quantity(0.0, "Standard deviation of a field sample", "T", 0.0, 1.0)
-    gyr_bias: tuple[float, float, float] = vector_quantity(
-        ZERO, "Added to every rate sample", "rad/s", 1e3
-    )
-    acc_bias: tuple[float, float, float] = vector_quantity(
-        ZERO, "Added to every force sample", "m/s^2", 1e3
-    )
-    mag_bias: tuple[float, float, float] = vector_quantity(
-        ZERO, "Added to every field sample", "T", 1.0
-    )
+    gyr_bias: Vector = quantity(ZERO, "Added to every rate sample", "rad/s", *_LARGE)
+    acc_bias: Vector = quantity(ZERO, "Added to every force sample", "m/s^2", *_LARGE)
+    mag_bias: Vector = quantity(ZERO, "Added to every field sample", "T", -1.0, 1.0)
     gyr_range: float = quantity(0.0, "Where rates clip (0: nowhere)", "rad/s", 0.0, 1e6)
     acc_range: float = quantity(0.0, "Where forces clip (0: nowhere)", "m/s^2", 0.0, 1e6)
     mag_range: float = quantity(0.0, "Where the field clips (0: nowhere)", "T", 0.0, 1.0)
@@ -76,19 +68,11 @@ class Imu:
         """
         time_scale = check_range("time_scale", time_scale, "", 0.0, 1e6)
         count = len(motion.quaternions_wxyz)
-        readings = np.empty((count, 3, 3))
-        sense(
-            as_floats("attitude", motion.quaternions_wxyz, (count, 4), finite=False),
-            as_floats("angular velocity", motion.angular_velocity, (count, 3), finite=False),
-            as_floats(
-                "angular acceleration", motion.angular_acceleration, (count, 3), finite=False
-            ),
-            self.position,
-            float(motion.gravity),
-            self.field,
-            time_scale,
-            readings,
-        )
+        attitudes = as_floats("attitude", motion.quaternions_wxyz, (count, 4), finite=False)
+        rates = as_floats("angular velocity", motion.angular_velocity, (count, 3), finite=False)
+        changes = as_floats("acceleration", motion.angular_acceleration, (count, 3), finite=False)
+        readings, gravity = np.empty((count, 3, 3)), float(motion.gravity)
+        sense(attitudes, rates, changes, self.position, gravity, self.field, time_scale, readings)
         bias, noise, limit = self._errors
         if self.gyr_noise or self.acc_noise or self.mag_noise:
             readings += noise * np.random.default_rng(seed).standard_normal(readings.shape)
@@ -142,10 +126,7 @@ def rotor_motion(trajectory: Trajectory) -> Motion:
     )
 
 
-class Mount(NamedTuple):
-    frame: int
-    motion: Callable[[Trajectory], Motion]
-
-
-MOUNTS = {"frame": Mount(3, frame_motion), "rotor": Mount(4, rotor_motion)}
+MOUNTS = {"frame": frame_motion, "rotor": rotor_motion}
 """The parts of the gyroscope that can carry an IMU."""
+MOUNT_FRAMES = {"frame": "3", "rotor": "4", "deck": "deck"}
+"""What follows the prefix in the name of each mount's frame."""

@@ -368,5 +368,5 @@ def test_no_frames_name_is_near_another_or_inside_the_rotor():
 def test_a_model_file_is_the_base_for_the_parameters_that_are_changed(tmp_path):
     (tmp_path / "toy.yaml").write_text("rotor_mass: 60 g\nrotor_radius: 25 mm\n")
     model = ModelSettings(rotor_radius=0.026)
-    gyroscope = Settings(model_file=str(tmp_path / "toy.yaml"), model=model).scenario().gyroscope
+    gyroscope = Settings(model_file=str(tmp_path / "toy.yaml"), model=model).scenario.gyroscope
     assert (gyroscope.rotor_mass, gyroscope.rotor_radius) == pytest.approx((0.06, 0.026))
