@@ -4,6 +4,7 @@ import os
 import tempfile
 
 import numpy as np
+from std_srvs.srv import Trigger
 
 from benchmarks.measure import print_table
 from support.demos import (
@@ -22,9 +23,8 @@ def _crane(*arguments: object) -> tuple[object, ...]:
     with Ros() as ros:
         start_demo(ros, "crane", *arguments)
         joints, deck, statuses = watch(ros, settle=60, duration=48)
-        calm = {"deck.roll_amplitude": 0.0, "deck.pitch_amplitude": 0.0}
-        ros.set_parameters(f"{NAMESPACE}/gyro_dynamics", calm)
-        at_rest, _ = tip_motion(*watch(ros, settle=1, duration=15)[:2])
+        ros.call(Trigger, f"{NAMESPACE}/gyro_dynamics/pause")
+        at_rest, _ = tip_motion(*watch(ros, settle=0, duration=15)[:2])
     driven, locked = tip_motion(joints, deck)
     return len(failures(statuses)), 1e3 * locked, 1e3 * driven, locked / driven, 1e3 * at_rest
 
