@@ -73,6 +73,8 @@ class Monitor:
         self.accel_result = self.gyro_result = units.UNDECIDED
         self._unexplained_rate, self.revisions = 0.0, 0
         self.conversion = self._stated
+        self._compared = (0, 0)  # The counts of spans that gave these findings.
+        self._disagreements: list[Finding] = []
         self._corrections.restores_gravity = self._restores_gravity
         self._forget_comparisons()
 
@@ -164,8 +166,7 @@ class Monitor:
     def _forget_comparisons(self) -> None:
         self._evidence.gravity.count = self._evidence.field.count = 0
         self._corrections.is_untrusted = self._evidence.are_units_wrong
-        self._compared: tuple[int, int] = (0, 0)  # The counts of spans that gave these findings.
-        self._disagreements: list[Finding] = []
+        self._compared, self._disagreements = (0, 0), []
 
     def _unit_findings(self) -> list[Finding]:
         """What is wrong with the units and with gravity, given what is being done about it."""

@@ -202,7 +202,7 @@ def _refutes_radians(window: _Window) -> bool:
 def _is_jitter_unfelt(intervals: Intervals, start: int) -> bool:
     """Whether the rates jitter about every axis by more than the force could fail to show.
 
-    By second differences, real motion gives up to 0.2 rad/s for each m/s^2, and deg/s 0.5 or more.
+    By second differences, a hand's tremor seldom gives over 0.6 rad/s for each m/s^2 for long.
     """
     x = y = z = of_force = 0.0
     for number in range(start + 1, start + _WINDOW):
@@ -210,7 +210,7 @@ def _is_jitter_unfelt(intervals: Intervals, start: int) -> bool:
         forces = _second_difference(intervals.delta_velocity, intervals.duration, number)
         x, y, z = x + rates[0] ** 2, y + rates[1] ** 2, z + rates[2] ** 2
         of_force += dot(forces, forces) / 3.0
-    return min(x, y, z) > max(0.4**2 * of_force, _WINDOW * _LEAST_JITTER**2)
+    return min(x, y, z) > max(0.6**2 * of_force, _WINDOW * _LEAST_JITTER**2)
 
 
 @jit_part

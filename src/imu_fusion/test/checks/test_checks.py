@@ -87,6 +87,12 @@ def test_a_recorded_trial_in_g_and_in_either_unit_gives_what_it_gives_in_si(pref
         assert trials.errors(found, expected).total.max() < 0.01
 
 
+@pytest.mark.parametrize("rate", [100, 50])
+def test_a_hands_tremor_is_not_taken_for_degrees(rate):
+    trial = trials.load("broad_11_undisturbed_slow_translation_B").thinned(rate, averaged=True)
+    assert remedies(*trial[:2], rate=trial.rate, count=len(trial.gyr)) == {}
+
+
 def carried(seconds=12.0, rate=50.0):
     """Held nearly level by someone who walks, so that acceleration hides how gravity turns."""
     times = np.arange(seconds * rate)[:, None] / rate
