@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.imu_peers import Peer, ours, run_imufusion, run_offline_vqf, run_smooth, run_vqf
 from benchmarks.measure import print_table
 from gyrokin_core.arrays import Floats
-from imu_fusion import InputWarning, fuse
+from imu_fusion import Conversion, InputWarning, fuse
 from support import trials, vehicles
 from support.data import DATA
 
@@ -89,14 +89,12 @@ def altered_rows(sets: dict[str, Trials]) -> Iterator[list[object]]:
     }
     changes["Started in motion"] = trials.Trial.moving
     changes["5 deg/s more bias"] = lambda case: case._replace(gyr=case.gyr + np.radians(5.0))
-    changes["Gyro scale 2% off"] = lambda case: case._replace(gyr=case.gyr * (1.02, 0.98, 1.02))
     changes["Gyro scale 5% off"] = lambda case: case._replace(gyr=case.gyr * (1.05, 0.95, 1.05))
     changes["9 uT more hard iron"] = lambda case: case._replace(mag=np.add(case.mag, (5, -5, 5)))
+    in_si = ours(Conversion(gyro_unit="rad/s"))
     for name, change in changes.items():
         changed = [[change(case) for case in cases] for cases in sets.values()]
-        totals = (
-            (with_field(ours(), cases)[0], with_field(run_vqf, cases)[0]) for cases in changed
-        )
+        totals = ((with_field(in_si, cases)[0], with_field(run_vqf, cases)[0]) for cases in changed)
         yield [name, *(f"{own:.2f} ({peer:.2f})" for own, peer in totals)]
 
 

@@ -10,15 +10,19 @@ from ahrs.filters import Madgwick
 
 from gyrokin_core.arrays import Floats
 from gyrokin_core.constants import GRAVITY
-from imu_fusion import Options, fuse, smooth
+from imu_fusion import Conversion, Options, fuse, smooth
 
 Peer = Callable[[Floats, Floats, Floats | None, float], Floats]
 """From gyr, acc, mag or None, and the rate, to (N, 4) wxyz quaternions."""
+_AUTOMATIC = Conversion()
 
 
-def ours(**options: Any) -> Peer:
+def ours(conversion: Conversion = _AUTOMATIC, **options: Any) -> Peer:
     def run(gyr: Floats, acc: Floats, mag: Floats | None, rate: float) -> Floats:
-        return fuse(gyr, acc, mag, rate=rate, options=Options(**options)).quaternions_wxyz
+        estimates = fuse(
+            gyr, acc, mag, rate=rate, options=Options(**options), conversion=conversion
+        )
+        return estimates.quaternions_wxyz
 
     return run
 

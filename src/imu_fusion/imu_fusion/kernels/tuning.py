@@ -40,7 +40,7 @@ class Tuning(Record):
     vertical_walk: float = 0.054  # m/s
     calibration_time: float = 20000.0  # s in which a sensor's constant drifts by its prior
     tail_weight: float = 0.32  # Degrees of freedom of the Student-t priors.
-    widening_time: float = 0.99  # s in which such a prior can widen e-fold
+    widening_time: float = 2.0  # s in which such a prior can widen e-fold
 
     # The motion.
     moving_rate: float = 0.3  # rad/s that half counts as motion
