@@ -133,9 +133,9 @@ def scores(case: Any, estimate: Any) -> Floats:
 def _ours(constants: Constants, case: Any, velocity: Any, mag: Any) -> tuple[Floats, Floats]:
     cell, estimates = new_state(Options()), Estimates.empty(len(case.gyr))
     tune(cell[0], constants)
-    given = (np.full_like(case.gyr, np.nan) if each is None else each for each in (mag, velocity))
+    field, speed = (np.full_like(case.gyr, np.nan) if x is None else x for x in (mag, velocity))
     steps = np.full(len(case.gyr), 1.0 / case.rate)
-    update_many(cell, steps, case.gyr, case.acc, *given, *estimates.arrays)
+    update_many(cell, steps, case.gyr, case.acc, field, speed, *estimates.arrays)
     return estimates.quaternions_wxyz, estimates.orientation_covariances
 
 
@@ -151,7 +151,7 @@ def score(constants: Constants, group: Group) -> Floats:
     velocities = (case.velocity if group.with_odometry else None for case in group.cases)
     pairs = zip(group.cases, velocities, strict=True)
     each = [scores(case, partial(_ours, constants, case, velocity)) for case, velocity in pairs]
-    return np.nan_to_num(np.mean(each, axis=0), nan=180.0)
+    return np.asarray(np.nan_to_num(np.mean(each, axis=0), nan=180.0))
 
 
 def _group(name: str, cases: list[Any], goals: Any, weight: float, odometry: bool = False) -> Group:
