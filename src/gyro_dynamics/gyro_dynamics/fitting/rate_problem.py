@@ -36,7 +36,11 @@ class RateProblem(Problem[Rates]):
         return priors
 
     def sensor_priors(self) -> list[Prior]:
-        return [Prior(0.0, 0.05)] * 3 + [Prior(0.0, 0.02)] * 9
+        # Errors that involve z are bounded, or the fit could lay the rod along another axis of the
+        # IMU, and point it either way.
+        bias, across, axial = Prior(0.0, 0.05), Prior(0.0, 0.02), Prior(0.0, 0.02, -0.4, 0.4)
+        errors = [across, across, axial, across, across, axial, axial, axial, axial]
+        return [bias, bias, bias, *errors]
 
     def robust_sigma(self, residuals: Floats) -> Floats:
         """The axes share theirs, since one that clips shows none."""
@@ -76,8 +80,9 @@ class RateProblem(Problem[Rates]):
 
     def remarks(self, minima: Sequence[Floats]) -> Iterator[str]:
         yield (
-            "Rates do not show the heading, so a is arbitrary. The IMU's bias is fitted too, and "
-            "so are errors of about 2% in its scale and alignment."
+            "Rates do not show the heading, so a is arbitrary; and an IMU that is upside down "
+            "reverses the spin. Its bias is fitted too, and so are errors of about 2% in its "
+            "scale and alignment."
         )
         if np.ptp([self.state(each, self.epoch)[1] for each in minima]) > 0.5:
             yield "These rates hardly show whether the top stands or hangs; b allows for both."

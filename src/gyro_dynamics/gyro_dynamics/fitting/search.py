@@ -1,5 +1,7 @@
 """Finding the best fit without a first guess."""
 
+import contextlib
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -37,9 +39,13 @@ from gyrokin_core.errors import InputError, unknown_name
 LONGEST_RECORD = 600.0
 
 _STILL_TRACK = "the tracked point does not move; is it the tip?"
+_QUARTER = 0.5 * math.pi
+_ROLL_AND_PITCH = {"x": (0.0, -_QUARTER), "y": (_QUARTER, 0.0), "z": (0.0, 0.0)}
+"""Of an IMU whose named axis runs up the rod."""
 _MOST_SAMPLES = 20_000
 _MOST_ATTEMPTS = 12
 _HOPELESS_NOISE = 0.3
+_LARGEST_GYRO_NOISE = 0.1  # rad/s
 _CLEARLY_BETTER = 1.15
 """The ratio of information at which one motion is preferred to another."""
 
@@ -76,13 +82,15 @@ def fit(
     _check_sampling(problem)
     problem = replace(problem, record=problem.record.thinned(_MOST_SAMPLES))
     stage = _free_motion(problem, progress)
+    if isinstance(problem, RateProblem) and _fits_rates_badly(stage):
+        stage = _best_mounting(stage)
     # The search may have stopped at a false minimum, which the true one leads beyond.
     *_, stage = follow(all_minima(_from_release(stage)[0]))
     released, release = _from_release(stage)
     problem = replace(released.problem, is_still=not information(released))
     solution = solve(problem, released.part, released.guesses)
     if isinstance(problem, TrackProblem) and problem.is_upside_down(solution.unknowns):
-        problem = replace(problem, record=problem.record.flipped())
+        problem = TrackProblem(gyroscope, problem.friction, problem.record.flipped(), problem.epoch)
         guesses = list(mirrored(np.array(solution.unknowns)))
         solution = solve(problem, released._replace(problem=problem).part, guesses)
     return summarize(with_profile(with_measured_spin(solution)), release, stage.chaotic)
@@ -91,6 +99,52 @@ def fit(
 def _from_release(stage: Stage) -> tuple[Stage, Release]:
     release = find_release(stage)
     return improve(stage._replace(start=release.time + release.uncertainty)), release
+
+
+def _rate_noise(stage: Stage) -> float:
+    return float(stage.noise[0] * stage.problem.record.size)
+
+
+def _fits_rates_badly(stage: Stage) -> bool:
+    return stage.systematic or _rate_noise(stage) > _LARGEST_GYRO_NOISE
+
+
+def _best_mounting(stated: Stage) -> Stage:
+    """Search again with the IMU turned by right angles, which the fit of its alignment cannot find.
+
+    A turn about the rod is adopted if it fits better. Another axis along the rod is left to the
+    user, because the rates do not show which way it points.
+    """
+    problem = stated.problem
+
+    def search(roll: float, pitch: float, yaw: float) -> Stage:
+        record = problem.record.from_sensor_at((roll, pitch, yaw))
+        with contextlib.suppress(InputError):
+            return _free_motion(replace(problem, record=record), lambda _: None)
+        return stated
+
+    def merit(stage: Stage) -> float:
+        """As `information`, but from the noise in rad/s, which does not depend on the mounting."""
+        signal = problem.record.values.std(axis=0).max()
+        return len(stage.part) * math.log1p(signal / _rate_noise(stage))
+
+    roll, pitch, yaw = problem.record.sensor_rpy
+    best = max(stated, search(roll, pitch, yaw + _QUARTER), key=merit)
+    if not _fits_rates_badly(best):
+        return best
+    merits = {
+        axis: max(merit(search(*tilt, turn)) for turn in (0.0, _QUARTER))
+        for axis, tilt in _ROLL_AND_PITCH.items()
+        if tilt != (roll, pitch)
+    }
+    axis = max(merits, key=lambda axis: merits[axis])
+    if merits[axis] > _CLEARLY_BETTER * merit(best):
+        roll, pitch = map(math.degrees, _ROLL_AND_PITCH[axis])
+        raise InputError(
+            f"the rod seems to lie along the IMU's {axis}; if that axis points to the tip, give "
+            f"--sensor-rpy {roll:g}deg {pitch:g}deg 0, and else {roll:g}deg {pitch + 180:g}deg 0"
+        )
+    return best
 
 
 def _problem(model: Model, friction: Sequence[str], record: Record, mount: str) -> Problem[Any]:

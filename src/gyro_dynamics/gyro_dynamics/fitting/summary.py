@@ -84,7 +84,7 @@ def _on_the_record(result: Fit, chaotic: bool) -> Iterator[str]:
         yield (
             "The residual is not noise alone: the model or the measurement has a systematic "
             "error. The uncertainties are widened for it, but may still be too small. Check the "
-            "masses and sizes, and that the times are real ones and not those of slow motion."
+            "masses and sizes, any sensor's axes, and that the times are not those of slow motion."
         )
 
 

@@ -9,7 +9,8 @@ from scipy.spatial.transform import Rotation
 from gyro_dynamics import Friction, Gyroscope, Top, rotor_motion, simulate
 from gyro_dynamics.fitting import Fit, Measurement, Rates, fit
 from gyro_dynamics.fitting.measurement import to_rotation, to_wxyz
-from support.experiments import sense
+from gyrokin_core.errors import InputError
+from support.experiments import random_experiment, sense
 
 TOP = Top(0.05, 0.03, 0.06, spin_inertia=2e-5, transverse_inertia=1.5e-5)
 TOY = Gyroscope()
@@ -82,6 +83,21 @@ def test_an_imu_on_the_rotor_gives_the_spin_even_if_it_clips(model, mount, full_
     assert_finds(result, spin=300, spin_inertia=model.body.rotor)
     assert result.start_time == pytest.approx(0.2, abs=0.01)
     assert any("range" in remark for remark in result.remarks) == bool(full_scale)
+
+
+def test_an_imu_may_be_turned_about_the_rod_unstated():
+    rates, truth, _ = random_experiment("rates", seed=6)
+    x, y, z = rates[:300].values.T
+    turned = Rates.from_samples(rates.times[:300], np.c_[y, -x, z])
+    result = fit(TOY, turned, friction=("bearing_dry", "pivot_viscous"))
+    assert_finds(result, spin=truth["spin"], b=truth["b"])
+
+
+def test_an_imu_on_its_side_is_refused_with_the_angles_to_give():
+    times = np.arange(0, 1, 0.005)
+    rates = sense(TOP, STATE, times, 0.0, np.random.default_rng(0), "rotor").values
+    with pytest.raises(InputError, match=r"IMU's x.*--sensor-rpy 0deg -90deg 0"):
+        fit(TOP, Rates.from_samples(times, rates[:, [2, 0, 1]]), friction=())
 
 
 def test_an_imu_that_lies_on_its_side_on_the_frame_and_then_rests(tmp_path):
