@@ -6,7 +6,7 @@ from gyro_dynamics.kernels.layout import ROTOR_ANGLE, Body, Contact, Loads
 from gyro_dynamics.kernels.polynomials import evaluate, value
 from gyro_dynamics.kernels.taylor import expand, fastest_rate, step_size
 from gyrokin_core.arrays import Floats
-from gyrokin_core.jit import jit_lean
+from gyrokin_core.jit import jit_lean, jit_part
 from gyrokin_core.lanes import store
 from gyrokin_core.vectors import ZERO
 
@@ -57,13 +57,13 @@ def _evaluate_into(row: Floats, series: Floats, t: float) -> None:
     row[ROTOR_ANGLE] = rotor_angle
 
 
-@jit_lean
+@jit_part
 def _loads(contacts: Floats) -> Loads:
     bearing, pivot, air = _contact(contacts[0]), _contact(contacts[1]), _contact(contacts[2])
     total = bearing.viscous + bearing.dry + pivot.viscous + pivot.dry + pivot.drag + air.drag
     return Loads(total > 0.0, bearing, pivot, air, ZERO, ZERO)
 
 
-@jit_lean
+@jit_part
 def _contact(row: Floats) -> Contact:
     return Contact(row[0], row[1], row[2], row[3])
