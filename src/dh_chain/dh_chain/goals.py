@@ -65,7 +65,7 @@ class Held:
     @property
     def count(self) -> int:
         """How many degrees of freedom this takes."""
-        return int(sum(self.position) + sum(self.angles)) + 2 * (self.pointer is not None)
+        return int(sum(self.position) + sum(self.angles)) + (2 if self.pointer else 0)
 
     @property
     def some_coordinates(self) -> bool:

@@ -136,7 +136,8 @@ def posture(tables: Tables) -> Vector:
 def bits_below(sides: Vector, bound: float) -> int:
     """The bits of those parts of a posture that are below the bound."""
     wrist, elbow, shoulder = sides
-    return WRIST * (wrist < bound) + ELBOW * (elbow < bound) + SHOULDER * (shoulder < bound)
+    bits = (WRIST if wrist < bound else 0) | (ELBOW if elbow < bound else 0)
+    return bits | (SHOULDER if shoulder < bound else 0)
 
 
 @jit_part

@@ -61,21 +61,23 @@ def reset(search: Search) -> None:
 
 
 @jit_part
-def take_seed(tables: Tables) -> float:
-    """Begin a new search at the seed, brought within the limits. Returns the cost there."""
+def take_seed(tables: Tables) -> None:
+    """Begin a new search at the seed, brought within the limits."""
     reset(tables.search)
     for index in range(len(tables.joints)):
         joint = tables.joints[index]
         joint.value = joint.best = joint.seed = clamp(joint, joint.seed)
-    return evaluate(tables, len(tables.blocks))
 
 
 @jit_part(inline=False)
 def start(tables: Tables) -> int:
     """Choose the first start: the seed, or its branch of a closed form. RUNNING if there is one."""
     search, arm = tables.search, tables.arm
-    cost = take_seed(tables)
+    take_seed(tables)
     search.limited, search.wraps = True, not search.local
+    if not search.loop_blocks and arm.deviation >= CLOSE:  # The seed is the only candidate.
+        return IMPOSSIBLE if beyond_reach(tables) else RUNNING
+    cost = evaluate(tables, len(tables.blocks))
     if not loops_closed(tables):
         return STALLED
     if satisfied(tables, len(tables.blocks), search.tolerance):

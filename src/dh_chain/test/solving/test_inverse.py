@@ -8,7 +8,9 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from dh_chain import Chain, Goal, Pose, Reason, from_xyz_rpy
+from dh_chain.kernels import steps
 from dh_chain.pose import as_pose, to_matrix
+from dh_chain.solving.mechanism import Mechanism
 from gyrokin_core.errors import InputError
 from gyrokin_core.jit import COMPILED
 from support.chains import ROBOTS, chain_from, plain_fk, pose_gap, random_configurations, snake
@@ -172,3 +174,16 @@ def test_a_nearly_unit_quaternion_is_normalised():
 def test_a_bad_request_is_refused_by_name(arguments, words):
     with pytest.raises(InputError, match=words):
         UR5.ik(**{"pose": HOME, **arguments})
+
+
+@pytest.mark.parametrize(("name", "mode"), [("panda", "pose"), ("knuckle_crane", "position")])
+def test_the_step_in_loops_is_the_one_that_numpy_finds(name, mode):
+    mechanism = Mechanism(Chain.load(name).model)
+    problem = mechanism.problem([Goal((0.5, 0.2, 0.4), angles=(3.0, 0.1, 0.2), mode=mode)])
+    found = []
+    for solve_step in (steps._solve_step_in_loops, steps._solve_step_with_numpy):
+        problem.examine(mechanism.home)
+        solve_step(problem.tables, len(problem.tables.blocks), 0.01)
+        found.append(problem.joints["step"].copy())
+    assert np.abs(found[0]).max() > 0.01
+    assert np.allclose(*found, rtol=0, atol=1e-9)
