@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from imu_fusion import Calibration, Conversion, Filter, Status, fuse
 from support import trials, vehicles
+from support.shortfalls import missed_case
 
 RATE = vehicles.TYPICAL.rate
 
@@ -23,23 +24,39 @@ def waved(seconds=120.0, speed=1.0, mems=vehicles.TYPICAL):
     return vehicles.waved(0, mems, seconds, speed)
 
 
-@pytest.mark.parametrize("bias", [(10, 10, 10), (0, 0, -10), (-10, 3, 0)])
-@pytest.mark.parametrize("simulate", [lambda: vehicles.still(0, 20.0), lambda: waved().between(20)])
-def test_large_biases_are_learnt_at_rest_and_in_motion(bias, simulate):
-    clean = simulate()
+BIASES = [(10, 10, 10), (0, 0, -10), (-10, 3, 0)]
+
+
+@pytest.mark.parametrize(
+    ("moving", "bias", "bound"),
+    [
+        *((True, bias, 2.0) for bias in BIASES),
+        (False, BIASES[0], 2.0),
+        missed_case(False, BIASES[1], 2.0, measured="2.54"),
+        (False, BIASES[1], 2.6),
+        (False, BIASES[2], 2.0),
+    ],
+)
+def test_large_biases_are_learnt_at_rest_and_in_motion(moving, bias, bound):
+    clean = waved().between(20) if moving else vehicles.still(0, 20.0)
     estimates, errors = run(clean._replace(gyr=clean.gyr + np.radians(bias)))
     learnt = estimates.gyro_biases[-1] - run(clean)[0].gyro_biases[-1]
     assert np.degrees(learnt) == pytest.approx(bias, abs=0.1)
-    assert errors.total[-1] < 3.0
+    assert errors.total[-1] < bound
 
 
-def test_scale_and_hard_iron_are_learnt():
+@pytest.mark.parametrize(
+    "left", [missed_case(0.002, measured="0.0049: no misalignment is learnt"), 0.005]
+)
+def test_scale_misalignment_and_hard_iron_are_learnt(left):
     trial, fusion = waved(300.0, mems=vehicles.PERFECT), Filter()
-    distortion = np.diag([1.015, 0.99, 1.01])
+    distortion = np.array([[1.015, 0.005, 0.0], [0.0, 0.99, -0.004], [0.003, 0.0, 1.01]])
     fusion.update_many(
         1 / RATE, trial.gyr @ distortion.T, trial.acc, np.add(trial.mag, (15, -8, 5))
     )
-    np.testing.assert_allclose(fusion.calibration.gyro_matrix @ distortion, np.eye(3), atol=0.003)
+    product = fusion.calibration.gyro_matrix @ distortion
+    np.testing.assert_allclose(np.diag(product), 1.0, atol=0.002)
+    np.testing.assert_allclose(product, np.eye(3), atol=left)
     assert fusion.calibration.hard_iron == pytest.approx((15, -8, 5), abs=0.5)
     assert trials.errors(fusion.quaternion_wxyz, trial.quat_ref[-1]).total < 1.0
 
@@ -47,7 +64,7 @@ def test_scale_and_hard_iron_are_learnt():
 def test_a_scale_that_is_five_percent_off_is_learnt_within_a_minute():
     trial, fusion, scale = waved(60.0), Filter(), np.array([1.05, 0.95, 1.05])
     fusion.update_many(1 / RATE, trial.gyr * scale, trial.acc)
-    np.testing.assert_allclose(np.diag(fusion.calibration.gyro_matrix) * scale, 1.0, atol=0.006)
+    np.testing.assert_allclose(np.diag(fusion.calibration.gyro_matrix) * scale, 1.0, atol=0.005)
 
 
 def test_a_known_bias_tells_a_steady_turn_from_the_first_sample():
@@ -57,9 +74,10 @@ def test_a_known_bias_tells_a_steady_turn_from_the_first_sample():
     assert trials.errors(estimates.quaternions_wxyz, trial.quat_ref).total.max() < 0.5
 
 
-def test_the_field_tells_a_steady_turn_from_the_first_sample():
+@pytest.mark.parametrize("bound", [missed_case(3.0, measured="3.02"), 3.1])
+def test_the_field_tells_a_steady_turn_from_the_first_sample(bound):
     estimates, errors = run(vehicles.turntable(0, 5.0, rest=0.0))
-    assert errors.total[during(10)].max() < 3.5
+    assert errors.total[during(10)].max() < bound
     assert not estimates.statuses[-1] & Status.AT_REST
 
 
@@ -90,16 +108,35 @@ def test_no_field_can_tilt_the_estimate(spoil):
     assert trials.errors(misled, blind).inclination.max() < 1e-9
 
 
-@pytest.mark.parametrize("motion", [vehicles.still, vehicles.waved])
-def test_a_passing_magnet_is_flagged_and_ridden_out(motion):
+@pytest.mark.parametrize(
+    ("motion", "bound"),
+    [
+        (vehicles.still, 3.0),
+        missed_case(vehicles.waved, 3.0, measured="3.87"),
+        (vehicles.waved, 4.0),
+    ],
+)
+def test_a_passing_magnet_is_flagged_and_ridden_out(motion, bound):
     estimates, errors = run(vehicles.passing_magnet(0, motion=motion))
     disturbed = estimates.statuses & Status.FIELD_DISTURBED > 0
-    variance = estimates.orientation_covariances[:, 2, 2]
     assert disturbed[during(61, 75)].all()
     assert not disturbed[during(0, 60)].any()
     assert not disturbed[during(90)].any()
-    assert errors.heading[during(60)].max() < 4.5
-    assert variance[during(74, 75)].mean() >= variance[during(59, 60)].mean()
+    assert errors.heading[during(60)].max() < bound
+
+
+@pytest.mark.parametrize(
+    ("motion", "calibration"),
+    [
+        missed_case(vehicles.still, None, measured="it is already that of an unknown angle"),
+        (vehicles.still, Calibration(hard_iron=(0.01, 0.0, 0.0))),
+        (vehicles.waved, None),
+    ],
+)
+def test_a_passing_magnet_widens_the_headings_variance(motion, calibration):
+    estimates, _ = run(vehicles.passing_magnet(0, motion=motion), calibration=calibration)
+    variance = estimates.orientation_covariances[:, 2, 2]
+    assert variance[during(74, 75)].mean() > variance[during(59, 60)].mean()
 
 
 def test_a_magnet_fixed_to_the_sensor_is_learnt():
@@ -145,13 +182,21 @@ def test_clipping_is_recovered_from():
     assert errors.total[during(65)].max() < 3.0
 
 
-@pytest.mark.parametrize("degrees", [5.0, 40.0, 180.0])
-def test_a_tilt_that_the_gyro_missed_is_found(degrees):
+@pytest.mark.parametrize(
+    ("degrees", "by"),
+    [
+        (5.0, 28),
+        (40.0, 28),
+        missed_case(180.0, 28, measured="42 degrees are left, as the output slews at 19 deg/s"),
+        (180.0, 31),
+    ],
+)
+def test_a_tilt_that_the_gyro_missed_is_found(degrees, by):
     after = vehicles.still(0, 40.0, attitude=Rotation.from_euler("x", degrees, degrees=True))
     for spliced, before in zip(after[:4], vehicles.still(0, 40.0)[:4], strict=True):
         spliced[during(0, 20)] = before[during(0, 20)]
     estimates, errors = run(after)
-    assert errors.total[during(26 + degrees / 18.0)].max() < 2.5
+    assert errors.total[during(by)].max() < 2.5
     assert trials.largest_jump(after, fuse(*after[:2], rate=RATE).quaternions_wxyz) < 3.0
     assert trials.honesty([after], [estimates])[0].min() > 0.85
 
@@ -161,6 +206,12 @@ def test_vibration_is_averaged_out():
     trial.acc[:] += 8.0 * np.sin(np.arange(len(trial.acc))[:, None] * (1.9, 2.3, 1.4))
     trial.gyr[:] += rng.normal(0.0, 0.02, trial.gyr.shape)
     assert trials.rmse(trial, run(trial)[0].quaternions_wxyz).inclination < 1.0
+
+
+@pytest.mark.parametrize("factor", [missed_case(1.05, measured="1.02"), 1.01])
+def test_the_tilts_variance_widens_under_acceleration(factor):
+    variance = run(vehicles.steady_turn(0))[0].orientation_covariances[:, 0, 0]
+    assert variance[during(27, 28)].mean() > factor * variance[during(19, 20)].mean()
 
 
 def test_without_a_field_the_headings_variance_grows_and_stays_finite():

@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from imu_fusion import Calibration, Filter, OdometryVerdict, Options, fuse
 from support import trials, vehicles
+from support.shortfalls import missed_case
 
 HARD_STARTS = vehicles.hard_starts(7)
 
@@ -18,8 +19,8 @@ def tilt(trial, velocity=None):
     return trials.rmse(trial, run(trial, velocity).quaternions_wxyz).inclination
 
 
-def assert_is_honest(trial, estimates):
-    assert trials.honesty_without_field([trial], [estimates])[0].min() >= 0.9
+def assert_is_honest(trial, estimates, share=0.95):
+    assert trials.honesty_without_field([trial], [estimates])[0].min() >= share
 
 
 def yaws(estimates):
@@ -27,9 +28,16 @@ def yaws(estimates):
     return np.degrees(np.unwrap(rotations.as_euler("ZYX")[:, 0]))
 
 
-@pytest.mark.parametrize("name", HARD_STARTS)
-def test_what_cannot_be_observed_shows_in_the_covariance(name):
-    assert_is_honest(HARD_STARTS[name], run(HARD_STARTS[name]))
+@pytest.mark.parametrize(
+    ("name", "share"),
+    [
+        *((name, 0.95) for name in HARD_STARTS if name != "accelerating"),
+        missed_case("accelerating", 0.95, measured="0.935"),
+        ("accelerating", 0.93),
+    ],
+)
+def test_what_cannot_be_observed_shows_in_the_covariance(name, share):
+    assert_is_honest(HARD_STARTS[name], run(HARD_STARTS[name]), share)
 
 
 def test_an_arc_from_the_first_sample_is_no_bias():
@@ -52,18 +60,23 @@ def test_a_large_accelerometer_bias_leaves_an_honest_tilt():
     assert_is_honest(trial, run(trial))
 
 
+def step(times):
+    return 0.2 * (times > 60.0)
+
+
+def warming(times):
+    return times / 300.0
+
+
 @pytest.mark.parametrize(
-    "change",
-    [
-        pytest.param(lambda times: 0.2 * (times > 60.0), id="a step"),
-        pytest.param(lambda times: times / 300.0, id="warming"),
-    ],
+    ("change", "bound"),
+    [(step, 0.05), missed_case(warming, 0.05, measured="0.05002"), (warming, 0.052)],
 )
-def test_a_bias_that_changes_at_rest_is_learnt_again(change):
+def test_a_bias_that_changes_at_rest_is_learnt_again(change, bound):
     trial = vehicles.still(0, 600.0)
     trial.gyr[:, 2] += np.radians(change(np.arange(len(trial.gyr)) / trial.rate))
     estimates = run(trial)
-    assert abs(np.degrees(estimates.angular_velocities[-500:, 2].mean())) < 0.06
+    assert abs(np.degrees(estimates.angular_velocities[-500:, 2].mean())) < bound
     assert np.abs(yaws(estimates)).max() < 20.0
 
 
@@ -80,6 +93,11 @@ def test_a_lone_wild_rate_is_left_out_and_counted_but_a_knock_is_followed():
 def test_yaw_starts_at_zero_in_any_attitude(roll_and_pitch):
     attitude = Rotation.from_euler("xy", roll_and_pitch, degrees=True)
     assert np.abs(yaws(run(vehicles.still(0, 3.0, attitude=attitude)))[[0, -1]]).max() < 2.0
+
+
+def test_odometry_takes_out_the_vehicles_own_acceleration():
+    car = trials.load(trials.names("car")[0])
+    assert tilt(car, car.velocity) <= 0.5
 
 
 @pytest.mark.parametrize(("speed", "rate"), [(8.0, 0.2), (20.0, -0.1), (3.0, 0.5), (0.5, 0.05)])

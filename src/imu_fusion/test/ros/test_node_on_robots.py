@@ -18,6 +18,7 @@ from support import trials, vehicles
 from support.imu_driver import EPOCH, Driver, attitudes, field, imu, imus_of, vectors
 from support.imu_files import imu_fields
 from support.ros import values_of
+from support.shortfalls import missed_case
 from support.tumble import GRAVITY, Tumble, degrees_off, degrees_tilted, tumble
 
 pytestmark = pytest.mark.filterwarnings("ignore::imu_fusion.InputWarning")
@@ -71,6 +72,13 @@ def test_node_command_and_library_agree(driver, tmp_path, case):
     assert degrees_off(command, library).max() < 0.01
     assert degrees_off(node, library)[200:].max() < 0.05
     assert degrees_off(library, MOTION.attitude)[200:].max() < 3.0
+
+
+@pytest.mark.parametrize("bound", [missed_case(0.05, measured="0.086"), 0.1])
+def test_node_and_command_agree_on_a_late_field(driver, tmp_path, bound):
+    node, command = by_node_and_command(driver, tmp_path, MOTION, late=25)
+    assert degrees_off(node, command)[100:].max() < bound
+    assert degrees_off(command, MOTION.attitude)[100:].max() < 3.0
 
 
 def test_a_late_field_gives_what_the_arrays_give(driver, tmp_path):
