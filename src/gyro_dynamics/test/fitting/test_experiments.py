@@ -82,3 +82,16 @@ def test_a_plain_top_in_a_track_whose_y_runs_down_unstated():
     points = Pinhole(0.7).pixels(simulate(top, (0, 0.6, 0, 0, 0, 0, 0, 150), TIMES[:70]).tip)
     track = Track.from_points(TIMES[:70], np.random.default_rng(0).normal(points, 0.3))
     assert fit(top, track, friction=()).estimates["spin"].value == pytest.approx(150, rel=0.01)
+
+
+def test_a_plain_top():
+    top = Top(0.05, 0.03, 0.06, spin_inertia=2e-5, transverse_inertia=1.5e-5)
+    angles = simulate(top, (0, 0.4, 0, 0, 0, 0, 0, 200), TIMES[:120]).states[:, :3]
+    result = fit(top, observe("t,a,b", TIMES[:120], angles, np.random.default_rng(0)), friction=())
+    assert result.estimates["spin"].value == pytest.approx(200, rel=0.01)
+
+
+def test_an_unseen_frame_that_is_still_is_not_taken_for_one_that_turns():
+    record, truth, _ = random_experiment("t,a,b", seed=106)
+    spin = fit(Gyroscope(), record).estimates["spin"]
+    assert spin.value == pytest.approx(truth["spin"], rel=0.01)
