@@ -135,8 +135,7 @@ class Chain:
         """
         options = checked_options(tolerance, max_iterations, local, tuple(hold))
         goal, mechanism = self._matrix_goal(pose, link, mode), self._mechanism
-        outcome = mechanism.start_solving(goal, mechanism.seed(seed), options, Effort())
-        return outcome if isinstance(outcome, Solution) else finish(outcome)
+        return mechanism.solve_now(goal, mechanism.seed(seed), options)
 
     def ik_all(
         self,

@@ -7,13 +7,14 @@ import numpy as np
 
 from dh_chain.goals import MatrixGoal, parse_mode
 from dh_chain.kernels.search import CONVERGED, IMPOSSIBLE, OTHER_BRANCH, RUNNING
-from dh_chain.kernels.solve import BRIEF, MINIMIZE
+from dh_chain.kernels.solve import BRIEF, MINIMIZE, SOLVE
 from dh_chain.model.tree import Tree
 from dh_chain.solution import Reason, Solution
 from dh_chain.solving.jobs import Effort, Job
 from dh_chain.solving.options import THOROUGH
 from dh_chain.solving.problem import IkProblem
 from gyrokin_core.arrays import Floats
+from gyrokin_core.errors import InputError
 
 _FADING_ANGLES = (0.1, 1e-2, 1e-3, 0.0)
 _STAGE_ITERATIONS = 40
@@ -24,25 +25,36 @@ def solve(problem: IkProblem, seed: Floats, effort: Effort, explain: bool = True
 
     Without `explain`, the cause of a failure is not looked into.
     """
-    return conclude(problem, problem.start_solving(seed, effort), effort, explain)
+    if not problem.tasks:
+        raise InputError("goals must hold at least one goal")
+    problem.seed[...] = seed
+    allowed = min(problem.options.max_iterations, effort.pause_at - effort.used)
+    return conclude(problem, *problem.advance(SOLVE, True, allowed), effort, explain)
 
 
-def conclude(problem: IkProblem, status: int, effort: Effort, explain: bool) -> Job[Solution]:
-    """The rest of `solve`, after the first slice."""
-    status = yield from problem.go_on(status, effort)
+def conclude(
+    problem: IkProblem, status: int, used: int, effort: Effort, explain: bool
+) -> Job[Solution]:
+    """The rest of `solve`, after a first slice that used this many iterations."""
+    started, left = effort.used, problem.options.max_iterations - used
+    effort.used += used
+    if status == RUNNING and left > 0:
+        effort.latest = problem.progress()
+        yield
+        status = yield from problem.run(SOLVE, effort, left, fresh=False)
     if status == CONVERGED:
-        return problem.solution(effort.used - problem.started)
-    closest = yield from _closest(problem, effort, status)
+        return problem.solution(effort.used - started)
+    closest = yield from _closest(problem, effort, started, status)
     if explain and closest.reason is Reason.NOT_REACHED:
         return (yield from _diagnose(problem, closest, effort))
     return closest
 
 
-def _closest(problem: IkProblem, effort: Effort, status: int) -> Job[Solution]:
+def _closest(problem: IkProblem, effort: Effort, started: int, status: int) -> Job[Solution]:
     """After a failed search: the closest configuration, and how far that is from the goals."""
-    budget, started, proven = problem.options.max_iterations, problem.started, status == IMPOSSIBLE
+    budget, proven = problem.options.max_iterations, status == IMPOSSIBLE
     if proven:
-        status = yield from problem.go_on(problem.advance(effort), effort)
+        status = yield from problem.run(SOLVE, effort, budget, fresh=False)
     if status in (CONVERGED, OTHER_BRANCH):
         solution = problem.solution(effort.used - started)
         jump = solution.because(Reason.BRANCH_JUMP, "the goal is only reached on another branch")

@@ -1,7 +1,7 @@
 """Work that can pause: a generator that yields between short slices, and returns its result."""
 
 import sys
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -19,13 +19,6 @@ class Effort:
     pause_at: int = sys.maxsize
     latest: Floats | None = None
     """Where the job last paused, if another could go on from there."""
-
-
-def then(job: Job[Result], action: Callable[[], object]) -> Job[Result]:
-    """A job, followed by an action if it runs to its end."""
-    result = yield from job
-    action()
-    return result
 
 
 def finish(job: Job[Result]) -> Result:

@@ -13,13 +13,14 @@ from numpy.typing import ArrayLike
 from dh_chain.goals import Axes, Goal, Goals, MatrixGoal, Mode, Task, parse_mode
 from dh_chain.kernels.poses import LARGEST, Pose, are_bounded, compose
 from dh_chain.kernels.search import CONVERGED
+from dh_chain.kernels.solve import SOLVE
 from dh_chain.model.description import Model
 from dh_chain.model.tree import Tree
 from dh_chain.pose import ORIGIN, from_cells, to_matrix
 from dh_chain.pose import inverse as inverted
 from dh_chain.solution import Reason, Solution
 from dh_chain.solving import assembly, inverse, links
-from dh_chain.solving.jobs import Effort, Job, finish, then
+from dh_chain.solving.jobs import Effort, Job, finish
 from dh_chain.solving.linearization import Linearization, through_loops
 from dh_chain.solving.links import LinkStates
 from dh_chain.solving.options import DEFAULTS, Options
@@ -131,31 +132,30 @@ class Mechanism:
         problem.release()
         return bool(problem.search.redundant)
 
-    def start_solving(
-        self, goals: Goals, seed: Floats, options: Options, effort: Effort, explain: bool = True
-    ) -> Solution | Job[Solution]:
-        """Inverse kinematics for goals in the start frame, from a seed that closes the loops.
-
-        Returns the solution if the first slice finds it, as it mostly does, and else the job that
-        goes on. A job costs a fifth of such a call.
-        """
-        if not goals:
-            raise InputError("goals must hold at least one goal")
-        if self.assembly.reason:
-            return self.assembly
-        problem = self.problem(goals, options)
-        if (status := problem.start_solving(seed, effort)) != CONVERGED:
-            return then(inverse.conclude(problem, status, effort, explain), problem.release)
-        solution = problem.solution(effort.used - problem.started)
-        problem.release()
-        return solution
-
     def solve(
         self, goals: Goals, seed: Floats, options: Options, effort: Effort, explain: bool = True
     ) -> Job[Solution]:
-        """`start_solving`, as a job from the first."""
-        outcome = self.start_solving(goals, seed, options, effort, explain)
-        return outcome if isinstance(outcome, Solution) else (yield from outcome)
+        """Inverse kinematics for goals in the start frame, from a seed that closes the loops."""
+        if self.assembly.reason:
+            return self.assembly
+        problem = self.problem(goals, options)
+        solution = yield from inverse.solve(problem, seed, effort, explain)
+        problem.release()
+        return solution
+
+    def solve_now(self, goals: Goals, seed: Floats, options: Options) -> Solution:
+        """`solve` to its end. It makes no job if the first slice converges, as it mostly does."""
+        if self.assembly.reason:
+            return self.assembly
+        problem = self.problem(goals, options)
+        problem.seed[...] = seed
+        status, used = problem.advance(SOLVE, True, options.max_iterations)
+        if status == CONVERGED:
+            solution = problem.solution(used)
+        else:
+            solution = finish(inverse.conclude(problem, status, used, Effort(), explain=True))
+        problem.release()
+        return solution
 
     def pose_problem(self, link: str) -> IkProblem:
         """A problem whose one task is a link's whole pose, to be released after use."""

@@ -17,7 +17,7 @@ from dh_chain.kernels.equations import LEAST_SQUARES_ANGLE, LEAST_SQUARES_POSITI
 from dh_chain.kernels.forward import place_goal_link
 from dh_chain.kernels.loops import CLOSED
 from dh_chain.kernels.search import NOT_A_POSE, RUNNING
-from dh_chain.kernels.solve import SOLVE, advance
+from dh_chain.kernels.solve import advance
 from dh_chain.kernels.targets import set_targets
 from dh_chain.model.tree import Tree
 from dh_chain.model.validation import check_count
@@ -64,7 +64,6 @@ class IkProblem:
         self.seed: Floats = self.joints["seed"]
         self.weights = np.outer(blocks["weight"].repeat(3), tree.joints["unit"])
         """What the Jacobian in m and rad is multiplied by, to give the kernels'."""
-        self._method = self._last = self.started = 0
         self.goals: Goals = ()
         self.options: Options = DEFAULTS._replace()  # Not yet applied, so like no caller's.
         self.release: Callable[[], None] = lambda: None
@@ -130,34 +129,24 @@ class IkProblem:
         place_goal_link(self.memory)
         return self._matrix.copy()
 
-    def start_solving(self, seed: Floats, effort: Effort) -> int:
-        """Begin inverse kinematics, and do its first slice. Returns the search's status."""
-        self.seed[...], self.started = seed, effort.used
-        self._method, self._last = SOLVE, effort.used + self.options.max_iterations
-        return self.advance(effort, True)
-
-    def advance(self, effort: Effort, fresh: bool = False) -> int:
-        """Do one slice of the search, and return its status."""
-        allowed = (self._last if self._last < effort.pause_at else effort.pause_at) - effort.used
-        allowed = allowed if allowed < self.slice else self.slice
-        status, used = advance(self.memory, self._method, fresh, allowed)
-        effort.used += used
-        if status == NOT_A_POSE:
+    def advance(self, method: int, fresh: bool, iterations: int) -> tuple[int, int]:
+        """Search for a slice, of at most this many iterations. Returns the status, and how many."""
+        allowed = iterations if iterations < self.slice else self.slice
+        outcome = advance(self.memory, method, fresh, allowed)
+        if outcome[0] == NOT_A_POSE:
             self.refuse_matrix()
-        return status
+        return outcome
 
-    def go_on(self, status: int, effort: Effort) -> Job[int]:
-        """Do the rest of the search, with a pause before each slice."""
-        while status == RUNNING and effort.used < self._last:
+    def run(self, method: int, effort: Effort, iterations: int, fresh: bool = True) -> Job[int]:
+        """Search for at most this many iterations, a slice at a time. Returns the status."""
+        end = effort.used + iterations
+        while True:
+            status, used = self.advance(method, fresh, min(end, effort.pause_at) - effort.used)
+            effort.used, fresh = effort.used + used, False
+            if status != RUNNING or effort.used >= end:
+                return status
             effort.latest = self.progress()
             yield
-            status = self.advance(effort)
-        return status
-
-    def run(self, method: int, effort: Effort, iterations: int) -> Job[int]:
-        """One of the kernels' single methods, for at most this many iterations."""
-        self._method, self._last = method, effort.used + iterations
-        return (yield from self.go_on(self.advance(effort, True), effort))
 
     def progress(self) -> Floats | None:
         """Where a search has come to, if it got there continuously and with the loops closed."""
