@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dh_chain.formats import load_model
-from dh_chain.goals import STILL, Goal, MatrixGoal, Mode, parse_mode
+from dh_chain.goals import STILL, Goal, MatrixGoal, Mode, at_least_one, parse_mode
 from dh_chain.kernels.poses import Pose, are_bounded
 from dh_chain.model.description import Model
 from dh_chain.model.validation import about
@@ -191,7 +191,7 @@ class Chain:
         """Like `ik`, for any goals on any links at once."""
         options = checked_options(tolerance, max_iterations, local, tuple(hold))
         goals = goals if base is ORIGIN else [goal.seen_from(_base(base)) for goal in goals]
-        return finish(self._mechanism.solve(goals, self._mechanism.seed(seed), options, Effort()))
+        return self._mechanism.solve_now(at_least_one(goals), self._mechanism.seed(seed), options)
 
     def line(
         self,

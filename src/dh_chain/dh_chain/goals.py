@@ -198,3 +198,9 @@ class MatrixGoal:
 
 
 Goals = Sequence[Goal] | MatrixGoal
+
+
+def at_least_one(goals: Sequence[Goal]) -> Sequence[Goal]:
+    if not goals:
+        raise InputError("goals must hold at least one goal")
+    return goals

@@ -14,7 +14,6 @@ from dh_chain.solving.jobs import Effort, Job
 from dh_chain.solving.options import THOROUGH
 from dh_chain.solving.problem import IkProblem
 from gyrokin_core.arrays import Floats
-from gyrokin_core.errors import InputError
 
 _FADING_ANGLES = (0.1, 1e-2, 1e-3, 0.0)
 _STAGE_ITERATIONS = 40
@@ -25,8 +24,6 @@ def solve(problem: IkProblem, seed: Floats, effort: Effort, explain: bool = True
 
     Without `explain`, the cause of a failure is not looked into.
     """
-    if not problem.tasks:
-        raise InputError("goals must hold at least one goal")
     problem.seed[...] = seed
     allowed = min(problem.options.max_iterations, effort.pause_at - effort.used)
     return conclude(problem, *problem.advance(SOLVE, True, allowed), effort, explain)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dh_chain.goals import Axes, Goal, Goals, MatrixGoal, Mode, Task, parse_mode
+from dh_chain.goals import Axes, Goal, Goals, MatrixGoal, Mode, Task, at_least_one, parse_mode
 from dh_chain.kernels.poses import LARGEST, Pose, are_bounded, compose
 from dh_chain.kernels.search import CONVERGED
 from dh_chain.kernels.solve import SOLVE
@@ -133,12 +133,17 @@ class Mechanism:
         return bool(problem.search.redundant)
 
     def solve(
-        self, goals: Goals, seed: Floats, options: Options, effort: Effort, explain: bool = True
+        self,
+        goals: Sequence[Goal],
+        seed: Floats,
+        options: Options,
+        effort: Effort,
+        explain: bool = True,
     ) -> Job[Solution]:
         """Inverse kinematics for goals in the start frame, from a seed that closes the loops."""
         if self.assembly.reason:
             return self.assembly
-        problem = self.problem(goals, options)
+        problem = self.problem(at_least_one(goals), options)
         solution = yield from inverse.solve(problem, seed, effort, explain)
         problem.release()
         return solution

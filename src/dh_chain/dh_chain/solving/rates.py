@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dh_chain.goals import Goal
+from dh_chain.goals import Goal, at_least_one
 from dh_chain.kernels.poses import Pose
 from dh_chain.pose import to_matrix
 from dh_chain.solving.linearization import pseudoinverse
 from dh_chain.solving.mechanism import Mechanism
 from gyrokin_core.arrays import Bools, Floats
-from gyrokin_core.errors import InputError
 
 LEAST_GAIN = 0.004
 """A link that moves less than this for a unit of joint motion is at a singularity. Both count
@@ -78,8 +77,7 @@ def inverse_rates(
     Spare joints are drawn toward `posture`, if there is one. For a servo that keeps the rates
     for a `period`, they are also no higher than its acceleration limits could stop from in time.
     """
-    if not goals:
-        raise InputError("goals must hold at least one goal")
+    at_least_one(goals)
     own_twist = (base_twist.reshape(2, 3) @ to_matrix(base)[:3, :3]).ravel()
     problem = _Problem(mechanism, q, [goal.seen_from(base) for goal in goals], own_twist, period)
     if not problem.wanted.any():
