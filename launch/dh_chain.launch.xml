@@ -9,8 +9,8 @@
 
   <group>
     <include file="$(dirname)/include/common.launch.xml"/>
+    <!-- No respawn: any subscriber may be its robot, and a new start would forget a stop. -->
     <node pkg="dh_chain" exec="dh_chain_node" output="screen"
-          respawn="$(var respawn_chain)" respawn_delay="2"
           args="--default frame_prefix=$(var prefix)dh_ --set use_sim_time=$(var use_sim_time)
                 --set chain=$(var chain) --set root=$(var root) --set tip=$(var tip)">
       <param from="$(var params_file)"/>

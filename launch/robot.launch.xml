@@ -29,8 +29,8 @@
       <remap from="imu/mag" to="$(var mag_topic)"/>
     </node>
 
-    <node if="$(var has_chain)" pkg="dh_chain" exec="dh_chain_node"
-          output="screen" respawn="$(var respawn_chain)" respawn_delay="2"
+    <!-- No respawn: any subscriber may be its robot, and a new start would forget a stop. -->
+    <node if="$(var has_chain)" pkg="dh_chain" exec="dh_chain_node" output="screen"
           args="--default frame_prefix=$(var prefix)dh_ --set use_sim_time=$(var use_sim_time)
                 --set chain=$(var chain) --set root=$(var root) --set tip=$(var tip)
                 --set controller=$(var controller) --set controller_type=$(var controller_type)">

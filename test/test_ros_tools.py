@@ -80,12 +80,12 @@ def test_a_killed_node_is_respawned_in_its_namespace(ros):
     assert "lab/bench/gyro_4" in frames
 
 
-@pytest.mark.parametrize("in_file", [False, True])
-def test_a_node_that_drives_a_controller_is_not_respawned(ros, tmp_path, in_file):
-    (file := tmp_path / "arm.yaml").write_text("/**/dh_chain: {ros__parameters: {controller: arm}}")
-    given = {"params_file": file} if in_file else {"controller": "arm"}
-    process = launch(ros, "robot", 1, imu=False, chain="ur5", **given)
-    assert ros.get_parameter("/dh_chain", "controller") == "arm"
+@pytest.mark.parametrize(
+    ("file", "given"), [("robot", {"imu": False, "controller": "arm"}), ("dh_chain", {})]
+)
+def test_a_node_that_may_drive_a_robot_is_not_respawned(ros, file, given):
+    process = launch(ros, file, 1, chain="ur5", **given)
+    assert ros.get_parameter("/dh_chain", "controller") == given.get("controller", "")
     (node,) = psutil.Process(process.pid).children()
     node.send_signal(signal.SIGKILL)
     process.wait()

@@ -4,7 +4,7 @@ from launch import Action, LaunchContext, LaunchDescription
 from launch.actions import LogInfo, OpaqueFunction
 from launch.conditions import IfCondition
 
-from gyrokin_bringup.demos import check_params_file, frame_prefix, names_a_controller, why_no_rviz
+from gyrokin_bringup.demos import check_params_file, frame_prefix, why_no_rviz
 
 
 def prepare(context: LaunchContext) -> list[Action]:
@@ -22,10 +22,6 @@ def prepare(context: LaunchContext) -> list[Action]:
         "browser": browser,
         "has_view": rviz or browser,
         "has_chain": bool(values.get("chain")),
-        # A new start would forget a stop.
-        "respawn_chain": not (
-            values.get("controller") or names_a_controller(values["params_file"])
-        ),
         "sim_time": IfCondition(values["use_sim_time"] or "false").evaluate(context),
     }
     values.update({name: str(flag).lower() for name, flag in flags.items()})

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
 from ament_index_python import get_package_share_path
 
 CONFIG = get_package_share_path("gyrokin_bringup") / "config"
@@ -121,18 +120,6 @@ def why_no_rviz() -> str | None:
     if not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         return "there is no screen for RViz"
     return None
-
-
-def names_a_controller(params_file: str) -> bool:
-    """Whether a parameter file sets `controller`, for any node."""
-
-    def search(tree: object) -> bool:
-        return isinstance(tree, dict) and any(
-            search(value) or (key == "controller" and value and isinstance(value, str))
-            for key, value in tree.items()
-        )
-
-    return bool(params_file) and search(yaml.safe_load(Path(params_file).read_bytes()))
 
 
 def check_params_file(path: str) -> None:
