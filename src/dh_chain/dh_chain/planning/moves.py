@@ -18,6 +18,7 @@ from dh_chain.solution import Reason, Solution
 from dh_chain.solving.assembly import check_limits
 from dh_chain.solving.jobs import Effort, Job, finish
 from dh_chain.solving.mechanism import Mechanism
+from dh_chain.solving.rates import forward_rates
 from gyrokin_core.arrays import Floats
 from gyrokin_core.errors import InputError
 
@@ -31,6 +32,7 @@ _KNOTS = Spacing(max_step=0.05, max_joint_step=0.03)
 _LARGEST_MISS = 3e-6  # m, at the probes; a move promises 1e-5 everywhere.
 _PROBES = (0.3, 0.7)
 _MOST_REFINEMENTS = 12
+_MOST_NEWTON_STEPS = 20
 
 
 @dataclass(frozen=True)
@@ -172,7 +174,30 @@ def _recover(mechanism: Mechanism, start: Floats, pace: Pace) -> Job[tuple[list[
     if np.abs(inside - start).max() <= ROUNDING:
         return [], Solution(inside)
     slow = replace(pace, scale=min(pace.scale, RECOVERY_SCALE))
+    if mechanism.model.loops:
+        inside = yield from _closed_inside(mechanism, start)
     return (yield from _joint_leg(mechanism, start, inside, slow))
+
+
+def _closed_inside(mechanism: Mechanism, q: Floats) -> Job[Floats]:
+    """A configuration near `q` that closes the loops and keeps the passive joints' limits too.
+
+    Newton's method on the driven joints d: J dd = clamp(q) - q, where J = dq/dd has a row for
+    each joint that has been past a limit.
+    """
+    tree, active = mechanism.tree, np.zeros(len(q), bool)
+    directions = np.eye(len(q))[mechanism.driven]
+    for _ in range(_MOST_NEWTON_STEPS):
+        error = tree.clamp(q) - q
+        if not error.any():
+            break
+        active |= error != 0.0
+        margin = np.where(mechanism.driven, 0.0, ON_THE_SPOT * np.sign(error))
+        jacobian = np.column_stack([forward_rates(mechanism, q, each).qd for each in directions])
+        step = np.linalg.lstsq(jacobian[active], (error + margin)[active], rcond=None)[0]
+        wanted = np.where(mechanism.driven, tree.clamp(q + step @ directions), np.nan)
+        q = (yield from mechanism.assemble(wanted, q, Effort())).q
+    return q
 
 
 def _joint_leg(

@@ -115,6 +115,23 @@ def test_a_start_past_a_limit_moves_back_in_slowly(name, joint, value):
         UR5.move_joints(UR5.home, [0, -90, 90, 0, 0, 0])
 
 
+def test_a_start_with_passive_joints_past_their_limits_moves_back_in():
+    crane = Chain.load("knuckle_crane")
+    narrowed = crane.with_link("boom", min=0.0, max=0.6, home=0.5)
+    narrowed = narrowed.with_link("jib", min=-1.1, max=0.0, home=-1.0)
+    start = {name: crane.home[crane.joint_names.index(name)] for name in crane.driven_names}
+    (lower, upper), goal = narrowed.limits.T, narrowed.fk(narrowed.home)
+    for move in (narrowed.move_joints({"slew": 0.2}, start), narrowed.move(goal, start)):
+        assert move.solved, move.message
+        assert move.positions[0] == pytest.approx(crane.home)
+        excess = np.abs(move.positions - np.clip(move.positions, lower, upper)).max(axis=1)
+        assert excess[0] > 0.1
+        assert excess[-1] == 0.0
+        assert np.diff(excess).max() < 1e-9
+        cylinder = move.velocities[excess > 1e-6, crane.joint_names.index("boom_cylinder")]
+        assert np.abs(cylinder).max() <= 0.1 * 0.4
+
+
 def test_a_move_that_cannot_be_done_does_not_begin():
     move = UR5.move(shifted(UR5, UR5.home, (-2, 0, 0)), UR5.home)
     assert (move.reason, len(move.times)) == (Reason.NOT_REACHED, 1)
