@@ -99,10 +99,12 @@ class Motion:
             if maybe_lost and move.attempts < _MOST_ATTEMPTS:
                 return self.begin(move, dt)
             gap = np.abs(move.plan.end.q[self.limiter.driven] - feedback.latest.positions).max()
-            why = f"the robot has fallen behind, and stands {gap:.3g} from the end of the move"
-            if not move.has_begun:
-                why = "the robot has not begun the move; is it blocked, or its controller inactive?"
-            move.stall = why
+            move.stall = (
+                f"the robot has fallen behind, and stands {gap:.3g} from the end of the move; "
+                f"arrival_tolerance is {options.arrival_tolerance:g}"
+                if move.has_begun
+                else "the robot has not begun the move; is it blocked, or its controller inactive?"
+            )
         return command
 
     def come_to_rest(self, dt: float, to_input: bool) -> Command | None:

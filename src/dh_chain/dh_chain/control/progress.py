@@ -27,6 +27,8 @@ _STIR = 1e-4  # rad
 _FIT_TOLERANCE = 0.02  # Of the travel. Beyond that, the scaling has changed meanwhile.
 _SCALINGS = np.linspace(0.01, 1.0, 100)
 _FEWEST_SAMPLES = 5
+_SPARSE_SAMPLES = 10
+_PACE_TOLERANCE = 0.13  # A wider one would throw a slightly slowed robot forward.
 _RECENT_SAMPLES = 7
 
 
@@ -105,10 +107,16 @@ class Progress:
         return np.asarray(latest + np.outer(times + self.response.lag - later, velocity))
 
     def _fit(self) -> bool:
+        """Bring `response` up to date with the start of this move, if its samples allow."""
+        if not self._fits:
+            return False
+        if len(self._first) >= _FEWEST_SAMPLES and self._fit_lag_and_scaling():
+            return True
+        return len(self._first) < _SPARSE_SAMPLES and self._fit_lag()
+
+    def _fit_lag_and_scaling(self) -> bool:
         """For each candidate s, Gauss-Newton steps on r - q = d q' + dL r'. Of those that fit
         nearly as well as the best, the one nearest to the last scaling is taken."""
-        if not self._fits or len(self._first) < _FEWEST_SAMPLES:
-            return False
         times, q = (np.array(each) for each in zip(*self._first, strict=True))
         q, count = q / self._units, len(_SCALINGS)
         # A slow start looks like a delay, but a delayed robot does not stir at all.
@@ -131,6 +139,19 @@ class Progress:
         changes = np.abs(_SCALINGS - self.response.scaling)
         best = np.where(residuals <= 2.0 * residuals.min(), changes, np.inf).argmin()
         self.response.scaling, self.response.lag = float(_SCALINGS[best]), float(lags[best])
+        return True
+
+    def _fit_lag(self) -> bool:
+        """For sparse samples. If the last two show that the robot keeps the pace of the last
+        scaling, the time that it is behind that schedule is its lag."""
+        if len(self._recent) < 2:
+            return False
+        scaling, (earlier, _, place) = self.response.scaling, self._recent[-2]
+        pace = (self.time - place) / (self.heard - earlier)
+        lag = (_scheduled(scaling, self.heard - self.started) - self.time) / scaling
+        if abs(pace / scaling - 1.0) > _PACE_TOLERANCE or lag > self._max_lag:
+            return False
+        self.response.lag = lag
         return True
 
     def _project(self, positions: Floats, earliest: float, latest: float) -> float:

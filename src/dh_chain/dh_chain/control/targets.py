@@ -51,7 +51,8 @@ class Targets:
     @property
     def can_be_turned(self) -> bool:
         """Whether turning the main goal by hand does anything: not while an IMU steers it."""
-        return self.main.held.turns and not (self._imu and self._imu.live)
+        main = self.goals[0].goal if self.goals else Goal(mode=self.mode)
+        return main.held.turns and not (self._imu and self._imu.live)
 
     def framed(self, goal: Goal, frame: str) -> FramedGoal:
         """A goal must not move with a link that moves to reach it: it takes the link's pose now."""

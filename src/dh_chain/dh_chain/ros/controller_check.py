@@ -19,7 +19,7 @@ except ImportError:
 
 _SURVEY_PERIOD = 0.25  # s
 _PATIENCE = 2.0  # For a service to be discovered, or to answer, s.
-_NOT_CONTROLLERS = ("rosbag2", "_NODE_NAME_UNKNOWN_")
+_NOT_CONTROLLERS = ("rosbag2", "_ros2cli", "_NODE_NAME_UNKNOWN_")
 
 
 class _Question:

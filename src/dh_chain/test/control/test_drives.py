@@ -60,6 +60,39 @@ def test_a_stop_allows_for_a_robot_that_follows_with_a_delay():
     assert max(bench.excess(window=4)) <= 1.0
 
 
+@pytest.mark.parametrize(
+    ("every", "scaling", "after"),
+    [(10, 1.0, 0.25), (10, 1.0, 0.35), (20, 1.0, 0.7), (10, 0.5, 0.25), (10, 0.85, 0.35)],
+)
+def test_a_stop_with_sparse_feedback_neither_pulls_back_nor_leaps(every, scaling, after):
+    bench = Bench()
+    bench.robot.speed_scaling, hear = scaling, bench.hear
+    bench.hear = lambda q: len(bench.path) % every or hear(q, stamp=0.0)
+    bench.run(2.0)
+    bench.move_joints(bench.start + 3.0 * np.eye(6)[0])
+    bench.until(lambda: bench.sent)
+    bench.run(after)
+    bench.supervisor.stop("asked")
+    bench.settle()
+    speed, acceleration = bench.excess(window=4)
+    assert speed <= 1.0
+    assert scaling < 1.0 or acceleration < 1.5  # With the lag taken as zero, it is over 3.
+
+
+def test_an_arm_that_sags_is_told_of_the_tolerance_and_with_it_does_not_creep():
+    strict, lenient = Bench(), Bench(arrival_tolerance=0.03)
+    for bench in (strict, lenient):
+        bench.report = lambda q: q - 0.02 * np.eye(6)[1]
+        bench.run(0.5)
+        bench.move_joints(bench.start + 0.2)
+        bench.settle()
+    assert "arrival_tolerance" in strict.status.message
+    before = lenient.q[1]
+    lenient.run(0.2, lambda: lenient.jog(0.0, 0.0, 0.0, 0.0, 0.0, 0.01))
+    lenient.settle()
+    assert lenient.q[1] == pytest.approx(before, abs=0.003)
+
+
 def test_a_lost_move_is_repeated_and_a_controller_that_never_hears_is_named():
     bench = Bench()
     bench.lose = 1
