@@ -74,7 +74,8 @@ class CyclicSolver:
         self._wide: _Task | None = None
 
     def set_options(self, options: Options) -> None:
-        self._inputs += options != self.options
+        if options != self.options:
+            self._inputs += 1
         self.options = options
 
     def suggest(self, given: Floats) -> None:
@@ -85,7 +86,8 @@ class CyclicSolver:
             self._inputs += 1
 
     def set_goals(self, goals: Sequence[Goal]) -> None:
-        self._inputs += _positional(goals) != _positional(self.goals)
+        if _positional(goals) != _positional(self.goals):
+            self._inputs += 1
         self.goals = goals
 
     def cycle(self, deadline: float = math.inf) -> None:

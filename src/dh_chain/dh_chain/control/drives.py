@@ -130,7 +130,7 @@ class TrajectoryDrive:
         self._lookahead = max(1.5 * period, min(1.5 * dt, _LONGEST_LOOKAHEAD), remembered)
         time = max(self._braking_from, now + DELIVERY)
         span = now + DELIVERY + self._lookahead - time
-        count = max(1, round(span / period))
+        count = max(1, round(span / period)) if span > 0.1 * period else 0
 
         def scaled(last: Setpoint, period: float) -> Request:
             request, scaling = activity(last, period), self._scaling
@@ -138,7 +138,7 @@ class TrajectoryDrive:
             scale = min(scaling * request.speed_scale, headroom)
             return request._replace(speed_scale=scale, tool_speed=scaling * request.tool_speed)
 
-        for _ in range(count if span > 0.1 * period else 0):
+        for _ in range(count):
             time = self._extend(scaled, time, span / count)
         return self._command(now)
 

@@ -46,8 +46,9 @@ class Supervisor:
             self.release()
             return
         self.frames.mechanism.is_redundant([x for x, _ in goals])  # Refuses what cannot be held.
-        for _, frame in goals if self.frames.has_robot else ():
-            self.frames.locate(frame)  # A model waits for TF, but a robot would have to stop.
+        if self.frames.has_robot:  # A model waits for TF, but a robot would have to stop.
+            for _, frame in goals:
+                self.frames.locate(frame)
         self._accept(Event.GOAL)
         self.targets.replace(goals)
 
@@ -86,12 +87,15 @@ class Supervisor:
 
     def resume(self) -> None:
         """Lift a stop. Goals that were held are taken up again, and streams are heard again."""
-        needs_input = self.input_fault and self.targets.goals and self.frames.has_robot
-        fault = f"{self.input_fault}; ~/release drops the goals that need it" if needs_input else ""
-        if self.state in LATCHED and (problem := self.robot.problem or fault):
-            raise InputError(f"still stopped: {problem}")
-        if self._fire(Event.RESUME):
-            self.stop_cause = StopCause.NOT_STOPPED
+        if self.state not in LATCHED:
+            return
+        if self.robot.problem:
+            raise InputError(f"still stopped: {self.robot.problem}")
+        if self.input_fault and self.targets.goals and self.frames.has_robot:
+            advice = "~/release drops the goals that need it"
+            raise InputError(f"still stopped: {self.input_fault}; {advice}")
+        self._fire(Event.RESUME)
+        self.stop_cause = StopCause.NOT_STOPPED
 
     def configure(self, options: Options, mechanism: Mechanism | None = None) -> None:
         """Take new options and perhaps a new chain; or raise, and keep the old."""
@@ -101,8 +105,8 @@ class Supervisor:
         self.frames.configure(options)
         if self.motion:
             self.motion.drive.options = options
-        self.targets.held |= bool(mechanism) and self.state is State.TRACKING
         if mechanism:
+            self.targets.held |= self.state is State.TRACKING
             self._fire(Event.DISCONNECT, "the chain has changed")
         same = self.robot.configure(mechanism or former)
         if mechanism and not (same and mechanism.model.goals == former.model.goals):

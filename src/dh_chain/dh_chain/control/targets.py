@@ -93,12 +93,12 @@ class Targets:
 
     def restate_main(self) -> None:
         """Give the main goal the options' link and mode. That is no command, so a robot stays."""
-        for goal, frame in self.goals[:1]:
-            link = self._frames.options.goal_link
-            restated = FramedGoal(
-                Goal(*goal.pose, link=link, mode=self.mode, frame=goal.frame), frame
-            )
-            self.goals[0] = FramedGoal(self._resting()) if self._frames.has_robot else restated
+        if self.goals and self._frames.has_robot:
+            self.goals[0] = FramedGoal(self._resting())
+        elif self.goals:
+            (goal, frame), link = self.goals[0], self._frames.options.goal_link
+            restated = Goal(*goal.pose, link=link, mode=self.mode, frame=goal.frame)
+            self.goals[0] = FramedGoal(restated, frame)
 
     def suspend(self) -> None:
         """For a stop. A stream starts afresh, and no longer counts if it does not."""

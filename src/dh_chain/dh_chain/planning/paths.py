@@ -104,7 +104,8 @@ class Continuation:
             ):
                 end, done = found, done + step
                 self._append(fraction, found.q)
-                step *= 2 if step < whole and done % (2 * step) == 0 else 1
+                if step < whole and done % (2 * step) == 0:
+                    step *= 2
             elif step > 1:
                 step //= 2
             else:

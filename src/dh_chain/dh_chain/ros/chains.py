@@ -51,7 +51,7 @@ def options_for(mechanism: Mechanism, settings: Settings) -> Options:
         parent = settings.parent_frame if settings.base_frame else tree.link_names[0].lstrip("/")
         values |= {"frame_prefix": "", "parent_frame": parent}
     own = {settings.frame_prefix + name for name in tree.link_names}
-    for name in ("parent_frame", "base_frame") if settings.publishes_tf else ():
-        if getattr(settings, name) in own:
+    for name in ("parent_frame", "base_frame"):
+        if settings.publishes_tf and getattr(settings, name) in own:
             raise InputError(f"parameter {name} must not be one of the chain's own frames")
     return Options(**values)

@@ -41,15 +41,15 @@ class ControllerLink:
 
     def __init__(self, node: GyrokinNode[Settings], supervisor: Supervisor) -> None:
         self._node, self._supervisor, self._facts = node, supervisor, supervisor.controller
-        topics = ["~/joint_trajectory", "~/joint_commands"]
+        trajectories, positions = "~/joint_trajectory", "~/joint_commands"
         if name := node.settings.controller:
             self._facts.name = node.resolve_topic_name(name)
-            position = node.settings.controller_type == "position"
-            topics[position] = (
-                f"{self._facts.name}/{'commands' if position else 'joint_trajectory'}"
-            )
-        self._trajectories = node.create_publisher(JointTrajectory, topics[0], 10)
-        self._positions = node.create_publisher(Float64MultiArray, topics[1], 10)
+            if node.settings.controller_type == "position":
+                positions = f"{self._facts.name}/commands"
+            else:
+                trajectories = f"{self._facts.name}/joint_trajectory"
+        self._trajectories = node.create_publisher(JointTrajectory, trajectories, 10)
+        self._positions = node.create_publisher(Float64MultiArray, positions, 10)
         self._check = ControllerCheck(node, self._facts, [self._trajectories, self._positions])
         self._action = self._request = self._handle = None
         self._state = b""
@@ -125,10 +125,8 @@ class ControllerLink:
 
     def _read_state(self, state: Any) -> None:
         """Older releases lack the scaling, or leave it at zero."""
-        feedback, scaling = (
-            self._supervisor.robot.feedback,
-            getattr(state, "speed_scaling_factor", 0),
-        )
+        feedback = self._supervisor.robot.feedback
+        scaling = getattr(state, "speed_scaling_factor", 0.0)
         self._facts.reports_scaling |= scaling > 0.0
         self._facts.speed_scaling = min(scaling, 1.0) if self._facts.reports_scaling else 1.0
         reference = dict(zip(state.joint_names, state.reference.positions, strict=False))

@@ -67,10 +67,12 @@ class ControllerCheck:
         self._surveyed_at, self._found = -math.inf, ""
         self._parameters: dict[str, _Question] = {}
         self._manager: _Question | None = None
-        for key in ("joints", "allow_partial_joints_goal") if self.name else ():
+        if not self.name:
+            return
+        for key in ("joints", "allow_partial_joints_goal"):
             client = node.create_client(GetParameters, f"{self.name}/get_parameters")
             self._parameters[key] = _Question(client, GetParameters.Request(names=[key]))
-        if self.name and ListControllers:
+        if ListControllers:
             service = f"{self.name.rpartition('/')[0]}/controller_manager/list_controllers"
             client = node.create_client(ListControllers, service)
             self._manager = _Question(client, ListControllers.Request(), repeats=True)
@@ -78,10 +80,8 @@ class ControllerCheck:
     @property
     def order(self) -> list[str]:
         """Of the controller's joints; empty if it is not known."""
-        own = self._controllers().get(self.name.rpartition("/")[2])
-        claimed = own.claimed_interfaces if own and self._facts.takes_positions else ()
-        order = [interface.split("/")[-2] for interface in claimed] or self._parameter("joints")
-        return list(order or self._node.settings.controller_joints)
+        claimed = [interface.split("/")[-2] for interface in self._claimed_interfaces()]
+        return list(claimed or self._parameter("joints") or self._node.settings.controller_joints)
 
     def update(self, joints: list[str]) -> None:
         facts, now = self._facts, time.monotonic()
@@ -120,6 +120,11 @@ class ControllerCheck:
         listed = self._manager and self._manager.answer
         return {each.name: each for each in listed.controller} if listed else {}
 
+    def _claimed_interfaces(self) -> list[str]:
+        """A position controller's, such as "elbow/position", in the order of its commands."""
+        own = self._controllers().get(self.name.rpartition("/")[2])
+        return own.claimed_interfaces if own and self._facts.takes_positions else []
+
     def _parameter(self, key: str) -> Any:
         answer = self._parameters[key].answer if self._parameters else None
         return parameter_value_to_python(answer.values[0]) if answer and answer.values else None
@@ -142,7 +147,7 @@ class ControllerCheck:
             return f"{self.name} is a {own.type}, and does not hear {topic}; see controller_type"
         if not self._facts.listens:
             return f"there is no controller on {topic}; {others}"
-        for claimed in own.claimed_interfaces if own and self._facts.takes_positions else ():
+        for claimed in self._claimed_interfaces():
             if not claimed.endswith("/position"):
                 return f"the controller {self.name} commands {claimed}, which is no position"
         return ""

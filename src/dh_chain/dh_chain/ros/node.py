@@ -57,10 +57,8 @@ class ChainNode(GyrokinNode[Settings]):
 
     def _start(self, model: Model) -> None:
         mechanism = chains.assembled(model, self.settings)
-        options, q = (
-            chains.options_for(mechanism, self.settings),
-            chains.initial_joints(mechanism, self.settings),
-        )
+        options = chains.options_for(mechanism, self.settings)
+        q = chains.initial_joints(mechanism, self.settings)
         self._tf, self._warnings = Lookup(self), likely_mistakes(mechanism)
         self._supervisor = supervisor = Supervisor(mechanism, options, self._look_up, q)
         self._inputs = Inputs(self, supervisor)
