@@ -86,8 +86,9 @@ def _footprint(ros: Any, name: str, no_numba: str) -> tuple[object, ...]:
 
 
 def _overload(ros: Any) -> None:
-    """Without numba, so that one Python driver can outrun the node."""
+    """Without numba and with TF, so that one Python driver can outrun the node."""
     with _node(ros, "/overload", GYROKIN_NO_NUMBA="1") as driver:
+        driver.set(publish_tf=True, publish_debug_topics=True)
         rows = [(rate, _load(driver, rate, 3.0).lost) for rate in (15_000.0, 200.0)]
     print_table(("Without numba, 3 s each in turn (Hz)", "Dropped"), rows)
 
