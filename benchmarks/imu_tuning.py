@@ -56,6 +56,8 @@ FITTED = [
     "old_iron_walk",
     "disturbance_threshold",
     "disturbance_gain",
+    "shape_noise_gain",
+    "residual_noise_gain",
     "patience",
 ]
 
@@ -85,13 +87,16 @@ ABLATIONS: dict[str, Constants] = {
     "Vertical velocity": {"vertical_ratio": 1e3},
     "Student-t priors": {"tail_weight": 1e6},
     "Gyro scale": {"scale_prior": 1e-6, "largest_scale": 1e-6},
+    "Its learning only without oscillation": {"scale_oscillation": 1e3},
     "Gyro noise that grows with the rate": {"scale_noise_gain": 0.0},
     "Gyro noise from aliasing": {"aliasing_gain": 0.0},
     "Accelerometer bias": {"accel_bias_prior": 0.0},
     "Error in gravity's length": {"gravity_prior": 0.0},
     "Withholding an uncertain vertical bias before a rest": {"significance": 0.0},
+    "Correcting the yaw in hindsight": {"yaw_share": 0.0},
     "Turning the field with the tilt": {"tilt_share": 0.0},
     "Magnetic disturbance": {"disturbance_gain": 0.0},
+    "Field noise matched to the residual": {"shape_noise_gain": 0.0, "residual_noise_gain": 0.0},
     "Hard iron": {"iron_gain": 0.0, "old_iron_walk": 0.0},
     "Magnetometer's delay": {"delay_prior": 0.0},
     "Adopting a new field": {"patience": 1e6, "longest_patience": 1e6},
@@ -174,6 +179,8 @@ def groups() -> Iterator[Group]:
         x._replace(gyr=x.gyr + np.radians((0.4, -0.3, 0.3))) for x in trials.recorded("kitti")
     ]
     yield _group("kitti", biased, (3.0, 18.0, 0), 0.6)
+    biased = [x._replace(gyr=x.gyr + np.radians(5.0)) for x in trials.recorded("tyrex")]
+    yield _group("tyrex", biased, (2.5, 0, 6.7), 0.4)
     for name in ("broad", "repoimu"):
         cases = [x._replace(mag=np.add(x.mag, (5, -5, 5))) for x in trials.recorded(name)[::4]]
         yield _group(name, cases, (0, 0, 8.0), 0.4)

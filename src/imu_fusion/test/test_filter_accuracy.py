@@ -30,10 +30,9 @@ def test_broads_tilt():
 @pytest.mark.parametrize(
     ("prefix", "bound"),
     [
-        missed_case("broad", 1.55, measured="1.70"),
+        missed_case("broad", 1.55, measured="1.73"),
         ("broad", 1.75),
-        missed_case("tyrex", 5.89, measured="6.49"),
-        ("tyrex", 6.6),
+        ("tyrex", 5.89),
         ("repoimu", 0.99),
     ],
 )
@@ -46,10 +45,9 @@ def test_the_total(prefix, bound):
     [
         (50, True, {"broad": 2.74, "tyrex": 7.0, "repoimu": 0.99}),
         (50, False, {"broad": 2.87, "tyrex": 7.0, "repoimu": 1.17}),
-        (20, True, {"broad": 5.75, "tyrex": 7.2, "repoimu": 1.08}),
-        (20, False, {"broad": 6.52, "tyrex": 7.7, "repoimu": 1.75}),
-        missed_case(20, True, {"tyrex": 7.0}, measured="7.02"),
-        missed_case(20, False, {"tyrex": 7.0}, measured="7.55"),
+        (20, True, {"broad": 5.75, "tyrex": 7.0, "repoimu": 1.08}),
+        (20, False, {"broad": 6.52, "tyrex": 7.4, "repoimu": 1.75}),
+        missed_case(20, False, {"tyrex": 7.0}, measured="7.32"),
     ],
 )
 def test_low_rates(rate, averaged, bounds):
@@ -58,14 +56,20 @@ def test_low_rates(rate, averaged, bounds):
         assert score(thinned).total < bound, prefix
 
 
-@pytest.mark.parametrize("bound", [missed_case(1.55, measured="1.65"), 1.7])
+def test_more_bias_loses_no_phone_even_in_a_runners_hand():
+    for case in trials.recorded("tyrex"):
+        biased = case._replace(gyr=case.gyr + np.radians(5.0))
+        assert score([biased]).total < 15.0
+
+
+@pytest.mark.parametrize("bound", [missed_case(1.55, measured="1.69"), 1.7])
 def test_the_mounting_hardly_matters(bound):
     mounting = Rotation.from_euler("xyz", [2.0, 0.7, -1.0])
     assert score([case.remounted(mounting) for case in trials.recorded("broad")]).total < bound
 
 
 @pytest.mark.parametrize(
-    "factor", [missed_case(3.0, measured="the heading's sigma is 4.2 times its RMSE"), 4.4]
+    "factor", [missed_case(3.0, measured="the heading's sigma is 3.8 times its RMSE"), 4.0]
 )
 def test_the_covariance_is_honest(factor):
     cases = trials.recorded("broad")

@@ -74,10 +74,9 @@ def test_a_known_bias_tells_a_steady_turn_from_the_first_sample():
     assert trials.errors(estimates.quaternions_wxyz, trial.quat_ref).total.max() < 0.5
 
 
-@pytest.mark.parametrize("bound", [missed_case(3.0, measured="3.02"), 3.1])
-def test_the_field_tells_a_steady_turn_from_the_first_sample(bound):
+def test_the_field_tells_a_steady_turn_from_the_first_sample():
     estimates, errors = run(vehicles.turntable(0, 5.0, rest=0.0))
-    assert errors.total[during(10)].max() < bound
+    assert errors.total[during(10)].max() < 3.0
     assert not estimates.statuses[-1] & Status.AT_REST
 
 
@@ -108,21 +107,14 @@ def test_no_field_can_tilt_the_estimate(spoil):
     assert trials.errors(misled, blind).inclination.max() < 1e-9
 
 
-@pytest.mark.parametrize(
-    ("motion", "bound"),
-    [
-        (vehicles.still, 3.0),
-        missed_case(vehicles.waved, 3.0, measured="3.87"),
-        (vehicles.waved, 4.0),
-    ],
-)
-def test_a_passing_magnet_is_flagged_and_ridden_out(motion, bound):
+@pytest.mark.parametrize("motion", [vehicles.still, vehicles.waved])
+def test_a_passing_magnet_is_flagged_and_ridden_out(motion):
     estimates, errors = run(vehicles.passing_magnet(0, motion=motion))
     disturbed = estimates.statuses & Status.FIELD_DISTURBED > 0
     assert disturbed[during(61, 75)].all()
     assert not disturbed[during(0, 60)].any()
     assert not disturbed[during(90)].any()
-    assert errors.heading[during(60)].max() < bound
+    assert errors.heading[during(60)].max() < 3.0
 
 
 @pytest.mark.parametrize(

@@ -68,15 +68,12 @@ def warming(times):
     return times / 300.0
 
 
-@pytest.mark.parametrize(
-    ("change", "bound"),
-    [(step, 0.05), missed_case(warming, 0.05, measured="0.05002"), (warming, 0.052)],
-)
-def test_a_bias_that_changes_at_rest_is_learnt_again(change, bound):
+@pytest.mark.parametrize("change", [step, warming])
+def test_a_bias_that_changes_at_rest_is_learnt_again(change):
     trial = vehicles.still(0, 600.0)
     trial.gyr[:, 2] += np.radians(change(np.arange(len(trial.gyr)) / trial.rate))
     estimates = run(trial)
-    assert abs(np.degrees(estimates.angular_velocities[-500:, 2].mean())) < bound
+    assert abs(np.degrees(estimates.angular_velocities[-500:, 2].mean())) < 0.05
     assert np.abs(yaws(estimates)).max() < 20.0
 
 
@@ -138,6 +135,22 @@ def test_yaw_stands_still_while_the_sensor_does_though_a_bias_is_found_then():
     )
     trial.gyr[:, 2] += np.radians(1.0)
     assert np.ptp(yaws(run(trial))[6300:]) < 0.1
+
+
+def test_the_drift_that_a_stop_reveals_is_taken_out_in_the_next_turns_and_only_there():
+    def speed(t):
+        return 8 - 8 * vehicles.ramp(t, 50, 58) + 8 * vehicles.ramp(t, 70, 78)
+
+    def rate(t):
+        return 0.2 * np.sin(0.4 * t) * ((t < 47) | (t > 94.25))
+
+    trial = vehicles.under_way(0, 200, speed, rate, vehicles.PERFECT)
+    trial.gyr[:, 2] += np.radians(0.2)
+    attitudes = run(trial).quaternions_wxyz
+    drift = trials.errors(attitudes, trial.quat_ref).heading
+    assert drift[6500] > 8.0
+    assert np.ptp(drift[6500:8900]) < 0.3
+    assert drift[-1] < 0.5 * drift[6500]
 
 
 @pytest.mark.parametrize("seed", range(100, 103))

@@ -1,14 +1,14 @@
 """The heading filter: a second Kalman filter, which finds north in the inertial filter's world.
 
-Nothing flows back from it, so no magnet can tilt the estimate (as in Laidig and Seel, 2023). The
-Earth's field m is a free vector in that world, which keeps the model linear however wrong the
-first idea of north was. It turns there by whatever the integrated gyro gets wrong.
+Nothing flows back from it, so no magnet can tilt the estimate. The Earth's field m is a free vector
+in that world, which keeps the model linear however wrong the first idea of north was.
+It turns there by whatever the integrated gyro gets wrong.
 
     R(t - delay) mag = m + disturbance + R hard_iron
     m' = (up . (heading_bias - bias) + heading_scale rate_z) z x m
 
-The disturbance is a Gauss-Markov process (Roetenberg et al., 2005). Its noise, and the hard
-iron's, grow with the residual, and turning then shows which of the two has changed.
+The disturbance (compare Roetenberg et al., 2005) is a Gauss-Markov process here. Its noise, and the
+hard iron's, grow with the residual, and turning then shows which of the two has changed.
 """
 
 import math
@@ -78,7 +78,7 @@ def _adopt_latest(state: State) -> None:
     if not compass.active:
         heading.size = COMPASS_SIZE
         store(heading.estimate[HEADING_BIAS:], vector(state.inertial.estimate[GYRO_BIAS:]))
-        kalman.reset(heading, HEADING_BIAS, 3, 0.5 * tuning.largest_bias)
+        kalman.reset(heading, HEADING_BIAS, 3, min(tuning.heading_bias_prior, tuning.largest_bias))
         kalman.reset(heading, FIELD_DELAY, 1, tuning.delay_prior)
         kalman.reset(heading, HEADING_SCALE, 1, tuning.scale_prior)
     if not (compass.active and _is_plausible(latest_in_sensor(state))):
@@ -185,7 +185,7 @@ def _follow_inertial_bias(state: State) -> None:
     for axis in range(3 if state.rest.at_rest else 2):
         own = kalman.variance_along(heading, HEADING_BIAS, axes[axis])
         other = kalman.variance_along(state.inertial, GYRO_BIAS, axes[axis])
-        other *= state.tuning.inflation**2
+        other *= state.tuning.bias_margin**2
         # A rest that may be a turn counts in full once the field has told the two apart.
         margin = abs(dot(axes[axis], residual)) + math.sqrt(own)
         if axis == 2 and margin > state.rest.rate_sigma > 0.4 * state.tuning.bias_step:
@@ -229,7 +229,9 @@ def _observe(state: State, interval: Interval, field: Vector) -> None:
     kalman.add_noise(heading, DISTURBANCE, 3, gain * (jump + 2 * _fading(interval, tuning) * shape))
     hard_iron.review(compass, interval, shape, tuning)
 
-    noise = tuning.field_noise**2 + gain * shape + 0.5 * state.inertial.covariance[TILT, TILT]
+    noise = tuning.field_noise**2 + 0.5 * state.inertial.covariance[TILT, TILT]
+    noise += tuning.shape_noise_gain**2 * shape
+    noise += tuning.residual_noise_gain**2 * _beyond_threshold(compass.residual, tuning)
     if state.rest.rate_sigma > tuning.bias_step:
         # Steady readings have steady errors, so the field shows sharply whether this is a turn.
         noise *= tuning.still_share**2

@@ -31,7 +31,7 @@ def review(compass: Compass, interval: Interval, shape: float, tuning: Tuning) -
     new = tuning.iron_gain**2 * interval.rate_square
     kalman.add_noise(compass.kalman, HARD_IRON, 3, new * shape * interval.elapsed)
     square = compass.shape_error**2
-    showing = square / (square + (0.5 * tuning.disturbance_threshold) ** 4)
+    showing = square / (square + tuning.disturbance_threshold**4)
     old = tuning.old_iron_walk**2 * showing * turned * interval.moving
     _add_old_iron(compass, old * interval.elapsed)
 

@@ -165,7 +165,9 @@ def _scale_visibility(state: State) -> float:
     """From 0 to 1: how far the gyro's scale may be learnt from the tilt.
 
     Only a sensor that is turned over shows it. On a multirotor or a bicycle the force stays along
-    one axis, which a gyro that reads nothing would explain best.
+    one axis, which a gyro that reads nothing would explain best. In a runner's hand the force
+    swings with the acceleration instead, and a scale that is learnt from that runs away.
     """
     square = state.motion.tumbling**2
-    return square / (square + state.tuning.least_tumbling**2)
+    shaking = state.motion.oscillation / state.tuning.scale_oscillation**2
+    return square / (square + state.tuning.least_tumbling**2) / (1.0 + shaking**2)

@@ -3,7 +3,7 @@
 Each step takes one row, which the caller first writes into `Kalman.row`: a row of the transition
 matrix, or of a measurement's Jacobian H. So no matrix is ever inverted, and zeros cost nothing.
 
-Each step also changes the adjoint a of the modified Bryson-Frazier smoother (Bierman, 1977) by
+Each step also changes the adjoint a of Bierman's modified Bryson-Frazier smoother by
 a += u (c - v . a). If `logging` is set, u, v and c are kept for `retrace` to go back through.
 """
 

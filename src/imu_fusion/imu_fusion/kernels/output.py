@@ -1,7 +1,8 @@
 """From the two filters to an attitude that never jumps, with covariances that can be believed.
 
 The output takes up a large correction at a limited rate, and its covariance covers what is left.
-Without a field its yaw is never corrected: it is the integral of the rate that it reports.
+Without a field its yaw is the integral of the rate that it reports. Drift that a rest has shown in
+hindsight is taken out only while the sensor turns, so a yaw that should stand still does.
 """
 
 import math
@@ -45,10 +46,10 @@ def uses_field(state: State) -> bool:
 
 
 @jit_part
-def withheld_rate(rate: float, variance: float, significance: float) -> float:
-    """The part of the bias's change since the last rest that is not applied, as it may be noise."""
+def insignificant_part(value: float, variance: float, significance: float) -> float:
+    """The part of an estimate that is not applied, as it is within `significance` sigmas of 0."""
     threshold = (significance**2 * variance) ** 2
-    return rate * threshold / (threshold + rate**4 + 1e-100)
+    return value * threshold / (threshold + value**4 + 1e-100)
 
 
 @jit_part(inline=False)
@@ -65,9 +66,11 @@ def correct(state: State, interval: Interval, tilt: Vector) -> None:
         variance = kalman.variance_along(inertial, GYRO_BIAS, up)
         change = dot(up, subtract(bias, vector(state.rest.bias)))
         significance = GATE if state.rest.spells else state.tuning.significance
-        rate = withheld_rate(change, variance, significance)
+        rate = insignificant_part(change, variance, significance)
         variance += state.rest.rate_sigma**2
         yaw = output.lag[2] + (0.0 if state.rest.at_rest else rate * interval.elapsed)
+        if state.rest.spells and not (state.rest.at_rest or state.compass.active):
+            yaw += _drift_to_take_out(state, interval, output.yaw + yaw)
     store(output.rate_offset, scale(up, rate))
     store(output.gyro_bias, subtract(vector(state.strapdown.gyro_bias), scale(up, rate)))
     _gauge_rate(state, up, variance)
@@ -76,6 +79,17 @@ def correct(state: State, interval: Interval, tilt: Vector) -> None:
     gauge(state)
     settling = output.age < SETTLING_TIME
     take_up(output, math.inf if settling else LARGEST_STEP)
+
+
+@jit_part
+def _drift_to_take_out(state: State, interval: Interval, yaw: float) -> float:
+    """rad from `yaw` toward the inertial filter's, as far as that differs beyond doubt."""
+    inertial, tuning = state.inertial, state.tuning
+    drift = rotations.wrap(inertial.estimate[YAW] - yaw)
+    variance = inertial.covariance[YAW, YAW] + state.rest.yaw_sigma**2
+    drift -= insignificant_part(drift, variance, GATE * tuning.inflation)
+    most = tuning.yaw_share * abs(interval.rate[2]) * interval.elapsed
+    return min(max(drift, -most), most)
 
 
 @jit_part(inline=False)

@@ -134,8 +134,10 @@ def smooth_epochs(epochs: Sequence[Epoch], logs: Floats, significance: float) ->
         attitude = multiply(turn_by((east, north, 0.0)), quaternion(epoch.attitude))
         bias = vector(inertial[epoch.inertial_end + _BIAS :])
         up, variance = rotations.to_matrix(attitude)[2], min(variance, epoch.bias_variance)
-        rested = vector(epoch.rest_bias) if vector(epoch.rest_bias) != ZERO else rested
-        rate = output.withheld_rate(dot(up, subtract(bias, rested)), variance, significance)
+        doubt = variance
+        if vector(epoch.rest_bias) != ZERO:  # No later rest shows how the bias changed since then.
+            rested, doubt = vector(epoch.rest_bias), epoch.bias_variance
+        rate = output.insignificant_part(dot(up, subtract(bias, rested)), doubt, significance)
         if not epoch.at_rest:
             used = vector(epochs[max(number - 1, 0)].forward_bias)
             turns[number] = (rate + dot(up, subtract(used, bias))) * epoch.elapsed

@@ -18,6 +18,7 @@ class Tuning(Record):
     alignment_time: float = 0.55  # s of coarse alignment
     lost_angle: float = 0.3  # rad that the gyro may have missed, before the filter aligns again
     slew_rate: float = 0.33  # rad/s at which the output takes up a large correction
+    yaw_share: float = 0.2  # Of a turn, that may go to correct a six-axis yaw in hindsight.
     inflation: float = 2.0  # Reported over modelled sigma, since real errors are not white.
 
     # The gyro.
@@ -26,13 +27,14 @@ class Tuning(Record):
     largest_aliasing: float = 0.017  # rad/s: the limit of that noise, since more is motion
     scale_noise_gain: float = 0.39  # s^0.5: more noise, per rad/s and unit of the scale's prior
     bias_prior: float = 0.014  # rad/s
-    bias_walk: float = 9.5e-05  # rad/s, in motion
+    bias_walk: float = 0.0001  # rad/s, in motion
     largest_bias: float = 0.12  # rad/s: the limit of that prior. A faster steady rate is a turn.
     bias_step: float = 0.005  # rad/s: a steady rate that changes by less is still the bias.
     significance: float = 1.0  # Sigmas from which a bias about the vertical is applied.
     scale_prior: float = 0.0047
     largest_scale: float = 0.1  # The limit of that prior.
     least_tumbling: float = 0.03  # The variance of the force's direction that shows the scale.
+    scale_oscillation: float = 2.0  # m/s^2 of oscillation that half hides it
 
     # The accelerometer, and the priors' heavy tails.
     accel_bias_prior: float = 0.051  # m/s^2
@@ -69,15 +71,19 @@ class Tuning(Record):
 
     # The magnetometer.
     delay_prior: float = 0.04  # s: how late the field, or the odometry, may be
-    field_noise: float = 0.055
-    field_walk: float = 0.019  # Of the field's strength and dip, in motion.
+    heading_bias_prior: float = 0.073  # rad/s: the gyro's bias, in the heading filter
+    bias_margin: float = 3.0  # The inertial filter's sigma of that bias is taken times this.
+    field_noise: float = 0.036
+    field_walk: float = 0.015  # Of the field's strength and dip, in motion.
     tilt_share: float = 0.2  # The share of a correction to the tilt that the field turns with.
-    iron_gain: float = 0.1  # s^0.5: the hard iron's walk, per rad/s and unit of shape error
-    old_iron_walk: float = 0.027  # That of iron that was there from the start, while it shows.
-    disturbance_threshold: float = 0.17  # Residuals well below this are no disturbance.
-    disturbance_gain: float = 0.43  # The share of a larger one that is put down to disturbance.
-    disturbance_time: float = 0.45  # s of motion for which a disturbance stays the same
-    patience: float = 1.1  # A new field is adopted after this many times the old one's age,
+    iron_gain: float = 0.15  # s^0.5: the hard iron's walk, per rad/s and unit of shape error
+    old_iron_walk: float = 0.028  # That of iron that was there from the start, while it shows.
+    disturbance_threshold: float = 0.1  # Residuals well below this are no disturbance.
+    disturbance_gain: float = 0.33  # The share of a larger one that is put down to disturbance.
+    shape_noise_gain: float = 0.58  # s^0.5: more noise, per unit of error in strength and dip,
+    residual_noise_gain: float = 0.18  # and per unit of the whole residual.
+    disturbance_time: float = 0.26  # s of motion for which a disturbance stays the same
+    patience: float = 1.4  # A new field is adopted after this many times the old one's age,
     longest_patience: float = 30.0  # s of motion, or after this.
 
 
