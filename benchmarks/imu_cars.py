@@ -1,4 +1,4 @@
-"""The attitude filter on two real cars, which took no part in choosing its constants.
+"""The attitude filter on two real cars, which the tuner does not fit to.
 
 The recordings are other people's. They are looked for in clones under $GYROKIN_DATA.
 """
