@@ -19,8 +19,8 @@ def main() -> None:
         chain, robot = (values_of(ros.diagnostic(name)) for name in ("dh_chain", "arm_controller"))
         stops = nodes["dh_chain"].output.count("stopped")
     print(
-        f"The robot is {chain['robot']} and {chain['motion']}; "
-        f"it rejected {robot['rejected']} commands, and {stops} stops were logged.\n"
+        f"The supervisor is {chain['motion']}; "
+        f"the controller rejected {robot['rejected']} commands, and {stops} stops were logged.\n"
     )
 
     paths = (
