@@ -52,10 +52,11 @@ def _closest(problem: IkProblem, effort: Effort, started: int, status: int) -> J
     budget, proven = problem.options.max_iterations, status == IMPOSSIBLE
     if proven:
         status = yield from problem.run(SOLVE, effort, budget, fresh=False)
-    if status in (CONVERGED, OTHER_BRANCH):
+    if status == CONVERGED:
+        return problem.solution(effort.used - started)
+    if status == OTHER_BRANCH:
         solution = problem.solution(effort.used - started)
-        jump = solution.because(Reason.BRANCH_JUMP, "the goal is only reached on another branch")
-        return solution if status == CONVERGED else jump
+        return solution.because(Reason.BRANCH_JUMP, "the goal is only reached on another branch")
     gaining = problem.examine(problem.q) < 1e-3 * problem.search.unrefined_cost
     if status == RUNNING and not proven and (gaining or problem.options.local or budget < THOROUGH):
         reason, outcome = Reason.OUT_OF_ITERATIONS, f"out of iterations after {budget}"
@@ -118,10 +119,8 @@ def _limits_touched(tree: Tree, q: Floats) -> str:
 
 def _miss(problem: IkProblem, solution: Solution, number: int | None = None) -> str:
     """Word what is left of one goal: by default, the one missed by most."""
-    tree, gaps = (
-        problem.tree,
-        list(zip(solution.position_errors, solution.angle_errors, strict=True)),
-    )
+    tree = problem.tree
+    gaps = list(zip(solution.position_errors, solution.angle_errors, strict=True))
     if number is None:
         number = max(range(len(gaps)), key=lambda at: gaps[at][0] / tree.radian + gaps[at][1])
     (link, mode, _), (distance, angle) = problem.tasks[number], gaps[number]
